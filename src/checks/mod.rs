@@ -1,0 +1,1 @@
+//! Running checks: kinds, processes and changed files.

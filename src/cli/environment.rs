@@ -1,0 +1,76 @@
+//! Everything that the process takes from its environment, read in one place.
+
+use std::env;
+use std::path::PathBuf;
+
+use crate::error::{Error, Result};
+use crate::model::time::Timestamp;
+use crate::project::Project;
+use crate::store::Store;
+
+/// A variable's value. Set and empty counts as unset.
+pub fn variable(name: &str) -> Option<String> {
+    env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// The time, which tests fix through `PIPELINE_TEST_NOW`.
+pub fn now() -> Timestamp {
+    variable("PIPELINE_TEST_NOW")
+        .and_then(|text| text.parse().ok())
+        .unwrap_or_else(|| Timestamp(chrono::Utc::now().timestamp_millis()))
+}
+
+pub struct Environment {
+    /// From `--db` or `PIPELINE_DB`.
+    database: Option<PathBuf>,
+    pub home: Option<PathBuf>,
+    /// Where Claude Code keeps personal settings, skills and plugins.
+    pub claude_config: Option<PathBuf>,
+}
+
+impl Environment {
+    pub fn new(database: Option<PathBuf>) -> Self {
+        let path = |name: &str| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let home = path("HOME").or_else(|| path("USERPROFILE"));
+        Self {
+            // Absolute, so that SQLite never takes it for ":memory:" or a URI.
+            database: database
+                .or_else(|| path("PIPELINE_DB"))
+                .map(|database| std::path::absolute(&database).unwrap_or(database)),
+            claude_config: path("CLAUDE_CONFIG_DIR").or_else(|| Some(home.as_ref()?.join(".claude"))),
+            home,
+        }
+    }
+
+    /// The project of the current directory.
+    pub fn project(&self) -> Result<Project> {
+        let directory = env::current_dir().map_err(|error| {
+            Error::new(format!("the current directory cannot be read: {error}"))
+                .hint("if it was deleted, `cd` to the project")
+        })?;
+        Ok(Project::locate(&directory, self.home.as_deref()))
+    }
+
+    pub fn history_path_of(&self, project: &Project) -> PathBuf {
+        self.database.clone().unwrap_or_else(|| project.history_path())
+    }
+
+    pub fn history_path(&self) -> Result<PathBuf> {
+        match &self.database {
+            Some(database) => Ok(database.clone()),
+            None => Ok(self.project()?.history_path()),
+        }
+    }
+
+    /// The history, or `None` if nothing has been recorded yet.
+    pub fn history(&self) -> Result<Option<Store>> {
+        Store::open(&self.history_path()?)
+    }
+
+    /// Who is recorded as having started a run.
+    pub fn user(&self, project: &Project) -> Option<String> {
+        variable("PIPELINE_USER")
+            .or_else(|| project.git_user(self.home.as_deref()))
+            .or_else(|| ["USER", "LOGNAME", "USERNAME"].into_iter().find_map(variable))
+    }
+}

@@ -1,0 +1,11 @@
+//! The library behind the `pipeline` command. Its interface is the command line; these modules may change in any release.
+
+pub mod checks;
+pub mod cli;
+pub mod error;
+pub mod model;
+pub mod os;
+pub mod project;
+pub mod report;
+pub mod setup;
+pub mod store;

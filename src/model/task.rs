@@ -1,0 +1,1 @@
+//! Tasks as a list declares them.

@@ -1,0 +1,43 @@
+//! Making users' text fit a line, and safe to print.
+
+use std::borrow::Cow;
+
+/// At most `limit` characters, ending in an ellipsis if some were cut.
+pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
+    match text.chars().nth(limit) {
+        None => Cow::Borrowed(text),
+        Some(_) => text.chars().take(limit.saturating_sub(1)).chain(['…']).collect(),
+    }
+}
+
+/// Replaces whatever a terminal would act on rather than show. Line ends and tabs stay.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    let acts = |c: char| {
+        (c.is_control() && c != '\n' && c != '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    if text.contains(acts) {
+        Cow::Owned(text.replace("\r\n", "\n").replace(acts, "\u{fffd}"))
+    } else {
+        Cow::Borrowed(text)
+    }
+}
+
+/// Printable, on one line, and at most `limit` characters.
+pub fn one_line(text: &str, limit: usize) -> String {
+    let words: Vec<_> = text.split_whitespace().take(limit).collect();
+    printable(&shorten(&words.join(" "), limit)).into_owned()
+}
+
+/// "1 run", "2 runs".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// One literal shell word, quoted only if it has to be.
+pub fn shell_word(text: &str) -> Cow<'_, str> {
+    if !text.is_empty() && text.chars().all(|c| c.is_alphanumeric() || "-_./:=@%+,".contains(c)) {
+        Cow::Borrowed(text)
+    } else {
+        Cow::Owned(format!("'{}'", text.replace('\'', r"'\''")))
+    }
+}

@@ -1,0 +1,1 @@
+//! All code that only works on Unix.

@@ -1,0 +1,1 @@
+//! Reading Markdown task lists.

@@ -1,0 +1,1 @@
+//! Reading YAML, with errors that name the line.

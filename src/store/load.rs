@@ -1,0 +1,161 @@
+//! Reading one run.
+
+use rusqlite::Row;
+
+use super::values::Json;
+use super::{RunKey, Store, failure};
+use crate::error::{Error, Result};
+use crate::model::event::Event;
+use crate::model::id::RunId;
+use crate::model::run::{Attempt, Run, Step};
+use crate::model::verdict::{CheckRecord, CheckResult};
+
+/// How much of a run to read. Each includes the one before.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detail {
+    Run,
+    Steps,
+    /// Enough to change the run.
+    Attempts,
+    /// With check results and events.
+    Whole,
+}
+
+impl Store {
+    /// The run whose id starts with `prefix`.
+    pub fn find_run(&self, prefix: &str) -> Result<RunKey> {
+        let mut found: Vec<(RunKey, RunId)> = Vec::new();
+        if let Some(ids) = RunId::starting_with(prefix) {
+            let mut statement =
+                self.connection.prepare_cached("SELECT id, uuid FROM run WHERE uuid BETWEEN ? AND ? LIMIT 5")?;
+            found = statement.query_map((ids.start(), ids.end()), |row| row.try_into())?.collect::<Result<_, _>>()?;
+        }
+        match found[..] {
+            [] => Err(Self::no_such_run(prefix)),
+            [(key, _)] => Ok(key),
+            _ => Err(found
+                .iter()
+                .fold(Error::new(format!("more than one run's id starts with \"{prefix}\"")), |error, (_, id)| {
+                    error.detail(id.to_string())
+                })
+                .hint("give more of the id")),
+        }
+    }
+
+    pub fn no_such_run(prefix: &str) -> Error {
+        Error::new(format!("no run's id starts with \"{prefix}\"")).hint("`pipeline history` lists the runs")
+    }
+
+    /// The run as it was last written; `Run::lapse` applies expiry.
+    pub fn load(&self, key: RunKey, detail: Detail) -> Result<Run> {
+        self.snapshot(|| {
+            let mut run = self
+                .connection
+                .prepare_cached(
+                    "SELECT uuid, kind, pipeline, label, project_type, status, reason, started_at, ended_at, updated_at, expires_at, paused_at, paused_ms,
+                            session_id, user, project, branch, revision, observed, imported FROM run WHERE id = ?",
+                )?
+                .query_row([key], run_from)?;
+            if detail >= Detail::Steps {
+                run.steps = self.rows("SELECT name, optional, status FROM step WHERE run = ? ORDER BY position", key, |row| {
+                    Ok(Step { name: row.get(0)?, optional: row.get(1)?, status: row.get(2)?, attempts: Vec::new() })
+                })?;
+            }
+            if detail >= Detail::Attempts {
+                let sql = "SELECT position, number, status, evidence, started_at, ended_at, duration_ms, paused_ms, reason, errors, metadata
+                           FROM attempt WHERE run = ? ORDER BY position, seq";
+                for (position, attempt) in self.rows(sql, key, attempt_from)? {
+                    run.steps.get_mut(position as usize).ok_or_else(|| failure::damaged("an attempt has no step"))?.attempts.push(attempt);
+                }
+            }
+            if detail >= Detail::Whole {
+                let sql = "SELECT position, attempt, name, type, phase, outcome, started_at, duration_ms, exit_code, command, message, output, fingerprint
+                           FROM check_result WHERE run = ? ORDER BY seq";
+                run.checks = self.rows(sql, key, check_from)?;
+                let sql = "SELECT at, kind, source, session, position, attempt, detail FROM event WHERE run = ? ORDER BY seq";
+                run.events = self.rows(sql, key, |row| event_from(row, &run.session_id))?;
+            }
+            Ok(run)
+        })
+    }
+
+    fn rows<T>(&self, sql: &str, key: RunKey, read: impl FnMut(&Row) -> rusqlite::Result<T>) -> Result<Vec<T>> {
+        Ok(self.connection.prepare_cached(sql)?.query_map([key], read)?.collect::<Result<_, _>>()?)
+    }
+}
+
+fn run_from(row: &Row) -> rusqlite::Result<Run> {
+    Ok(Run {
+        run_id: row.get(0)?,
+        kind: row.get(1)?,
+        pipeline: row.get(2)?,
+        label: row.get(3)?,
+        project_type: row.get(4)?,
+        status: row.get(5)?,
+        reason: row.get(6)?,
+        started_at: row.get(7)?,
+        ended_at: row.get(8)?,
+        updated_at: row.get(9)?,
+        expires_at: row.get(10)?,
+        paused_at: row.get(11)?,
+        paused_ms: row.get(12)?,
+        session_id: row.get(13)?,
+        user: row.get(14)?,
+        project: row.get(15)?,
+        branch: row.get(16)?,
+        commit: row.get(17)?,
+        observed: row.get(18)?,
+        imported: row.get(19)?,
+        steps: Vec::new(),
+        checks: Vec::new(),
+        events: Vec::new(),
+    })
+}
+
+fn attempt_from(row: &Row) -> rusqlite::Result<(u32, Attempt)> {
+    let attempt = Attempt {
+        number: row.get(1)?,
+        status: row.get(2)?,
+        evidence: row.get(3)?,
+        started_at: row.get(4)?,
+        ended_at: row.get(5)?,
+        duration_ms: row.get(6)?,
+        paused_ms: row.get(7)?,
+        reason: row.get(8)?,
+        errors: row.get::<_, Json<_>>(9)?.0,
+        metadata: row.get::<_, Json<_>>(10)?.0,
+    };
+    Ok((row.get(0)?, attempt))
+}
+
+fn check_from(row: &Row) -> rusqlite::Result<CheckRecord> {
+    let result = CheckResult {
+        name: row.get(2)?,
+        check_type: row.get(3)?,
+        phase: row.get(4)?,
+        outcome: row.get(5)?,
+        started_at: row.get(6)?,
+        duration_ms: row.get(7)?,
+        exit_code: row.get(8)?,
+        command: row.get(9)?,
+        message: row.get(10)?,
+        output: row.get(11)?,
+        fingerprint: row.get(12)?,
+    };
+    Ok(CheckRecord { step: row.get::<_, u32>(0)? as usize, attempt: row.get(1)?, result })
+}
+
+fn event_from(row: &Row, run_session: &Option<String>) -> rusqlite::Result<Event> {
+    Ok(Event {
+        at: row.get(0)?,
+        kind: row.get(1)?,
+        source: row.get(2)?,
+        session_id: row
+            .get::<_, Option<String>>(3)?
+            .or_else(|| run_session.clone())
+            .filter(|session| !session.is_empty()),
+        step: row.get::<_, Option<u32>>(4)?.map(|position| position as usize),
+        attempt: row.get(5)?,
+        detail: row.get(6)?,
+    })
+}

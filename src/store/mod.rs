@@ -1,0 +1,19 @@
+//! All SQL: open, migrate, write, query.
+
+mod failure;
+mod load;
+mod lock;
+mod migrate;
+mod open;
+pub mod query;
+mod save;
+pub mod transfer;
+mod values;
+
+pub use load::Detail;
+pub use migrate::SCHEMA_VERSION;
+pub use open::{Store, Writer};
+
+/// A run's row number. It means nothing outside one database.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RunKey(pub i64);

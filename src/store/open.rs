@@ -1,0 +1,111 @@
+//! Opening the database, and transactions.
+
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+
+use rusqlite::{Connection, OpenFlags};
+
+use super::lock::{PATIENCE, WriteLock};
+use super::migrate::{self, SCHEMA_VERSION};
+use crate::error::{Error, Result};
+
+pub struct Store {
+    pub(super) connection: Connection,
+    path: PathBuf,
+}
+
+impl Store {
+    /// The history at `path`, or `None` if nothing has been recorded there. Creates no file.
+    pub fn open(path: &Path) -> Result<Option<Self>> {
+        if !path.try_exists().map_err(|error| Error::from(error).at(path.display()))? {
+            return Ok(None);
+        }
+        let mut store = Self::connect(path, OpenFlags::empty())?;
+        match migrate::version(&store.connection, path)? {
+            0 => return Ok(None),
+            SCHEMA_VERSION => {}
+            _ => store.upgrade()?,
+        }
+        Ok(Some(store))
+    }
+
+    /// The history at `path`, made if need be.
+    pub fn create(path: &Path) -> Result<Self> {
+        if let Some(store) = Self::open(path)? {
+            return Ok(store);
+        }
+        if let Some(directory) = path.parent() {
+            fs_err::create_dir_all(directory)?;
+        }
+        let mut store = Self::connect(path, OpenFlags::SQLITE_OPEN_CREATE)?;
+        store.upgrade()?;
+        Ok(store)
+    }
+
+    fn connect(path: &Path, flags: OpenFlags) -> Result<Self> {
+        let connection = Connection::open_with_flags(
+            path,
+            flags | OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
+        )?;
+        connection.busy_timeout(PATIENCE)?;
+        Ok(Self { connection, path: path.to_owned() })
+    }
+
+    fn upgrade(&mut self) -> Result<()> {
+        let _lock = WriteLock::take(&self.path)?;
+        migrate::upgrade(&mut self.connection, &self.path)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Runs `read` on one consistent state of the database. Inside a transaction, that is the transaction's.
+    pub fn snapshot<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
+        let _transaction =
+            self.connection.is_autocommit().then(|| self.connection.unchecked_transaction()).transpose()?;
+        read()
+    }
+
+    /// A number that differs once another connection has committed.
+    pub fn generation(&self) -> Result<i64> {
+        Ok(self.connection.prepare_cached("PRAGMA data_version")?.query_row([], |row| row.get(0))?)
+    }
+
+    /// Takes the write lock and begins a transaction.
+    pub fn write(&self) -> Result<Writer<'_>> {
+        let lock = WriteLock::take(&self.path)?;
+        self.connection.execute_batch("BEGIN IMMEDIATE")?;
+        Ok(Writer { store: self, _lock: lock })
+    }
+}
+
+/// A write transaction. Dropping it rolls back what was not committed, and then lets go of the lock.
+pub struct Writer<'a> {
+    store: &'a Store,
+    _lock: WriteLock,
+}
+
+impl Writer<'_> {
+    /// Once this returns the change is on disk. The lock is still held.
+    pub fn commit(&self) -> Result<()> {
+        Ok(self.connection.execute_batch("COMMIT")?)
+    }
+}
+
+impl Deref for Writer<'_> {
+    type Target = Store;
+
+    fn deref(&self) -> &Store {
+        self.store
+    }
+}
+
+impl Drop for Writer<'_> {
+    fn drop(&mut self) {
+        if !self.connection.is_autocommit() {
+            // If this fails too, closing the connection rolls back.
+            let _ = self.connection.execute_batch("ROLLBACK");
+        }
+    }
+}

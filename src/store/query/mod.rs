@@ -1,0 +1,1 @@
+//! Reading many runs, for listings and statistics.

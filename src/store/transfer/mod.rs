@@ -1,0 +1,1 @@
+//! Moving history in and out, and looking after the database.

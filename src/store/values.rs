@@ -1,0 +1,67 @@
+//! How the model's types are kept in columns.
+
+use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::RunKey;
+use crate::model::check::CheckType;
+use crate::model::event::{EventKind, Source};
+use crate::model::id::{Fingerprint, RunId};
+use crate::model::run::{Evidence, RunKind, RunStatus, StepStatus};
+use crate::model::time::{Millis, Timestamp};
+use crate::model::verdict::{Outcome, Phase};
+
+macro_rules! integer_column {
+    ($($name:ty),+: |$value:ident| $to:expr, |$number:ident| $from:expr) => {$(
+        impl ToSql for $name {
+            fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+                let $value = *self;
+                Ok(ToSqlOutput::Borrowed(ValueRef::Integer($to)))
+            }
+        }
+
+        impl FromSql for $name {
+            fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+                let $number = value.as_i64()?;
+                $from.ok_or(FromSqlError::OutOfRange($number))
+            }
+        }
+    )+};
+}
+
+integer_column!(RunKind, RunStatus, StepStatus, Evidence, EventKind, Source, Phase, Outcome, CheckType: |value| value as i64, |code| u8::try_from(code).ok().and_then(Self::from_repr));
+integer_column!(RunKey, Timestamp, Millis: |value| value.0, |number| Some(Self(number)));
+integer_column!(Fingerprint: |value| value.0.cast_signed(), |number| Some(Self(number.cast_unsigned())));
+
+impl ToSql for RunId {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        Ok(ToSqlOutput::Borrowed(ValueRef::Blob(self.0.as_bytes())))
+    }
+}
+
+impl FromSql for RunId {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        <[u8; 16]>::column_result(value).map(|bytes| Self(uuid::Uuid::from_bytes(bytes)))
+    }
+}
+
+/// A JSON column. NULL reads as the type's default.
+pub struct Json<T>(pub T);
+
+impl<T: Serialize> ToSql for Json<T> {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        serde_json::to_string(&self.0)
+            .map(ToSqlOutput::from)
+            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
+    }
+}
+
+impl<T: DeserializeOwned + Default> FromSql for Json<T> {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        match value.as_str_or_null()? {
+            Some(text) => serde_json::from_str(text).map(Self).map_err(FromSqlError::other),
+            None => Ok(Self(T::default())),
+        }
+    }
+}

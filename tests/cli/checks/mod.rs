@@ -1,0 +1,1 @@
+//! The kinds of check, and the files that declare them.
