@@ -1,1 +1,7 @@
-//! Moving history in and out, and looking after the database.
+//! Moving history in and out of the database, and looking after it.
+
+mod audit;
+mod console;
+
+pub use audit::Audit;
+pub use console::{Console, VIEWS, Value};
