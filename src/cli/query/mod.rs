@@ -1,15 +1,26 @@
 //! Commands that answer questions about past runs.
 
+pub mod empty;
+pub mod filters;
+mod history;
+pub mod output;
+pub mod when;
+
 use std::process::ExitCode;
 
 use super::Environment;
 use crate::error::Result;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    History(history::Args),
+}
 
 impl Command {
-    pub fn run(self, _environment: &Environment) -> Result<ExitCode> {
-        match self {}
+    pub fn run(self, environment: &Environment) -> Result<ExitCode> {
+        match self {
+            Self::History(args) => history::run(args, environment),
+        }?;
+        Ok(ExitCode::SUCCESS)
     }
 }

@@ -1,0 +1,54 @@
+//! Saying why a result is empty.
+
+use strum::VariantArray;
+
+use crate::cli::{Environment, remark};
+use crate::error::{Error, Result};
+use crate::model::text::{count, shorten};
+use crate::store::Store;
+use crate::store::query::{Field, Filter};
+
+/// Tells stderr why there are no rows. `lacking` ends the sentence "3 runs match, but none has ...".
+pub fn explain(environment: &Environment, store: Option<&Store>, filter: &Filter, lacking: &str) -> Result<()> {
+    let total = store.map_or(Ok(0), |store| store.count_runs(&Filter::all(filter.now)))?;
+    let explanation = match store {
+        Some(store) if total > 0 => among(store, total, filter, lacking)?,
+        _ => no_history(environment)?,
+    };
+    remark(explanation);
+    Ok(())
+}
+
+pub(super) fn no_history(environment: &Environment) -> Result<Error> {
+    Ok(Error::new(format!("no runs have been recorded yet in {}", environment.history_path()?.display()))
+        .hint("`pipeline start` or `pipeline exec` records one; --db reads another history"))
+}
+
+fn among(store: &Store, total: usize, filter: &Filter, lacking: &str) -> Result<Error> {
+    for &field in Field::VARIANTS {
+        let given = filter.names(field);
+        let Some(first) = given.first() else { continue };
+        let known = store.known_names(field)?;
+        if !given.iter().any(|name| known.contains(name)) {
+            return Ok(unknown_name(field, first, &known));
+        }
+    }
+    Ok(match store.count_runs(filter)? {
+        0 => Error::new(format!("the history has {}, but none matches the filters", count(total, "run")))
+            .hint("widen or drop a filter; `pipeline history` lists the latest runs"),
+        1 => Error::new(format!("1 run matches, but it does not have {lacking}")),
+        matching => Error::new(format!("{matching} runs match, but none has {lacking}")),
+    })
+}
+
+fn unknown_name(field: Field, given: &str, known: &[String]) -> Error {
+    let names = || known.iter().map(String::as_str);
+    let listed = match known {
+        [] => format!("no run has a {field} at all"),
+        _ => format!("known: {}", shorten(&names().take(100).collect::<Vec<_>>().join(", "), 200)),
+    };
+    Error::new(format!("no run has the {field} \"{}\"", shorten(given, 100)))
+        .detail(listed)
+        .hint(format!("give a known name in full, or drop --{field}"))
+        .suggest(given, names())
+}

@@ -1,0 +1,113 @@
+//! The filters that every query and export takes.
+
+use std::ops::Range;
+use std::str::FromStr;
+
+use strum::VariantNames;
+
+use super::when;
+use crate::error::{Error, Result};
+use crate::model::text::shorten;
+use crate::model::time::Timestamp;
+use crate::store::query::Filter;
+
+#[derive(clap::Args, Debug, Clone, Default)]
+#[command(next_help_heading = "Filters", about = None, long_about = None)]
+pub struct FilterArgs {
+    /// Runs started at or after this: 7d, yesterday, a local date or an RFC 3339 time
+    #[arg(long, value_name = "WHEN")]
+    since: Option<String>,
+    /// Runs started up to this; a date includes its whole day
+    #[arg(long, value_name = "WHEN")]
+    until: Option<String>,
+    /// running, paused, succeeded, failed, abandoned or cancelled
+    #[arg(long, value_delimiter = ',')]
+    status: Vec<String>,
+    /// steps, tasks or skill
+    #[arg(long, value_delimiter = ',')]
+    kind: Vec<String>,
+    /// Runs of this pipeline
+    #[arg(long, value_name = "NAME")]
+    pipeline: Vec<String>,
+    /// Runs of this project type
+    #[arg(long = "type", value_name = "TYPE")]
+    project_type: Vec<String>,
+    /// Runs that have this step, and only its rows
+    #[arg(long, value_name = "NAME")]
+    step: Vec<String>,
+    /// Runs started on this branch
+    #[arg(long, value_name = "NAME")]
+    branch: Vec<String>,
+    /// Runs started on a commit that begins like this
+    #[arg(long, value_name = "SHA", value_delimiter = ',')]
+    commit: Vec<String>,
+    /// Runs in which a session whose id begins like this took part
+    #[arg(long, value_name = "ID", value_delimiter = ',')]
+    session: Vec<String>,
+    /// Runs started by this user
+    #[arg(long, value_name = "NAME")]
+    user: Vec<String>,
+    /// Runs of this project
+    #[arg(long, value_name = "NAME")]
+    project: Vec<String>,
+}
+
+impl FilterArgs {
+    pub fn build(&self, now: Timestamp) -> Result<Filter> {
+        let since = period("--since", self.since.as_deref(), now)?.map(|period| period.start);
+        let before = period("--until", self.until.as_deref(), now)?.map(|period| period.end);
+        if since.zip(before).is_some_and(|(since, before)| since >= before) {
+            return Err(Error::usage("--since is later than --until, so no run could match")
+                .hint("swap them: --since is the earlier time, and 30d is earlier than 7d"));
+        }
+        Ok(Filter {
+            now,
+            since,
+            before,
+            during: None,
+            statuses: words("--status", &self.status)?,
+            kinds: words("--kind", &self.kind)?,
+            pipelines: names(&self.pipeline),
+            types: names(&self.project_type),
+            // Steps are often the titles of tasks, in which a comma is only a comma.
+            steps: self.step.clone(),
+            branches: names(&self.branch),
+            users: names(&self.user),
+            projects: names(&self.project),
+            commits: prefixes("--commit", &self.commit)?,
+            sessions: prefixes("--session", &self.session)?,
+        })
+    }
+}
+
+pub(super) fn period(flag: &str, text: Option<&str>, now: Timestamp) -> Result<Option<Range<Timestamp>>> {
+    text.map(|text| when::period(text, now).map_err(|error| error.at(flag))).transpose()
+}
+
+/// Values of one of our enums, in any letter case.
+pub(super) fn words<T: FromStr + VariantNames>(flag: &str, given: &[String]) -> Result<Vec<T>> {
+    let read = |word: &String| {
+        word.trim().parse().map_err(|_| {
+            Error::usage(format!("{flag} does not take \"{}\"", shorten(word, 40)))
+                .detail(format!("it takes: {}", T::VARIANTS.join(", ")))
+                .hint("give one of those, or several with commas between")
+                .suggest(word, T::VARIANTS.iter().copied())
+        })
+    };
+    given.iter().map(read).collect()
+}
+
+/// `a,b` is a list, and may also be one name with a comma in it.
+pub(super) fn names(given: &[String]) -> Vec<String> {
+    let parts = given.iter().filter(|name| name.contains(',')).flat_map(|list| list.split(',').map(str::trim));
+    parts.map(str::to_owned).chain(given.iter().cloned()).collect()
+}
+
+fn prefixes(flag: &str, given: &[String]) -> Result<Vec<String>> {
+    let read = |prefix: &String| match prefix.trim() {
+        "" => Err(Error::usage(format!("{flag} is empty, and would match every run"))
+            .hint("give the first few characters, or leave it out")),
+        prefix => Ok(prefix.to_owned()),
+    };
+    given.iter().map(read).collect()
+}

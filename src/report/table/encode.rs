@@ -1,0 +1,135 @@
+//! Cells as CSV and JSON. Rows are appended to a buffer without allocating, as exports write millions.
+
+use std::borrow::Cow;
+
+use super::Cell;
+
+/// Puts an apostrophe before text that a spreadsheet would run as a formula.
+pub fn defuse(text: &str) -> Cow<'_, str> {
+    // Spreadsheets may trim a cell first, and East Asian versions take the full-width signs too.
+    let runs =
+        text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    if runs { Cow::Owned(format!("'{text}")) } else { Cow::Borrowed(text) }
+}
+
+/// One RFC 4180 field of users' text, defused.
+pub fn push_csv_text(buffer: &mut Vec<u8>, text: &str, separator: u8) {
+    let text = defuse(text);
+    // Every usual separator is quoted, so that a reader which guesses another one cannot split a formula out of the text.
+    let special = |byte: u8| matches!(byte, b'"' | b'\n' | b'\r' | b',' | b';' | b'\t') | (byte == separator);
+    if !text.bytes().fold(false, |found, byte| found | special(byte)) {
+        return buffer.extend_from_slice(text.as_bytes());
+    }
+    buffer.push(b'"');
+    for &byte in text.as_bytes() {
+        if byte == b'"' {
+            buffer.push(b'"');
+        }
+        buffer.push(byte);
+    }
+    buffer.push(b'"');
+}
+
+/// One RFC 4180 record, with its line end.
+pub fn push_csv_row(buffer: &mut Vec<u8>, cells: &[Cell], separator: u8) {
+    for (index, cell) in cells.iter().enumerate() {
+        if index > 0 {
+            buffer.push(separator);
+        }
+        cell.push_csv(buffer, separator);
+    }
+    buffer.extend_from_slice(b"\r\n");
+}
+
+/// Writes rows as JSON objects with the same keys.
+pub struct JsonObject {
+    keys: Vec<String>,
+}
+
+impl JsonObject {
+    pub fn new(columns: &[&str]) -> Self {
+        Self { keys: columns.iter().map(|&name| format!("{}:", serde_json::Value::from(name))).collect() }
+    }
+
+    pub fn push(&self, buffer: &mut Vec<u8>, cells: &[Cell]) {
+        buffer.push(b'{');
+        for (index, (key, cell)) in self.keys.iter().zip(cells).enumerate() {
+            if index > 0 {
+                buffer.push(b',');
+            }
+            buffer.extend_from_slice(key.as_bytes());
+            cell.push_json(buffer);
+        }
+        buffer.push(b'}');
+    }
+}
+
+impl Cell<'_> {
+    #[inline]
+    pub fn push_csv(&self, buffer: &mut Vec<u8>, separator: u8) {
+        match *self {
+            Self::Null => {}
+            Self::Text(text) | Self::Json(text) => push_csv_text(buffer, text, separator),
+            Self::Word(word) => buffer.extend_from_slice(word.as_bytes()),
+            Self::Id(id) => buffer.extend_from_slice(id.0.hyphenated().encode_lower(&mut [0; 36]).as_bytes()),
+            Self::Time(time) => buffer.extend_from_slice(&time.rfc3339()),
+            Self::Bool(value) => buffer.extend_from_slice(if value { b"true" } else { b"false" }),
+            Self::Integer(value) => buffer.extend_from_slice(itoa::Buffer::new().format(value).as_bytes()),
+            Self::Duration(length) => Self::Integer(length.0).push_csv(buffer, separator),
+            Self::Real(value) | Self::Average(value) | Self::Rate(value) | Self::Change(value) => {
+                if value.is_finite() {
+                    push_serialized(buffer, &value);
+                }
+            }
+        }
+    }
+
+    pub fn push_json(&self, buffer: &mut Vec<u8>) {
+        match *self {
+            Self::Null => buffer.extend_from_slice(b"null"),
+            Self::Text(text) => push_serialized(buffer, text),
+            Self::Json(json) => buffer.extend_from_slice(json.as_bytes()),
+            Self::Word(_) | Self::Id(_) | Self::Time(_) => {
+                buffer.push(b'"');
+                self.push_csv(buffer, b',');
+                buffer.push(b'"');
+            }
+            Self::Bool(_) | Self::Integer(_) | Self::Duration(_) => self.push_csv(buffer, b','),
+            Self::Real(value) | Self::Average(value) | Self::Rate(value) | Self::Change(value) => {
+                push_serialized(buffer, &value);
+            }
+        }
+    }
+}
+
+fn push_serialized(buffer: &mut Vec<u8>, value: &(impl serde::Serialize + ?Sized)) {
+    // Neither a string nor a number can fail to go into memory.
+    let _ = serde_json::to_writer(buffer, value);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_text_reads_back_from_csv_and_json_and_is_never_a_formula() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let alphabet: Vec<char> = "a é\"\\,;\t\r\n=+-@＝\0\u{1b}".chars().collect();
+        for _ in 0..2000 {
+            let text: String = (0..random.usize(0..6)).filter_map(|_| random.choice(&alphabet)).collect();
+            let cells = [Cell::Text(&text), Cell::Integer(-1)];
+
+            let mut buffer = Vec::new();
+            push_csv_row(&mut buffer, &cells, b',');
+            let mut reader = csv::ReaderBuilder::new().has_headers(false).from_reader(&buffer[..]);
+            let records: Vec<_> = reader.records().map(Result::unwrap).collect();
+            assert_eq!(records, [vec![&*defuse(&text), "-1"]]);
+            assert!(!records[0][0].trim_start().starts_with(['=', '+', '-', '@']));
+
+            buffer.clear();
+            JsonObject::new(&["a", "b"]).push(&mut buffer, &cells);
+            let read: serde_json::Value = serde_json::from_slice(&buffer).unwrap();
+            assert_eq!(read, serde_json::json!({"a": text, "b": -1}));
+        }
+    }
+}

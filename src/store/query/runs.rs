@@ -1,0 +1,92 @@
+//! Runs without their steps, as `history` and `export runs` list them.
+
+use rusqlite::Row;
+
+use super::Filter;
+use crate::error::Result;
+use crate::model::id::RunId;
+use crate::model::run::{EXPIRED, RunKind, RunStatus};
+use crate::model::time::{Millis, Timestamp};
+use crate::store::{RunKey, Store};
+
+/// A run as every reader sees it: one that has expired is abandoned. Texts are borrowed, as exports read millions.
+#[derive(Debug, Clone, Copy)]
+pub struct RunRow<'a> {
+    pub key: RunKey,
+    pub run_id: RunId,
+    pub kind: RunKind,
+    pub pipeline: &'a str,
+    pub label: Option<&'a str>,
+    pub project_type: Option<&'a str>,
+    pub status: RunStatus,
+    pub reason: Option<&'a str>,
+    pub started_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+    pub paused_ms: Millis,
+    pub session_id: Option<&'a str>,
+    pub user: Option<&'a str>,
+    pub project: Option<&'a str>,
+    pub branch: Option<&'a str>,
+    pub commit: Option<&'a str>,
+}
+
+impl<'a> RunRow<'a> {
+    /// What `read` expects a row to begin with.
+    pub(in crate::store) const SELECT: &'static str =
+        "run.id, run.uuid, run.kind, run.pipeline, run.label, run.project_type,
+        run.status, run.reason, run.started_at, run.ended_at, run.paused_ms, run.session_id, run.user, run.project,
+        run.branch, run.revision, run.expires_at, run.updated_at";
+
+    pub(in crate::store) fn read(row: &'a Row, now: Timestamp) -> rusqlite::Result<Self> {
+        let text = |index: usize| Ok::<_, rusqlite::Error>(row.get_ref(index)?.as_str_or_null()?);
+        let mut run = Self {
+            key: row.get(0)?,
+            run_id: row.get(1)?,
+            kind: row.get(2)?,
+            pipeline: text(3)?.unwrap_or_default(),
+            label: text(4)?,
+            project_type: text(5)?,
+            status: row.get(6)?,
+            reason: text(7)?,
+            started_at: row.get(8)?,
+            ended_at: row.get(9)?,
+            paused_ms: row.get(10)?,
+            session_id: text(11)?,
+            user: text(12)?,
+            project: text(13)?,
+            branch: text(14)?,
+            commit: text(15)?,
+        };
+        if run.status == RunStatus::Running && row.get::<_, Option<Timestamp>>(16)?.is_some_and(|expiry| expiry <= now)
+        {
+            (run.status, run.reason, run.ended_at) = (RunStatus::Abandoned, Some(EXPIRED), row.get(17)?);
+        }
+        Ok(run)
+    }
+
+    /// From start to end, less pauses.
+    pub fn duration(&self) -> Option<Millis> {
+        Some(self.ended_at? - self.started_at - self.paused_ms)
+    }
+}
+
+impl Store {
+    /// Visits the matching runs, latest start first.
+    pub fn newest_runs(
+        &self,
+        filter: &Filter,
+        limit: Option<usize>,
+        mut visit: impl FnMut(&RunRow) -> Result<()>,
+    ) -> Result<()> {
+        let condition = filter.condition();
+        let sql =
+            format!("SELECT {} FROM run WHERE {} ORDER BY started_at DESC, id DESC", RunRow::SELECT, condition.sql);
+        let mut statement = self.connection.prepare(&sql)?;
+        let mut rows = statement.query(condition.params())?;
+        for _ in 0..limit.unwrap_or(usize::MAX) {
+            let Some(row) = rows.next()? else { break };
+            visit(&RunRow::read(row, filter.now)?)?;
+        }
+        Ok(())
+    }
+}
