@@ -15,7 +15,7 @@ CREATE TABLE run (
   paused_ms INTEGER NOT NULL,
   observed INTEGER NOT NULL,
   imported INTEGER NOT NULL,
-  uuid BLOB NOT NULL,
+  uuid TEXT NOT NULL,
   pipeline TEXT NOT NULL,
   project_type TEXT,
   user TEXT,
@@ -26,7 +26,7 @@ CREATE TABLE run (
   label TEXT,
   reason TEXT
 );
--- Serves --run, show and import.
+-- Serves --run, show and import. The id is kept as text so that a query on the views can use this too.
 CREATE UNIQUE INDEX run_by_uuid ON run (uuid);
 -- Serves history and the time filters.
 CREATE INDEX run_by_start ON run (started_at);
@@ -106,15 +106,16 @@ CREATE TABLE pruning (
 
 -- The rest is working state, not history: it is never exported, and goes some time after its run has closed.
 
--- Ownership and loop counts of the runs that commands and the hook may still act on. control is JSON.
+-- Ownership and loop counts. A run is active while it is open, or its success has not been reported. control is JSON.
 CREATE TABLE live (
+  run INTEGER PRIMARY KEY,
+  active INTEGER NOT NULL,
   tree TEXT NOT NULL,
-  run INTEGER NOT NULL,
   owner TEXT,
-  open INTEGER NOT NULL,
-  control TEXT NOT NULL,
-  PRIMARY KEY (tree, run)
-) WITHOUT ROWID;
+  control TEXT NOT NULL
+);
+-- Serves every hook event and command that looks for the current run.
+CREATE INDEX live_by_tree ON live (tree) WHERE active;
 
 -- The work tree as it was when a step began; position -1 is the start of the run.
 CREATE TABLE baseline (

@@ -3,7 +3,7 @@
 
 -- A running run that has expired reads as abandoned at its last event, as in Run::lapse.
 CREATE VIEW runs AS SELECT
-lower(printf('%.8s-%.4s-%.4s-%.4s-%s',hex(uuid),substr(hex(uuid),9),substr(hex(uuid),13),substr(hex(uuid),17),substr(hex(uuid),21))) run_id,
+uuid run_id,
 CASE kind WHEN 0 THEN 'steps' WHEN 1 THEN 'tasks' ELSE 'skill' END kind,
 pipeline,label,project_type,
 json_extract('["running","succeeded","failed","paused","abandoned","cancelled"]','$['||iif(lapsed,4,status)||']') status,
@@ -15,7 +15,7 @@ paused_ms,session_id,user,project,branch,revision "commit"
 FROM (SELECT *,status=0 AND expires_at<=round((julianday()-2440587.5)*864e5) lapsed FROM run);
 
 CREATE VIEW steps AS SELECT
-lower(printf('%.8s-%.4s-%.4s-%.4s-%s',hex(uuid),substr(hex(uuid),9),substr(hex(uuid),13),substr(hex(uuid),17),substr(hex(uuid),21))) run_id,
+uuid run_id,
 CASE kind WHEN 0 THEN 'steps' WHEN 1 THEN 'tasks' ELSE 'skill' END kind,
 pipeline,project_type,user,project,branch,revision "commit",step,number attempt,
 CASE a.status WHEN 1 THEN 'completed' WHEN 2 THEN 'failed' WHEN 3 THEN 'in_progress' ELSE 'skipped' END status,
@@ -30,7 +30,7 @@ metadata,a.reason reason
 FROM run JOIN attempt a ON a.run=id;
 
 CREATE VIEW checks AS SELECT
-lower(printf('%.8s-%.4s-%.4s-%.4s-%s',hex(uuid),substr(hex(uuid),9),substr(hex(uuid),13),substr(hex(uuid),17),substr(hex(uuid),21))) run_id,
+uuid run_id,
 pipeline,user,project,branch,revision "commit",s.name step,attempt,c.name "check",
 json_extract('["file_exists","dependency_installed","tests_pass","lint_pass","type_check","coverage_threshold","schema_valid","custom_command"]','$['||type||']') check_type,
 iif(phase,'post','pre') phase,
@@ -41,7 +41,7 @@ iif(fingerprint ISNULL,NULL,printf('%016x',fingerprint)) fingerprint
 FROM run JOIN check_result c ON c.run=id LEFT JOIN step s USING(run,position);
 
 CREATE VIEW events AS SELECT
-lower(printf('%.8s-%.4s-%.4s-%.4s-%s',hex(uuid),substr(hex(uuid),9),substr(hex(uuid),13),substr(hex(uuid),17),substr(hex(uuid),21))) run_id,
+uuid run_id,
 pipeline,seq+1 seq,
 strftime('%Y-%m-%dT%H:%M:%fZ',at/1e3,'unixepoch') at,
 json_extract('["run_started","run_succeeded","run_failed","run_abandoned","run_cancelled","run_paused","run_resumed","run_reopened","run_adopted","step_started","step_completed","step_failed","step_skipped","step_annotated","step_added","step_renamed","step_reset","task_ticked","blocked","released","denied","session_ended","stop_failed"]','$['||e.kind||']') event,

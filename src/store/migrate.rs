@@ -42,6 +42,8 @@ pub fn upgrade(connection: &mut Connection, path: &Path) -> Result<()> {
     match version(connection, path)? {
         SCHEMA_VERSION => return Ok(()),
         0 => {
+            // Lets `db prune` give space back in short steps. It can only be set before the first table.
+            connection.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
             connection.pragma_update(None, "application_id", APPLICATION_ID)?;
             // Where the file system refuses WAL, the rollback journal serves.
             if connection.execute_batch("PRAGMA journal_mode = WAL; SELECT 1 FROM sqlite_schema").is_err() {

@@ -36,13 +36,13 @@ integer_column!(Fingerprint: |value| value.0.cast_signed(), |number| Some(Self(n
 
 impl ToSql for RunId {
     fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-        Ok(ToSqlOutput::Borrowed(ValueRef::Blob(self.0.as_bytes())))
+        Ok(self.0.to_string().into())
     }
 }
 
 impl FromSql for RunId {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        <[u8; 16]>::column_result(value).map(|bytes| Self(uuid::Uuid::from_bytes(bytes)))
+        uuid::Uuid::try_parse_ascii(value.as_bytes()?).map(Self).map_err(FromSqlError::other)
     }
 }
 
