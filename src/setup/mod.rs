@@ -1,1 +1,10 @@
 //! `init`, `doctor` and the skill templates.
+
+mod claude_settings;
+mod ignore_block;
+pub mod init;
+mod json_text;
+mod templates;
+mod wiring;
+
+pub use claude_settings::Places;

@@ -1,15 +1,32 @@
 //! Commands that install, demonstrate and examine.
 
+mod completions;
+mod init;
+
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::Environment;
+use super::environment::variable;
 use crate::error::Result;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    Init(init::Args),
+    Completions(completions::Args),
+}
 
 impl Command {
-    pub fn run(self, _environment: &Environment) -> Result<ExitCode> {
-        match self {}
+    pub fn run(self, environment: &Environment) -> Result<ExitCode> {
+        match self {
+            Self::Init(args) => init::run(args, environment),
+            Self::Completions(args) => completions::run(args),
+        }
     }
+}
+
+/// The file that a shell would run for this name.
+fn program_on_path(name: &str) -> Option<PathBuf> {
+    let file = format!("{name}{}", std::env::consts::EXE_SUFFIX);
+    std::env::split_paths(&variable("PATH")?).map(|directory| directory.join(&file)).find(|path| path.is_file())
 }

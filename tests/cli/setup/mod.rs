@@ -1,1 +1,4 @@
 //! Commands that install, demonstrate and examine.
+
+mod init;
+mod reference;

@@ -1,0 +1,308 @@
+//! Works out every change that `init` or `init --remove` makes before making any, so that a refusal changes nothing.
+
+use std::path::{Component, Path, PathBuf};
+
+use serde_json::json;
+
+use super::claude_settings::{Places, SettingsFile};
+use super::ignore_block::IgnoreBlock;
+use super::json_text::JsonText;
+use super::templates::{self, CONFIG, Template};
+use super::wiring::{self, ALLOWED_COMMANDS, EVENTS};
+use crate::error::{Error, Result};
+use crate::model::text::count;
+use crate::project::{Project, settings, text};
+
+/// Who gets the hook.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scope {
+    /// Everyone who clones the project.
+    Shared,
+    /// This checkout alone.
+    Local,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Operation {
+    Create,
+    Update,
+    Delete,
+}
+
+pub struct Change {
+    pub path: PathBuf,
+    pub operation: Operation,
+    /// What changes inside the file.
+    pub details: Vec<String>,
+    content: Vec<u8>,
+}
+
+pub struct Plan<'a> {
+    places: Places<'a>,
+    pub changes: Vec<Change>,
+    /// What was left alone, and why.
+    pub notes: Vec<String>,
+}
+
+/// A settings file, and what has been done to it so far.
+struct Draft {
+    file: SettingsFile,
+    details: Vec<String>,
+}
+
+/// One of git's ignore files.
+struct IgnoreFile {
+    path: PathBuf,
+    block: IgnoreBlock,
+    content: Vec<u8>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn install(places: Places<'a>, scope: Scope, with_skills: bool) -> Result<Self> {
+        let mut plan = Self::new(places)?;
+        let state_file = settings::load(places.project)?.state_file;
+        plan.wire(scope)?;
+        // A linked worktree goes on using the main checkout's settings, which a file of its own would hide.
+        if !places.project.settings_paths().any(|path| path.exists()) {
+            plan.add_template(&CONFIG)?;
+        }
+        plan.ignore(scope, &state_file)?;
+        if with_skills {
+            templates::skills().iter().try_for_each(|template| plan.add_template(template))?;
+        }
+        Ok(plan)
+    }
+
+    /// With `Scope::Local`, what the team shares stays.
+    pub fn remove(places: Places<'a>, scope: Scope) -> Result<Self> {
+        let mut plan = Self::new(places)?;
+        let (mut shared, mut local) = plan.drafts()?;
+        if scope == Scope::Shared {
+            shared.unwire()?;
+            shared.remove_status_line()?;
+        }
+        local.unwire()?;
+        local.remove_status_line()?;
+        let still_wired = shared.has_hook() || local.has_hook();
+        plan.save([shared, local])?;
+        if still_wired {
+            plan.notes.push(match scope {
+                Scope::Local => "the shared settings, or entries written by hand, still run `pipeline hook`".to_owned(),
+                Scope::Shared => "entries written by hand still run `pipeline hook`".to_owned(),
+            });
+        } else {
+            [CONFIG].iter().chain(&templates::skills()).try_for_each(|template| plan.remove_template(template))?;
+        }
+        plan.unignore(scope)?;
+        Ok(plan)
+    }
+
+    pub fn apply(&self) -> Result<()> {
+        let root = &self.places.project.root;
+        for Change { path, operation, content, .. } in &self.changes {
+            if *operation == Operation::Delete {
+                fs_err::remove_file(path)?;
+                // Only an empty directory can be removed.
+                let parents = path.ancestors().skip(1).take_while(|parent| parent.starts_with(root.join(".claude")));
+                parents.for_each(|parent| drop(std::fs::remove_dir(parent)));
+            } else {
+                fs_err::create_dir_all(path.parent().unwrap_or(root))?;
+                text::replace(path, |file| Ok(file.write_all(content)?))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn new(places: Places<'a>) -> Result<Self> {
+        let personal = places.claude_config.map(|path| std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()));
+        let ours = places.project.root.join(".claude");
+        if personal == Some(std::fs::canonicalize(&ours).unwrap_or(ours)) {
+            return Err(Error::new("this directory's .claude holds your personal settings, not a project's")
+                .hint("`cd` to a project and try again"));
+        }
+        Ok(Self { places, changes: Vec::new(), notes: Vec::new() })
+    }
+
+    fn drafts(&self) -> Result<(Draft, Draft)> {
+        let draft = |path| SettingsFile::load(path).map(|file| Draft { file, details: Vec::new() });
+        Ok((draft(self.places.shared_settings())?, draft(self.places.local_settings())?))
+    }
+
+    fn wire(&mut self, scope: Scope) -> Result<()> {
+        let (mut shared, mut local) = self.drafts()?;
+        if scope == Scope::Shared {
+            local.unwire()?;
+            shared.wire(&local.file.json)?;
+        } else {
+            if shared.has_hook() {
+                self.notes.push("the hook is in .claude/settings.json already, and is not registered twice".to_owned());
+            }
+            local.wire(&shared.file.json)?;
+        }
+        // A file that cannot be read today may well set one.
+        let sets_one = |path| SettingsFile::load(path).map_or(true, |file| wiring::has_status_line(&file.json));
+        if ![&shared, &local].iter().any(|draft| wiring::has_status_line(&draft.file.json)) {
+            if self.places.outside_settings().any(sets_one) {
+                self.notes.push("your status line stays; its script can call `pipeline statusline`".to_owned());
+            } else {
+                // In the shared file it would take the place of each teammate's personal one.
+                local.edit(wiring::add_status_line)?;
+                local.details.push("+ status line".to_owned());
+            }
+        }
+        self.save([shared, local])
+    }
+
+    fn save(&mut self, drafts: [Draft; 2]) -> Result<()> {
+        for Draft { file, details } in drafts.into_iter().filter(|draft| !draft.details.is_empty()) {
+            let emptied = file.json.get(&[]) == Some(&json!({})) && !file.path.is_symlink();
+            let content = if emptied { Vec::new() } else { file.bytes()? };
+            self.write(file.path, content, details);
+        }
+        Ok(())
+    }
+
+    fn ignore_files(&self) -> Result<(IgnoreFile, Option<IgnoreFile>)> {
+        let Project { root, tree, git } = self.places.project;
+        let load = |path: PathBuf, root: &Path| -> Result<_> {
+            Ok(IgnoreFile { content: read(&path)?.unwrap_or_default(), block: IgnoreBlock::for_root(root), path })
+        };
+        let inside = root.strip_prefix(tree).unwrap_or(Path::new(""));
+        let exclude = git.as_ref().map(|git| load(git.common.join("info/exclude"), inside));
+        Ok((load(root.join(".gitignore"), Path::new(""))?, exclude.transpose()?))
+    }
+
+    /// Outside git this writes `.gitignore` all the same: after a `git init` the history would be committed.
+    fn ignore(&mut self, scope: Scope, state_file: &Path) -> Result<()> {
+        let (gitignore, exclude) = self.ignore_files()?;
+        let is_shared = scope == Scope::Shared || gitignore.block.find(&gitignore.content).is_some();
+        let (file, private) = match exclude {
+            Some(exclude) if !is_shared => (exclude, true),
+            Some(exclude) => {
+                self.take_block(exclude);
+                (gitignore, false)
+            }
+            None => (gitignore, false),
+        };
+        let state_file: PathBuf =
+            self.places.project.relative(state_file).components().filter(|part| *part != Component::CurDir).collect();
+        let inside = state_file.components().all(|part| matches!(part, Component::Normal(_)));
+        let mut patterns = Vec::from_iter(inside.then(|| file.block.pattern(&state_file.to_string_lossy())));
+        patterns.push(file.block.pattern(".claude/pipeline/history.db") + "*");
+        patterns.push(file.block.pattern(".claude/settings.local.json"));
+        patterns.extend(private.then(|| file.block.pattern(CONFIG.path)));
+        patterns.push(".pipeline-*".to_owned());
+        let content = file.block.put(&file.content, &patterns);
+        if content != file.content {
+            self.write(file.path, content, vec![format!("+ {}", patterns.join("  "))]);
+        }
+        Ok(())
+    }
+
+    fn unignore(&mut self, scope: Scope) -> Result<()> {
+        if self.places.project.our_directory().join("history.db").exists() {
+            self.notes.push("git still ignores our files, as the history is in .claude/pipeline".to_owned());
+            return Ok(());
+        }
+        let (gitignore, exclude) = self.ignore_files()?;
+        if scope == Scope::Shared || exclude.is_none() {
+            self.take_block(gitignore);
+        }
+        exclude.into_iter().for_each(|exclude| self.take_block(exclude));
+        Ok(())
+    }
+
+    fn take_block(&mut self, file: IgnoreFile) {
+        let content = file.block.take(&file.content);
+        if content != file.content {
+            self.write(file.path, content, vec!["- our patterns".to_owned()]);
+        }
+    }
+
+    fn add_template(&mut self, template: &Template) -> Result<()> {
+        let path = self.places.project.root.join(template.path);
+        if path.symlink_metadata().is_err() {
+            self.write(path, template.text.into(), Vec::new());
+        } else if !text::read(&path, 1 << 20)?
+            .is_some_and(|text| text.contains("pipeline step") || text.contains("pipeline start"))
+        {
+            let advice = template.reporting_section().map(|lines| format!("; to have it report, add:\n\n{lines}"));
+            self.notes.push(format!("{} exists and was left alone{}", template.path, advice.unwrap_or_default()));
+        }
+        Ok(())
+    }
+
+    fn remove_template(&mut self, template: &Template) -> Result<()> {
+        let path = self.places.project.root.join(template.path);
+        match read(&path)? {
+            Some(bytes) if template.matches(&bytes) => self.write(path, Vec::new(), Vec::new()),
+            Some(_) => self.notes.push(format!("{} holds your own text and was kept", template.path)),
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// A file that would be left empty is deleted.
+    fn write(&mut self, path: PathBuf, content: Vec<u8>, details: Vec<String>) {
+        let operation = match path.exists() {
+            true if content.is_empty() => Operation::Delete,
+            true => Operation::Update,
+            false => Operation::Create,
+        };
+        self.changes.push(Change { path, operation, details, content });
+    }
+}
+
+impl Draft {
+    fn edit<T>(&mut self, edit: impl FnOnce(&mut JsonText) -> Result<T>) -> Result<T> {
+        edit(&mut self.file.json).map_err(|error| error.at(self.file.path.display()))
+    }
+
+    fn has_hook(&self) -> bool {
+        EVENTS.iter().any(|event| !wiring::entries(&self.file.json, event.name).is_empty())
+    }
+
+    /// Adds what neither this file nor the project's `other` one has.
+    fn wire(&mut self, other: &JsonText) -> Result<()> {
+        let mut events = Vec::new();
+        for event in EVENTS.iter() {
+            let entries = wiring::entries(&self.file.json, event.name);
+            if entries.iter().any(|entry| entry.is_ours() && entry.shortfall(event).is_some()) {
+                self.edit(|json| wiring::remove_hook(json, event.name))?;
+            }
+            if [&self.file.json, other].iter().all(|json| wiring::entries(json, event.name).is_empty()) {
+                self.edit(|json| wiring::add_hook(json, event))?;
+                events.push(event.name);
+            }
+        }
+        let mut commands = ALLOWED_COMMANDS.to_vec();
+        commands.retain(|command| !wiring::allows(&self.file.json, command) && !wiring::allows(other, command));
+        self.edit(|json| commands.iter().try_for_each(|command| wiring::add_rule(json, command)))?;
+        self.details.extend((!events.is_empty()).then(|| format!("+ `pipeline hook` on {}", events.join(", "))));
+        self.details
+            .extend((!commands.is_empty()).then(|| format!("+ the agent may run pipeline {}", commands.join(", "))));
+        Ok(())
+    }
+
+    fn unwire(&mut self) -> Result<()> {
+        let mut events = 0;
+        for event in wiring::hooked_events(&self.file.json) {
+            events += usize::from(self.edit(|json| wiring::remove_hook(json, &event))?);
+        }
+        let rules = self.edit(wiring::remove_rules)?;
+        self.details.extend((events > 0).then(|| format!("- `pipeline hook` on {}", count(events, "event"))));
+        self.details.extend((rules > 0).then(|| format!("- {}", count(rules, "allow rule"))));
+        Ok(())
+    }
+
+    fn remove_status_line(&mut self) -> Result<()> {
+        if self.edit(wiring::remove_status_line)? {
+            self.details.push("- status line".to_owned());
+        }
+        Ok(())
+    }
+}
+
+fn read(path: &Path) -> Result<Option<Vec<u8>>> {
+    Ok(path.is_file().then(|| fs_err::read(path)).transpose()?)
+}

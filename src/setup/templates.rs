@@ -1,0 +1,84 @@
+//! The files that `init` writes.
+
+pub struct Template {
+    /// From the project root.
+    pub path: &'static str,
+    pub text: &'static str,
+}
+
+impl Template {
+    /// Whether `bytes` are this file unedited. Git may have changed its line ends.
+    pub fn matches(&self, bytes: &[u8]) -> bool {
+        str::from_utf8(bytes).is_ok_and(|text| text.lines().eq(self.text.lines()))
+    }
+
+    /// The closing section, which is all that a skill of the same name needs in order to report.
+    pub fn reporting_section(&self) -> Option<&'static str> {
+        self.text.find("## Report to pipeline").map(|start| &self.text[start..])
+    }
+}
+
+pub const CONFIG: Template =
+    Template { path: ".claude/pipeline/config.yaml", text: include_str!("templates/config.yaml") };
+
+macro_rules! skill {
+    ($name:literal) => {
+        Template {
+            path: concat!(".claude/skills/", $name, "/SKILL.md"),
+            text: include_str!(concat!("templates/", $name, ".md")),
+        }
+    };
+}
+
+/// The default pipeline's skills, the agent that leads through them, and the skill that starts a task loop.
+pub fn skills() -> [Template; 6] {
+    [
+        skill!("validate-requirements"),
+        skill!("generate-output"),
+        skill!("format-standardize"),
+        skill!("quality-verify"),
+        skill!("run-tasks"),
+        Template {
+            path: ".claude/agents/quality-orchestrator.md",
+            text: include_str!("templates/quality-orchestrator.md"),
+        },
+    ]
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::settings::{Pipeline, Settings};
+    use crate::project::settings::parse;
+    use crate::setup::wiring::ALLOWED_COMMANDS;
+
+    #[test]
+    fn the_settings_template_shows_the_defaults() {
+        assert_eq!(parse(CONFIG.text), Ok(Settings::default()));
+
+        let lines: Vec<_> = CONFIG.text.lines().map(|line| line.strip_prefix("# ").unwrap_or(line)).collect();
+        let mut settings = parse(&lines.join("\n")).unwrap();
+        assert!(settings.pipelines.remove("release").is_some());
+        assert_eq!(settings, Settings::default());
+    }
+
+    #[test]
+    fn each_default_step_has_a_skill_that_completes_it() {
+        for step in Pipeline::built_in().steps {
+            let path = format!(".claude/skills/{}/SKILL.md", step.skill.unwrap());
+            let template = skills().into_iter().find(|template| template.path == path).unwrap();
+            assert!(template.reporting_section().unwrap().contains(&format!("pipeline step complete {}", step.name)));
+        }
+    }
+
+    #[test]
+    fn the_agent_is_only_told_to_run_what_the_allow_rules_match() {
+        for template in skills() {
+            let code = template.text.split('`').skip(1).step_by(2);
+            for command in code.filter_map(|code| code.strip_prefix("pipeline ")) {
+                let name = command.split(' ').next().unwrap();
+                assert!(ALLOWED_COMMANDS.contains(&name) && !command.contains("$("), "{}: {command}", template.path);
+            }
+        }
+    }
+}

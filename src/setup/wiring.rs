@@ -1,0 +1,184 @@
+//! What `pipeline` puts into Claude Code's settings, and how it is recognised there.
+
+use serde_json::{Value, json};
+
+use super::json_text::JsonText;
+use crate::error::Result;
+
+pub struct Registration {
+    pub name: &'static str,
+    pub matcher: Option<&'static str>,
+    pub timeout: u32,
+}
+
+const fn on(name: &'static str, matcher: Option<&'static str>, timeout: u32) -> Registration {
+    Registration { name, matcher, timeout }
+}
+
+pub const EVENTS: &[Registration] = &[
+    on("SessionStart", None, 30),
+    on("PreToolUse", Some("Skill"), 600),
+    on("UserPromptExpansion", None, 600),
+    on("PostToolUse", Some("Skill|Edit|Write|MultiEdit"), 30),
+    on("UserPromptSubmit", None, 30),
+    on("Interrupt", None, 30),
+    on("Stop", None, 1800),
+    on("SubagentStop", None, 1800),
+    on("StopFailure", None, 30),
+    on("SessionEnd", None, 30),
+];
+
+// Both are silent for a teammate without the binary, and start no second process.
+const HOOK: &str = "command -v pipeline >/dev/null 2>&1 || exit 0; exec pipeline hook";
+const STATUS_LINE: &str = "command -v pipeline >/dev/null 2>&1 || exit 0; exec pipeline statusline";
+
+/// What the agent may run unasked. Never `exec`, which runs anything, nor `resume`, which lifts a limit.
+pub const ALLOWED_COMMANDS: [&str; 7] = ["start", "step", "pause", "check", "status", "history", "show"];
+
+const ALLOW: &[&str] = &["permissions", "allow"];
+
+/// One entry that runs the hook.
+pub struct Entry<'a> {
+    group: &'a Value,
+    hook: &'a Value,
+}
+
+impl Entry<'_> {
+    /// Claude Code runs entries with the same spelling once, and others once each.
+    pub fn spelling(&self) -> String {
+        format!("{} {}", self.hook["command"], self.hook["args"])
+    }
+
+    pub fn is_ours(&self) -> bool {
+        is_our_hook(self.hook)
+    }
+
+    /// Why the entry would miss events or be cut short, if it would.
+    pub fn shortfall(&self, event: &Registration) -> Option<String> {
+        let matcher = self.group["matcher"].as_str().unwrap_or_default();
+        // Anything but a list of names is a regular expression, and is taken on trust.
+        let is_list = !matcher.is_empty() && matcher.chars().all(|c| c.is_alphanumeric() || "|_".contains(c));
+        let listed = |tool: &str| matcher.split('|').any(|name| name == tool);
+        match event.matcher {
+            Some(wanted) if is_list && !wanted.split('|').all(listed) => {
+                Some(format!("its matcher is \"{matcher}\", and it needs \"{wanted}\""))
+            }
+            _ if self.hook["async"] == true => Some("it is `async`, so its replies are ignored".to_owned()),
+            _ if self.hook["timeout"].as_f64().is_none_or(|seconds| seconds < f64::from(event.timeout)) => {
+                Some(format!("it needs a `timeout` of {} seconds", event.timeout))
+            }
+            _ => None,
+        }
+    }
+}
+
+fn elements(value: Option<&Value>) -> &[Value] {
+    value.and_then(Value::as_array).map_or(&[], Vec::as_slice)
+}
+
+fn is_our_hook(hook: &Value) -> bool {
+    hook["command"] == HOOK
+}
+
+/// Also true of an entry that somebody wrote by hand, such as `~/.cargo/bin/pipeline hook`.
+fn runs_the_hook(hook: &Value) -> bool {
+    let texts = [&hook["command"]].into_iter().chain(elements(hook.get("args"))).filter_map(Value::as_str);
+    let words: Vec<_> =
+        texts.flat_map(|text| text.split([' ', '"', '\'', ';'])).filter(|word| !word.is_empty()).collect();
+    words.windows(2).any(|pair| pair[0].rsplit('/').next() == Some("pipeline") && pair[1] == "hook")
+}
+
+pub fn entries<'a>(settings: &'a JsonText, event: &str) -> Vec<Entry<'a>> {
+    let hooks = |group: &'a Value| elements(group.get("hooks")).iter().map(move |hook| Entry { group, hook });
+    elements(settings.get(&["hooks", event])).iter().flat_map(hooks).filter(|entry| runs_the_hook(entry.hook)).collect()
+}
+
+pub fn add_hook(settings: &mut JsonText, event: &Registration) -> Result<()> {
+    let hooks = json!([{"type": "command", "command": HOOK, "timeout": event.timeout}]);
+    let group = match event.matcher {
+        Some(matcher) => json!({"matcher": matcher, "hooks": hooks}),
+        None => json!({"hooks": hooks}),
+    };
+    settings.push(&["hooks", event.name], group)
+}
+
+/// The events that have any hook.
+pub fn hooked_events(settings: &JsonText) -> Vec<String> {
+    settings.get(&["hooks"]).and_then(Value::as_object).into_iter().flat_map(|hooks| hooks.keys().cloned()).collect()
+}
+
+/// Takes our entries off one event, with whatever that leaves empty. Returns whether there were any.
+pub fn remove_hook(settings: &mut JsonText, event: &str) -> Result<bool> {
+    let path = ["hooks", event];
+    let only_ours = |group: &Value| {
+        let hooks = elements(group.get("hooks"));
+        !hooks.is_empty() && hooks.iter().all(is_our_hook)
+    };
+    let mut removed = settings.remove_elements(&path, only_ours)?;
+    for group in 0..elements(settings.get(&path)).len() {
+        removed += settings.remove_elements(&["hooks", event, &group.to_string(), "hooks"], is_our_hook)?;
+    }
+    if removed > 0 {
+        remove_if_empty(settings, &path)?;
+    }
+    Ok(removed > 0)
+}
+
+fn rule(command: &str) -> String {
+    format!("Bash(pipeline {command} *)")
+}
+
+pub fn allows(settings: &JsonText, command: &str) -> bool {
+    let spellings = [rule(command), format!("Bash(pipeline {command}:*)")];
+    spellings.iter().any(|spelling| elements(settings.get(ALLOW)).iter().any(|rule| rule == spelling))
+}
+
+/// A rule that also approves `pipeline exec`, and so every command.
+pub fn sweeping_rule(settings: &JsonText) -> Option<&str> {
+    let sweeping = ["pipeline *", "pipeline:*", "pipeline*", "pipeline exec *", "pipeline exec:*"];
+    let mut rules = elements(settings.get(ALLOW)).iter().filter_map(Value::as_str);
+    rules.find(|rule| sweeping.iter().any(|pattern| *rule == format!("Bash({pattern})")))
+}
+
+pub fn add_rule(settings: &mut JsonText, command: &str) -> Result<()> {
+    settings.push(ALLOW, rule(command).into())
+}
+
+/// Returns how many there were.
+pub fn remove_rules(settings: &mut JsonText) -> Result<usize> {
+    let ours = ALLOWED_COMMANDS.map(rule);
+    let removed = settings.remove_elements(ALLOW, |rule| ours.iter().any(|ours| rule == ours))?;
+    // We add a key last, so an `allow` that others follow was there before, as in `"allow": [], "deny": []`.
+    let last_key = settings.get(&ALLOW[..1]).and_then(|permissions| permissions.as_object()?.keys().next_back());
+    if removed > 0 && last_key.is_some_and(|key| key == "allow") {
+        remove_if_empty(settings, ALLOW)?;
+    }
+    Ok(removed)
+}
+
+pub fn has_status_line(settings: &JsonText) -> bool {
+    settings.get(&["statusLine"]).is_some()
+}
+
+pub fn add_status_line(settings: &mut JsonText) -> Result<()> {
+    settings.insert(&["statusLine"], json!({"type": "command", "command": STATUS_LINE}))
+}
+
+/// Returns whether it was ours.
+pub fn remove_status_line(settings: &mut JsonText) -> Result<bool> {
+    let ours = settings.get(&["statusLine", "command"]).is_some_and(|command| command == STATUS_LINE);
+    if ours {
+        settings.remove_key(&["statusLine"])?;
+    }
+    Ok(ours)
+}
+
+/// Removes the key at `path` if it holds nothing, and then its parents likewise.
+fn remove_if_empty(settings: &mut JsonText, path: &[&str]) -> Result<()> {
+    for depth in (1..=path.len()).rev() {
+        if settings.get(&path[..depth]).is_some_and(|value| *value == json!([]) || *value == json!({})) {
+            settings.remove_key(&path[..depth])?;
+        }
+    }
+    Ok(())
+}
