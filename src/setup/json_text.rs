@@ -45,9 +45,18 @@ impl JsonText {
     /// Adds an element to the array at `path`, which is made if need be.
     pub fn push(&mut self, path: &[&str], element: Value) -> Result<()> {
         match self.get(path) {
+            Some(Value::Array(elements)) if elements.is_empty() => {
+                self.splice(self.container(path)?.inside, &element.to_string())
+            }
             Some(_) => self.append(path, None, &element),
             None => self.insert(path, Value::Array(vec![element])),
         }
+    }
+
+    /// Whether the array at `path` was there before `push`: it fills an empty one in line, and spreads out a new one.
+    pub fn predates_push(&self, path: &[&str]) -> bool {
+        let spread = |path| self.container(path).is_ok_and(|container| self.is_spread(&container));
+        path.split_last().is_some_and(|(_, parent)| spread(parent) && !spread(path))
     }
 
     /// Adds a key that is absent, and the objects that lead to it.
@@ -92,7 +101,9 @@ impl JsonText {
 
     /// Adds a last member, laid out like the first.
     fn append(&mut self, path: &[&str], key: Option<&str>, value: &Value) -> Result<()> {
-        let Container { inside, members } = self.container(path)?;
+        let container = self.container(path)?;
+        let spread = self.is_spread(&container);
+        let Container { inside, members } = container;
         let newline = if self.text.contains("\r\n") { "\r\n" } else { "\n" };
         let key = key.map(|key| format!("{}: ", Value::from(key))).unwrap_or_default();
         let pretty = self.pretty(value)?;
@@ -102,11 +113,16 @@ impl JsonText {
             let member = on_new_line(&format!("{outer}{}", self.indent_unit()));
             return self.splice(inside, &format!("{member}{newline}{outer}"));
         };
-        let member = match self.text[inside.start..first.start].contains('\n') {
+        let member = match spread {
             true => on_new_line(self.indent_at(first.start)),
             false => format!(" {key}{value}"),
         };
         self.splice(last.end..last.end, &format!(",{member}"))
+    }
+
+    /// Whether the first member starts a line.
+    fn is_spread(&self, container: &Container) -> bool {
+        container.members.first().is_some_and(|first| self.text[container.inside.start..first.start].contains('\n'))
     }
 
     fn splice(&mut self, range: Range<usize>, replacement: &str) -> Result<()> {

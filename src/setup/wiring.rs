@@ -109,19 +109,23 @@ pub fn hooked_events(settings: &JsonText) -> Vec<String> {
 
 /// Takes our entries off one event, with whatever that leaves empty. Returns whether there were any.
 pub fn remove_hook(settings: &mut JsonText, event: &str) -> Result<bool> {
+    if !entries(settings, event).iter().any(Entry::is_ours) {
+        return Ok(false);
+    }
     let path = ["hooks", event];
     let only_ours = |group: &Value| {
         let hooks = elements(group.get("hooks"));
         !hooks.is_empty() && hooks.iter().all(is_our_hook)
     };
-    let mut removed = settings.remove_elements(&path, only_ours)?;
+    let was_there = settings.predates_push(&path);
+    settings.remove_elements(&path, only_ours)?;
     for group in 0..elements(settings.get(&path)).len() {
-        removed += settings.remove_elements(&["hooks", event, &group.to_string(), "hooks"], is_our_hook)?;
+        settings.remove_elements(&["hooks", event, &group.to_string(), "hooks"], is_our_hook)?;
     }
-    if removed > 0 {
+    if !was_there {
         remove_if_empty(settings, &path)?;
     }
-    Ok(removed > 0)
+    Ok(true)
 }
 
 fn rule(command: &str) -> String {
@@ -147,10 +151,9 @@ pub fn add_rule(settings: &mut JsonText, command: &str) -> Result<()> {
 /// Returns how many there were.
 pub fn remove_rules(settings: &mut JsonText) -> Result<usize> {
     let ours = ALLOWED_COMMANDS.map(rule);
+    let was_there = settings.predates_push(ALLOW);
     let removed = settings.remove_elements(ALLOW, |rule| ours.iter().any(|ours| rule == ours))?;
-    // We add a key last, so an `allow` that others follow was there before, as in `"allow": [], "deny": []`.
-    let last_key = settings.get(&ALLOW[..1]).and_then(|permissions| permissions.as_object()?.keys().next_back());
-    if removed > 0 && last_key.is_some_and(|key| key == "allow") {
+    if removed > 0 && !was_there {
         remove_if_empty(settings, ALLOW)?;
     }
     Ok(removed)

@@ -99,6 +99,7 @@ fn twice_gives_the_same_bytes_and_remove_restores_every_byte() {
         Some(utf16(THEIRS)),
         Some(serde_json::from_str::<Value>(THEIRS).unwrap().to_string().into()),
         Some(b"{\n  \"permissions\": {\n    \"allow\": [],\n    \"deny\": []\n  }\n}\n".into()),
+        Some(THEIRS.replace("Notification", "SessionStart").into()),
     ];
     let ignores: [&[u8]; 3] = [b"target\n", b"caf\xe9\r\nno-final-line-end", b"a\r\n"];
     for (index, layout) in layouts.iter().enumerate() {
