@@ -6,13 +6,13 @@ use crate::cli::{Environment, remark};
 use crate::error::{Error, Result};
 use crate::model::text::{count, shorten};
 use crate::store::Store;
-use crate::store::query::{Field, Filter};
+use crate::store::query::{Field, Filter, Survey};
 
 /// Tells stderr why there are no rows. `lacking` ends the sentence "3 runs match, but none has ...".
 pub fn explain(environment: &Environment, store: Option<&Store>, filter: &Filter, lacking: &str) -> Result<()> {
     let total = store.map_or(Ok(0), |store| store.count_runs(&Filter::all(filter.now)))?;
     let explanation = match store {
-        Some(store) if total > 0 => among(store, total, filter, lacking)?,
+        Some(store) if total > 0 => store.survey(|survey| among(survey, total, filter, lacking))?,
         _ => no_history(environment)?,
     };
     remark(explanation);
@@ -24,16 +24,16 @@ pub(super) fn no_history(environment: &Environment) -> Result<Error> {
         .hint("`pipeline start` or `pipeline exec` records one; --db reads another history"))
 }
 
-fn among(store: &Store, total: usize, filter: &Filter, lacking: &str) -> Result<Error> {
+fn among(survey: &Survey, total: usize, filter: &Filter, lacking: &str) -> Result<Error> {
     for &field in Field::VARIANTS {
         let given = filter.names(field);
         let Some(first) = given.first() else { continue };
-        let known = store.known_names(field)?;
-        if !given.iter().any(|name| known.contains(name)) {
+        let known = survey.known_names(field)?;
+        if !given.iter().any(|name| known.contains(&name.as_str())) {
             return Ok(unknown_name(field, first, &known));
         }
     }
-    Ok(match store.count_runs(filter)? {
+    Ok(match survey.count_runs(filter)? {
         0 => Error::new(format!("the history has {}, but none matches the filters", count(total, "run")))
             .hint("widen or drop a filter; `pipeline history` lists the latest runs"),
         1 => Error::new(format!("1 run matches, but it does not have {lacking}")),
@@ -41,8 +41,8 @@ fn among(store: &Store, total: usize, filter: &Filter, lacking: &str) -> Result<
     })
 }
 
-fn unknown_name(field: Field, given: &str, known: &[String]) -> Error {
-    let names = || known.iter().map(String::as_str);
+fn unknown_name(field: Field, given: &str, known: &[&str]) -> Error {
+    let names = || known.iter().copied();
     let listed = match known {
         [] => format!("no run has a {field} at all"),
         _ => format!("known: {}", shorten(&names().take(100).collect::<Vec<_>>().join(", "), 200)),

@@ -13,13 +13,13 @@ use crate::error::Result;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
-    History(history::Args),
+    History(Box<history::Args>),
 }
 
 impl Command {
     pub fn run(self, environment: &Environment) -> Result<ExitCode> {
         match self {
-            Self::History(args) => history::run(args, environment),
+            Self::History(args) => history::run(*args, environment),
         }?;
         Ok(ExitCode::SUCCESS)
     }

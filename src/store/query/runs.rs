@@ -1,6 +1,9 @@
 //! Runs without their steps, as `history` and `export runs` list them.
 
-use rusqlite::Row;
+use std::cmp::Reverse;
+use std::ops::RangeInclusive;
+
+use rusqlite::{OptionalExtension, Row};
 
 use super::Filter;
 use crate::error::Result;
@@ -70,6 +73,9 @@ impl<'a> RunRow<'a> {
     }
 }
 
+/// A listing looks at this many of the newest runs one by one, which is enough for most, before it searches blocks.
+const WALKED: i64 = 2000;
+
 impl Store {
     /// Visits the matching runs, latest start first.
     pub fn newest_runs(
@@ -78,15 +84,69 @@ impl Store {
         limit: Option<usize>,
         mut visit: impl FnMut(&RunRow) -> Result<()>,
     ) -> Result<()> {
+        let limit = limit.unwrap_or(usize::MAX);
+        let only_times = Filter { since: None, before: None, ..filter.clone() }.is_all();
+        let Some(boundary) = (!only_times).then(|| self.start_of_nth_newest(filter)).transpose()?.flatten() else {
+            return self.walk(filter, limit, &mut visit).map(drop);
+        };
+        let wanted = limit - self.walk(&Filter { since: Some(boundary), ..filter.clone() }, limit, &mut visit)?;
+        if wanted == 0 {
+            return Ok(());
+        }
+        self.survey(|survey| {
+            let older = survey.select(&Filter { before: Some(boundary), ..filter.clone() })?;
+            let mut found = Vec::new();
+            survey.runs(&older, |run| found.push(Reverse((run.started_at, run.key))))?;
+            if wanted < found.len() {
+                found.select_nth_unstable(wanted);
+                found.truncate(wanted);
+            }
+            found.sort_unstable();
+            let mut statement = self.connection.prepare(&format!("SELECT {} FROM run WHERE id = ?", RunRow::SELECT))?;
+            for Reverse((_, key)) in found {
+                if let Some(row) = statement.query([key])?.next()? {
+                    visit(&RunRow::read(row, filter.now)?)?;
+                }
+            }
+            Ok(())
+        })
+    }
+
+    /// The run that started last, of those that were not imported if there are any.
+    pub fn latest_run(&self) -> Result<Option<RunKey>> {
+        let first = |sql: &str| self.connection.query_row(sql, [], |row| row.get(0)).optional();
+        match first("SELECT id FROM run WHERE NOT imported ORDER BY started_at DESC, id DESC LIMIT 1")? {
+            None => Ok(first("SELECT id FROM run ORDER BY started_at DESC, id DESC LIMIT 1")?),
+            own => Ok(own),
+        }
+    }
+
+    /// In order.
+    pub(super) fn keys_matching(&self, filter: &Filter, among: &RangeInclusive<i64>) -> Result<Vec<i64>> {
+        let condition = filter.condition();
+        let (first, last) = (among.start(), among.end());
+        let sql = format!("SELECT id FROM run WHERE id BETWEEN {first} AND {last} AND {} ORDER BY id", condition.sql);
+        Ok(self.connection.prepare(&sql)?.query_map(condition.params(), |row| row.get(0))?.collect::<Result<_, _>>()?)
+    }
+
+    fn start_of_nth_newest(&self, filter: &Filter) -> Result<Option<Timestamp>> {
+        let sql = "SELECT started_at FROM run WHERE started_at >= ? AND started_at < ?
+                   ORDER BY started_at DESC LIMIT 1 OFFSET ?";
+        let (since, before) = (filter.since.map_or(i64::MIN, |at| at.0), filter.before.map_or(i64::MAX, |at| at.0));
+        Ok(self.connection.query_row(sql, (since, before, WALKED), |row| row.get(0)).optional()?)
+    }
+
+    /// Returns how many runs it visited.
+    fn walk(&self, filter: &Filter, limit: usize, visit: &mut impl FnMut(&RunRow) -> Result<()>) -> Result<usize> {
         let condition = filter.condition();
         let sql =
             format!("SELECT {} FROM run WHERE {} ORDER BY started_at DESC, id DESC", RunRow::SELECT, condition.sql);
         let mut statement = self.connection.prepare(&sql)?;
         let mut rows = statement.query(condition.params())?;
-        for _ in 0..limit.unwrap_or(usize::MAX) {
-            let Some(row) = rows.next()? else { break };
+        for visited in 0..limit {
+            let Some(row) = rows.next()? else { return Ok(visited) };
             visit(&RunRow::read(row, filter.now)?)?;
         }
-        Ok(())
+        Ok(limit)
     }
 }

@@ -1,0 +1,187 @@
+//! What a block holds, and reading its parts as they are needed.
+
+use std::cell::OnceCell;
+use std::ops::RangeInclusive;
+
+use strum::{EnumCount, VariantArray};
+
+use super::build::{self, Built};
+use super::{Column, Names};
+use crate::error::Result;
+use crate::model::time::Timestamp;
+use crate::store::query::Field;
+use crate::store::{Store, failure};
+
+/// Raise this with any change to the parts or their meaning. Blocks in another format are built again.
+const FORMAT: i64 = 1;
+
+/// The dictionaries. Columns hold their codes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, EnumCount, VariantArray)]
+pub enum Text {
+    Pipeline,
+    Type,
+    Step,
+    Branch,
+    User,
+    Project,
+    Check,
+    Code,
+}
+
+impl From<Field> for Text {
+    fn from(field: Field) -> Self {
+        match field {
+            Field::Pipeline => Self::Pipeline,
+            Field::Type => Self::Type,
+            Field::Step => Self::Step,
+            Field::Branch => Self::Branch,
+            Field::User => Self::User,
+            Field::Project => Self::Project,
+        }
+    }
+}
+
+/// Columns with a value for each run, in the order of their ids.
+#[derive(Debug, Clone, Copy, EnumCount, VariantArray)]
+pub enum RunPart {
+    Key,
+    Kind,
+    /// As last written.
+    Status,
+    StartedAt,
+    HasEnded,
+    /// The end or, without one, the latest event.
+    LastSeenAt,
+    /// When a running run lapses; 0 for never.
+    LapsesAt,
+    Paused,
+    Pipeline,
+    Type,
+    Branch,
+    User,
+    Project,
+}
+
+/// What a ledger counts.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, EnumCount)]
+pub enum Subject {
+    /// Completed and failed attempts.
+    Attempts,
+    /// Check results that were not skipped.
+    Checks,
+}
+
+/// The columns of a ledger. Its passes and its failures are each sorted into series, which share the first five values.
+#[derive(Debug, Clone, Copy, EnumCount, VariantArray)]
+pub enum Ledger {
+    // One value for each series.
+    Kind,
+    Pipeline,
+    Type,
+    Step,
+    Check,
+    /// Offsets of the series' passes.
+    Passes,
+    /// Offsets of the series' failures.
+    Failures,
+    /// How many of the passes have no duration. They come first, and then the rest from the shortest.
+    Untimed,
+    TotalDuration,
+    FirstPasses,
+    FirstFailures,
+    LastFailedAt,
+    // One value for each pass.
+    Duration,
+    /// Twice the run's place in the block, plus 1 in a first attempt.
+    PassOrigin,
+    PassIdentity,
+    // One value for each failure.
+    FailureOrigin,
+    FailureIdentity,
+    FailedAt,
+    Code,
+}
+
+// Parts are numbered: the header, the dictionaries, the runs' columns and then each ledger's.
+const FIRST_COLUMN: usize = 1 + Text::COUNT;
+const COLUMNS: usize = RunPart::COUNT + Subject::COUNT * Ledger::COUNT;
+
+#[derive(Debug, Clone)]
+pub struct Header {
+    pub runs: usize,
+    pub starts: RangeInclusive<Timestamp>,
+    /// The number of series in each subject's ledger.
+    pub series: [usize; Subject::COUNT],
+}
+
+impl Header {
+    pub(super) fn encode(&self) -> Vec<u8> {
+        let (first, last) = (self.starts.start().0, self.starts.end().0);
+        Column::encode([FORMAT, self.runs as i64, first, last].into_iter().chain(self.series.map(|count| count as i64)))
+    }
+
+    pub(super) fn decode(bytes: Vec<u8>) -> Option<Self> {
+        let values = Column::decode(bytes).filter(|values| values.get(0) == FORMAT)?;
+        Some(Self {
+            runs: values.index(1),
+            starts: Timestamp(values.get(2))..=Timestamp(values.get(3)),
+            series: [values.index(4), values.index(5)],
+        })
+    }
+}
+
+/// The runs with ids in one range. It must not outlive the snapshot in which it was found.
+pub struct Block<'s> {
+    store: &'s Store,
+    pub keys: RangeInclusive<i64>,
+    pub header: Header,
+    /// Set once the cache has turned out not to have a part.
+    built: OnceCell<Built>,
+    names: [OnceCell<Names>; Text::COUNT],
+    columns: [OnceCell<Column>; COLUMNS],
+}
+
+impl<'s> Block<'s> {
+    /// `cached` is the header that the cache has for these runs, if any.
+    pub(super) fn new(store: &'s Store, keys: RangeInclusive<i64>, cached: Option<Header>) -> Result<Self> {
+        let built = OnceCell::new();
+        let header = match cached {
+            Some(header) => header,
+            None => once(&built, || build::block(store, &keys))?.header.clone(),
+        };
+        Ok(Self { store, keys, header, built, names: Default::default(), columns: [const { OnceCell::new() }; _] })
+    }
+
+    pub fn names(&self, text: Text) -> Result<&Names> {
+        once(&self.names[text as usize], || self.read(1 + text as usize, Names::decode))
+    }
+
+    pub fn runs(&self, part: RunPart) -> Result<&Column> {
+        self.column(part as usize)
+    }
+
+    pub fn ledger(&self, subject: Subject, part: Ledger) -> Result<&Column> {
+        self.column(RunPart::COUNT + subject as usize * Ledger::COUNT + part as usize)
+    }
+
+    fn column(&self, index: usize) -> Result<&Column> {
+        once(&self.columns[index], || self.read(FIRST_COLUMN + index, Column::decode))
+    }
+
+    fn read<T>(&self, part: usize, decode: fn(Vec<u8>) -> Option<T>) -> Result<T> {
+        if self.built.get().is_none()
+            && let Some(cached) = self.store.cached_part(&self.keys, part).and_then(decode)
+        {
+            return Ok(cached);
+        }
+        let built = once(&self.built, || build::block(self.store, &self.keys))?;
+        decode(built.parts[part].take()).ok_or_else(|| failure::damaged("its statistics cannot be worked out"))
+    }
+}
+
+fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    match cell.get() {
+        Some(value) => Ok(value),
+        None => make().map(|value| cell.get_or_init(|| value)),
+    }
+}

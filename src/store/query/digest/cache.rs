@@ -1,0 +1,139 @@
+//! Keeping blocks in the table `digest`. Triggers drop a block's header when one of its runs changes.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use rusqlite::{ErrorCode, MAIN_DB, OptionalExtension};
+
+use super::block::Header;
+use super::{Block, build};
+use crate::error::Result;
+use crate::store::Store;
+use crate::store::lock::PATIENCE;
+
+// The triggers have these two numbers in them.
+const KEYS_PER_BLOCK: i64 = 8192;
+const ROWS_PER_BLOCK: i64 = 100;
+
+/// The newest runs are left out, as they are the ones that still change.
+const UNSETTLED: i64 = 64;
+/// Fewer runs than this are read from the tables in a millisecond or two.
+const WORTH_SAVING: i64 = 256;
+/// After losing to other writers this often, leave the rest to a later query.
+const CONFLICTS: usize = 8;
+
+/// A stretch of run keys within one block, and its header if the cache has it.
+struct Span {
+    keys: RangeInclusive<i64>,
+    cached: Option<Header>,
+}
+
+fn block_of(key: i64) -> RangeInclusive<i64> {
+    let first = key / KEYS_PER_BLOCK * KEYS_PER_BLOCK;
+    first..=first + (KEYS_PER_BLOCK - 1)
+}
+
+fn header_row(keys: &RangeInclusive<i64>) -> i64 {
+    keys.start() / KEYS_PER_BLOCK * ROWS_PER_BLOCK
+}
+
+impl Store {
+    /// Makes the next query quick after many runs have come or gone, and forgets the names of those that went.
+    /// Call it outside a transaction. If it cannot write, answers are only slower.
+    pub fn refresh_statistics(&self) {
+        let orphans = format!("DELETE FROM digest WHERE id - id % {ROWS_PER_BLOCK} NOT IN (SELECT id FROM digest)");
+        let _ = self.connection.execute(&orphans, []);
+        self.fill_cache();
+    }
+
+    /// Every run, in blocks. Call it inside a snapshot.
+    pub(in crate::store::query) fn blocks(&self) -> Result<Vec<Block<'_>>> {
+        self.spans()?.into_iter().map(|span| Block::new(self, span.keys, span.cached)).collect()
+    }
+
+    pub(super) fn cached_part(&self, keys: &RangeInclusive<i64>, part: usize) -> Option<Vec<u8>> {
+        let blob = self.connection.blob_open(MAIN_DB, c"digest", c"data", header_row(keys) + part as i64, true).ok()?;
+        let mut bytes = vec![0; blob.len()];
+        blob.read_at_exact(&mut bytes, 0).ok().map(|()| bytes)
+    }
+
+    fn spans(&self) -> Result<Vec<Span>> {
+        let mut header = self.connection.prepare_cached("SELECT last, data FROM digest WHERE id = ?")?;
+        let mut cached = |keys: &RangeInclusive<i64>| {
+            let row = header.query_row([header_row(keys)], |row| <(i64, Vec<u8>)>::try_from(row)).ok();
+            row.and_then(|(last, data)| Some((last, Header::decode(data)?))).filter(|(last, _)| keys.contains(last))
+        };
+        let mut next_run = self.connection.prepare_cached("SELECT id FROM run WHERE id >= ? ORDER BY id LIMIT 1")?;
+        let (mut spans, mut from) = (Vec::new(), 0);
+        loop {
+            let whole = block_of(from);
+            if let Some((last, header)) = (from == *whole.start()).then(|| cached(&whole)).flatten() {
+                spans.push(Span { keys: from..=last, cached: Some(header) });
+                from = last + 1;
+                continue;
+            }
+            match next_run.query_row([from], |row| row.get::<_, i64>(0)).optional()? {
+                None => return Ok(spans),
+                Some(key) if whole.contains(&key) => {
+                    spans.push(Span { keys: key..=*whole.end(), cached: None });
+                    from = whole.end() + 1;
+                }
+                Some(key) => from = *block_of(key).start(),
+            }
+        }
+    }
+
+    /// Saves the blocks that are missing, each in a short transaction of its own, and never waits for a writer.
+    pub(in crate::store::query) fn fill_cache(&self) {
+        if !self.connection.is_autocommit() || self.connection.is_readonly(MAIN_DB).unwrap_or(true) {
+            return;
+        }
+        let mut conflicts = 0;
+        for keys in self.snapshot(|| self.worth_saving()).unwrap_or_default() {
+            match self.save_block(keys) {
+                Ok(true) => {}
+                Ok(false) if conflicts < CONFLICTS => conflicts += 1,
+                _ => break,
+            }
+        }
+    }
+
+    fn worth_saving(&self) -> Result<Vec<RangeInclusive<i64>>> {
+        let newest: Option<i64> = self.connection.query_row("SELECT max(id) FROM run", [], |row| row.get(0))?;
+        let settled = newest.unwrap_or(0) - UNSETTLED;
+        let missing = self.spans()?.into_iter().filter(|span| span.cached.is_none()).map(|span| span.keys);
+        Ok(missing
+            .filter(|keys| *keys.end() <= settled || keys.start() + WORTH_SAVING <= settled)
+            .map(|keys| *block_of(*keys.start()).start()..=settled.min(*keys.end()))
+            .collect())
+    }
+
+    /// Returns false if another writer was in the way.
+    fn save_block(&self, keys: RangeInclusive<i64>) -> Result<bool> {
+        // The transaction takes no write lock until the block is built. SQLite then refuses it if anything has been
+        // committed since it began to read, so a stale block is never saved.
+        let transaction = self.connection.unchecked_transaction()?;
+        // Vouching only as far as a run that exists means that no new run can be given a key inside the block.
+        let sql = "SELECT max(id) FROM run WHERE id BETWEEN ? AND ?";
+        let Some(last) = transaction.query_row(sql, (keys.start(), keys.end()), |row| row.get::<_, Option<i64>>(0))?
+        else {
+            return Ok(true);
+        };
+        let built = build::block(self, &keys)?;
+        self.connection.busy_timeout(Duration::ZERO)?;
+        let saved = (header_row(&keys)..)
+            .zip(built.parts)
+            .try_for_each(|(id, part)| {
+                self.connection
+                    .prepare_cached("REPLACE INTO digest VALUES (?, ?, ?)")?
+                    .execute((id, last, part.take()))
+                    .map(drop)
+            })
+            .and_then(|()| transaction.commit());
+        self.connection.busy_timeout(PATIENCE)?;
+        match saved {
+            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => Ok(false),
+            saved => Ok(saved.map(|()| true)?),
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! The whole history at one moment, ready to be asked several questions.
+
+use std::ops::RangeInclusive;
+
+use super::digest::{Block, Text, error_identity};
+use super::{Field, Filter};
+use crate::error::Result;
+use crate::model::id::RunId;
+use crate::model::run::StepError;
+use crate::model::time::Timestamp;
+use crate::store::{Detail, RunKey, Store};
+
+pub struct Survey<'s> {
+    pub(super) store: &'s Store,
+    pub(super) blocks: Vec<Block<'s>>,
+}
+
+/// The distinct names of all blocks, in byte order.
+pub(super) struct Ranking<'a> {
+    /// By rank. Rank 0 is NULL.
+    pub names: Vec<Option<&'a str>>,
+    /// By block, then by that block's code.
+    pub ranks: Vec<Vec<u32>>,
+}
+
+impl Store {
+    pub fn survey<T>(&self, ask: impl FnOnce(&Survey) -> Result<T>) -> Result<T> {
+        self.fill_cache();
+        self.snapshot(|| ask(&Survey { store: self, blocks: self.blocks()? }))
+    }
+
+    pub fn count_runs(&self, filter: &Filter) -> Result<usize> {
+        self.survey(|survey| survey.count_runs(filter))
+    }
+}
+
+impl Survey<'_> {
+    pub fn store(&self) -> &Store {
+        self.store
+    }
+
+    pub fn count_runs(&self, filter: &Filter) -> Result<usize> {
+        if filter.is_all() {
+            return Ok(self.blocks.iter().map(|block| block.header.runs).sum());
+        }
+        let mut count = 0;
+        self.runs(&self.select(filter)?, |_| count += 1)?;
+        Ok(count)
+    }
+
+    /// From the first start of a matching run to the last.
+    pub fn starts(&self, selection: &super::Selection) -> Result<Option<RangeInclusive<Timestamp>>> {
+        let mut starts: Option<RangeInclusive<Timestamp>> = None;
+        self.runs(selection, |run| {
+            let (first, last) = starts.take().map_or((run.started_at, run.started_at), RangeInclusive::into_inner);
+            starts = Some(first.min(run.started_at)..=last.max(run.started_at));
+        })?;
+        Ok(starts)
+    }
+
+    /// Every value that some run has, in order.
+    pub fn known_names(&self, field: Field) -> Result<Vec<&str>> {
+        Ok(self.rank(field.into(), |_| true)?.names.into_iter().flatten().collect())
+    }
+
+    pub fn run_id(&self, key: RunKey) -> Result<RunId> {
+        Ok(self.store.load(key, Detail::Run)?.run_id)
+    }
+
+    /// The error of this run that has this `Record::identity`.
+    pub fn error(&self, key: RunKey, identity: i64) -> Result<Option<StepError>> {
+        let attempts = self.store.load(key, Detail::Attempts)?.steps.into_iter().flat_map(|step| step.attempts);
+        Ok(attempts.flat_map(|attempt| attempt.errors).find(|error| error_identity(error) == identity))
+    }
+
+    pub(super) fn rank(&self, text: Text, wanted: impl Fn(usize) -> bool) -> Result<Ranking<'_>> {
+        let mut all: Vec<(&str, u32)> = Vec::new();
+        for (index, block) in self.blocks.iter().enumerate().filter(|(index, _)| wanted(*index)) {
+            all.extend(block.names(text)?.iter().map(|name| (name, index as u32)));
+        }
+        // The stable sort merges the blocks' sorted lists, so each block's names come out in the order of their codes.
+        all.sort_by_key(|(name, _)| *name);
+        let mut ranking = Ranking { names: vec![None], ranks: vec![vec![0]; self.blocks.len()] };
+        for (name, block) in all {
+            if ranking.names.last() != Some(&Some(name)) {
+                ranking.names.push(Some(name));
+            }
+            ranking.ranks[block as usize].push(ranking.names.len() as u32 - 1);
+        }
+        Ok(ranking)
+    }
+}
