@@ -1,1 +1,0 @@
-//! Masking secrets before anything is stored.
