@@ -70,10 +70,14 @@ const ERRORS: &[(&str, &str)] = &[
     ("CONFLICT", "merge conflict in src/routes.ts\nresolve it and try again"),
 ];
 
-/// Writes `runs` runs, spread over the year before `now`, to a new database. The first person's are the store's own.
-pub fn generate(path: &Path, runs: usize, now: Timestamp) -> Result<()> {
+/// That many runs, spread over the year before `now`. All but the first person's count as imported.
+pub fn of_a_team(runs: usize, now: Timestamp) -> impl Iterator<Item = Run> {
+    (0..USERS).flat_map(move |user| runs_of(user, (runs + USERS - 1 - user) / USERS, now))
+}
+
+pub fn write(path: &Path, runs: impl Iterator<Item = Run>) -> Result<()> {
     let store = Store::create(path)?;
-    let mut all = (0..USERS).flat_map(|user| runs_of(user, (runs + USERS - 1 - user) / USERS, now)).peekable();
+    let mut all = runs.peekable();
     while all.peek().is_some() {
         let writer = store.write()?;
         for run in all.by_ref().take(RUNS_PER_TRANSACTION) {
@@ -81,7 +85,8 @@ pub fn generate(path: &Path, runs: usize, now: Timestamp) -> Result<()> {
         }
         writer.commit()?;
     }
-    Ok(())
+    // As `import` does.
+    store.refresh_statistics()
 }
 
 fn runs_of(user: usize, count: usize, now: Timestamp) -> impl Iterator<Item = Run> {

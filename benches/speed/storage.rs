@@ -1,0 +1,76 @@
+//! Moving whole histories out and in, and looking after them.
+
+use std::fs;
+
+use pipeline_history::model::run::RunStatus;
+
+use crate::scoreboard::{Goal, Scoreboard};
+use crate::workspace::{SIZES, Size, Workspace};
+use crate::{history, queries, writes};
+
+const MEMORY_MB: f64 = 100.0;
+
+pub fn exports(workspace: &Workspace, board: &mut Scoreboard) {
+    let forms =
+        ["steps", "steps --excel", "steps --format jsonl", "runs", "checks", "events", "history", "--format otlp"];
+    for line in forms.map(|form| format!("export {form}")) {
+        let ours = workspace.at_each_size(|project| project.command(&line).printing("\n"));
+        board.row(&line, &ours);
+        board.linear(ours);
+        board.memory(&ours, MEMORY_MB);
+    }
+}
+
+pub fn imports(workspace: &Workspace, board: &mut Scoreboard) {
+    let results = SIZES.map(|size| {
+        let project = workspace.new_project();
+        let file = project.root.join("team.jsonl");
+        workspace.project(size).pipeline(&["export", "history", "-o", file.to_str().unwrap()]).run();
+        let (import, longest_write) = writes::with_a_writer_beside(&project, "import team.jsonl");
+        let first_query = project.command("durations").printing("generation").run();
+        let prune = project.command("db prune --before 330d --yes").run();
+        fs::remove_dir_all(&project.root).unwrap();
+        [import, longest_write, first_query, prune]
+    });
+    let [imports, longest_writes, first_queries, prunes] =
+        std::array::from_fn(|part| results.map(|result| result[part]));
+
+    board.row("import", &imports);
+    let rate = workspace.runs(Size::Large) as f64 / imports[2].time.as_secs_f64();
+    board.target("runs a second", rate, "", Goal::AtLeast(20_000.0));
+    board.linear(imports);
+    board.memory(&imports, MEMORY_MB);
+    writes::held_up(board, "import", longest_writes[2]);
+    board.row("durations, the first query after the import", &first_queries);
+    queries::prompt(board, first_queries[2]);
+    board.row("db prune of the oldest month", &prunes);
+    board.linear(prunes);
+}
+
+pub fn upkeep(workspace: &Workspace, board: &mut Scoreboard) {
+    let ours = workspace.at_each_size(|project| {
+        project.command("init").run();
+        project.command("doctor")
+    });
+    board.row("doctor", &ours);
+    board.linear(ours);
+
+    let ours = workspace.at_each_size(|project| {
+        let copy = project.root.join("backup.db");
+        project.command("db backup backup.db").after(move || _ = fs::remove_file(&copy))
+    });
+    board.row("db backup", &ours);
+    board.linear(ours);
+}
+
+pub fn disk(workspace: &Workspace, board: &mut Scoreboard) {
+    let file = workspace.new_project().root.join("plain.db");
+    let runs: Vec<_> = history::of_a_team(30_000, crate::now())
+        .filter(|run| run.pipeline == "default" && run.status == RunStatus::Succeeded)
+        .filter(|run| run.steps.iter().all(|step| step.attempts.len() == 1))
+        .collect();
+    let count = runs.len() as f64;
+    history::write(&file, runs.into_iter()).unwrap();
+    let each = fs::metadata(file).unwrap().len() as f64 / count;
+    board.target("a run of four steps with its events", each, " bytes", Goal::AtMost(900.0));
+}
