@@ -86,7 +86,8 @@ pub fn write(path: &Path, runs: impl Iterator<Item = Run>) -> Result<()> {
         writer.commit()?;
     }
     // As `import` does.
-    store.refresh_statistics()
+    store.refresh_statistics();
+    Ok(())
 }
 
 fn runs_of(user: usize, count: usize, now: Timestamp) -> impl Iterator<Item = Run> {
