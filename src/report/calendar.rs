@@ -1,10 +1,12 @@
-//! Local days, which are not all 24 hours long.
+//! Local days, weeks and months. Days are not all 24 hours long.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
-use chrono::{Local, NaiveDate, NaiveTime, TimeDelta, TimeZone};
+use chrono::{DateTime, Datelike, Days, Local, Months, NaiveDate, NaiveTime, TimeDelta, TimeZone};
 
-use crate::model::time::Timestamp;
+use crate::model::time::{Millis, Timestamp};
 
 /// The first instant of a local date. Where clocks jump over midnight, that is the end of the jump.
 pub fn start_of(date: NaiveDate) -> Timestamp {
@@ -18,4 +20,65 @@ pub fn start_of(date: NaiveDate) -> Timestamp {
 
 pub fn day(date: NaiveDate) -> Range<Timestamp> {
     start_of(date)..start_of(date.succ_opt().unwrap_or(date))
+}
+
+/// A unit of local time. Weeks begin on Monday.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Period {
+    Minute,
+    Hour,
+    Day,
+    Week,
+    Month,
+}
+
+impl Period {
+    pub fn around(self, time: Timestamp) -> Range<Timestamp> {
+        let local = time.local();
+        let date = local.date_naive();
+        let fixed = |length: i64| {
+            let start = time - Millis(local.naive_local().and_utc().timestamp_millis().rem_euclid(length));
+            start..start + Millis(length)
+        };
+        let (first, next) = match self {
+            Self::Minute => return fixed(60_000),
+            Self::Hour => return fixed(Millis::HOUR.0),
+            Self::Day => (date, date + Days::new(1)),
+            Self::Week => {
+                let monday = date - Days::new(date.weekday().num_days_from_monday().into());
+                (monday, monday + Days::new(7))
+            }
+            Self::Month => {
+                let first = date - Days::new(date.day0().into());
+                (first, first + Months::new(1))
+            }
+        };
+        start_of(first)..start_of(next)
+    }
+
+    /// `around`, for many times. Local time is slow to work out, and the same few periods keep coming back.
+    pub fn remembering(self) -> impl Fn(Timestamp) -> Range<Timestamp> {
+        let ends = RefCell::new(BTreeMap::new());
+        move |time| {
+            let known = ends.borrow().range(..=time).next_back().map(|(&start, &end)| start..end);
+            known.filter(|period| period.contains(&time)).unwrap_or_else(|| {
+                let period = self.around(time);
+                ends.borrow_mut().insert(period.start, period.end);
+                period
+            })
+        }
+    }
+
+    /// The name of the period that begins at `start`. A week has its Monday's.
+    pub fn name(self, start: Timestamp) -> String {
+        // Not `Timestamp::local`, which stops at 1970: that year's first week began before it.
+        let start = DateTime::from_timestamp_millis(start.0).unwrap_or_default().with_timezone(&Local);
+        let pattern = match self {
+            Self::Minute | Self::Hour => "%Y-%m-%d %H:%M",
+            Self::Day | Self::Week => "%Y-%m-%d",
+            Self::Month => "%Y-%m",
+        };
+        start.format(pattern).to_string()
+    }
 }

@@ -2,5 +2,9 @@
 
 pub mod calendar;
 pub mod export;
+pub mod html;
 pub mod runs;
+pub mod scope;
+pub mod show;
+pub mod stats;
 pub mod table;

@@ -25,13 +25,8 @@ pub(super) fn no_history(environment: &Environment) -> Result<Error> {
 }
 
 fn among(survey: &Survey, total: usize, filter: &Filter, lacking: &str) -> Result<Error> {
-    for &field in Field::VARIANTS {
-        let given = filter.names(field);
-        let Some(first) = given.first() else { continue };
-        let known = survey.known_names(field)?;
-        if !given.iter().any(|name| known.contains(&name.as_str())) {
-            return Ok(unknown_name(field, first, &known));
-        }
+    if let Some(unknown) = unknown_name(survey, filter, Field::VARIANTS)? {
+        return Ok(unknown);
     }
     Ok(match survey.count_runs(filter)? {
         0 => Error::new(format!("the history has {}, but none matches the filters", count(total, "run")))
@@ -41,7 +36,20 @@ fn among(survey: &Survey, total: usize, filter: &Filter, lacking: &str) -> Resul
     })
 }
 
-fn unknown_name(field: Field, given: &str, known: &[&str]) -> Error {
+/// About the first of these fields for which the filter gives only names that no run has.
+pub(super) fn unknown_name(survey: &Survey, filter: &Filter, fields: &[Field]) -> Result<Option<Error>> {
+    for &field in fields {
+        let given = filter.names(field);
+        let Some(first) = given.first() else { continue };
+        let known = survey.known_names(field)?;
+        if !given.iter().any(|name| known.binary_search(&name.as_str()).is_ok()) {
+            return Ok(Some(no_such_name(field, first, &known)));
+        }
+    }
+    Ok(None)
+}
+
+fn no_such_name(field: Field, given: &str, known: &[&str]) -> Error {
     let names = || known.iter().copied();
     let listed = match known {
         [] => format!("no run has a {field} at all"),

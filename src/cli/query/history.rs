@@ -32,7 +32,7 @@ pub struct Args {
     filters: FilterArgs,
 }
 
-pub fn run(args: Args, environment: &Environment) -> Result<()> {
+pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     let now = now();
     let filter = Filter { during: filters::period("--on", args.on.as_deref(), now)?, ..args.filters.build(now)? };
     let store = environment.history()?;

@@ -1,9 +1,15 @@
 //! Commands that answer questions about past runs.
 
+mod compare;
+mod durations;
 pub mod empty;
+mod failures;
 pub mod filters;
+mod flaky;
 mod history;
+mod listing;
 pub mod output;
+mod show;
 pub mod when;
 
 use std::process::ExitCode;
@@ -14,12 +20,22 @@ use crate::error::Result;
 #[derive(clap::Subcommand)]
 pub enum Command {
     History(Box<history::Args>),
+    Show(Box<show::Args>),
+    Durations(Box<durations::Args>),
+    Failures(Box<failures::Args>),
+    Flaky(Box<flaky::Args>),
+    Compare(Box<compare::Args>),
 }
 
 impl Command {
     pub fn run(self, environment: &Environment) -> Result<ExitCode> {
         match self {
-            Self::History(args) => history::run(*args, environment),
+            Self::History(args) => history::run(&args, environment),
+            Self::Show(args) => show::run(&args, environment),
+            Self::Durations(args) => durations::run(&args, environment),
+            Self::Failures(args) => failures::run(&args, environment),
+            Self::Flaky(args) => flaky::run(&args, environment),
+            Self::Compare(args) => compare::run(&args, environment),
         }?;
         Ok(ExitCode::SUCCESS)
     }

@@ -13,6 +13,8 @@ pub enum Cell<'a> {
     Text(&'a str),
     /// One of our own names, such as a status: it needs no escaping, and may get a colour.
     Word(&'static str),
+    /// Text that we made, such as a date or a bar. It is never wrapped.
+    Mark(&'a str),
     /// Valid JSON on one line. It is nested in JSON, and text elsewhere.
     Json(&'a str),
     Id(RunId),
@@ -45,7 +47,7 @@ impl fmt::Display for Cell<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Null => f.write_str("-"),
-            Self::Text(text) | Self::Word(text) | Self::Json(text) => f.write_str(text),
+            Self::Text(text) | Self::Mark(text) | Self::Word(text) | Self::Json(text) => f.write_str(text),
             Self::Id(id) => f.write_str(&id.short()),
             Self::Bool(value) => f.write_str(if value { "yes" } else { "no" }),
             Self::Integer(value) => value.fmt(f),

@@ -69,7 +69,7 @@ impl Cell<'_> {
     pub fn push_csv(&self, buffer: &mut Vec<u8>, separator: u8) {
         match *self {
             Self::Null => {}
-            Self::Text(text) | Self::Json(text) => push_csv_text(buffer, text, separator),
+            Self::Text(text) | Self::Mark(text) | Self::Json(text) => push_csv_text(buffer, text, separator),
             Self::Word(word) => buffer.extend_from_slice(word.as_bytes()),
             Self::Id(id) => buffer.extend_from_slice(id.0.hyphenated().encode_lower(&mut [0; 36]).as_bytes()),
             Self::Time(time) => buffer.extend_from_slice(&time.rfc3339()),
@@ -77,7 +77,11 @@ impl Cell<'_> {
             Self::Integer(value) => buffer.extend_from_slice(itoa::Buffer::new().format(value).as_bytes()),
             Self::Duration(length) => Self::Integer(length.0).push_csv(buffer, separator),
             Self::Real(value) | Self::Average(value) | Self::Rate(value) | Self::Change(value) => {
-                if value.is_finite() {
+                // Most are whole, and integers are much quicker to write.
+                if value.abs() < 1e15 && (value as i64) as f64 == value {
+                    buffer.extend_from_slice(itoa::Buffer::new().format(value as i64).as_bytes());
+                    buffer.extend_from_slice(b".0");
+                } else if value.is_finite() {
                     push_serialized(buffer, &value);
                 }
             }
@@ -87,17 +91,19 @@ impl Cell<'_> {
     pub fn push_json(&self, buffer: &mut Vec<u8>) {
         match *self {
             Self::Null => buffer.extend_from_slice(b"null"),
-            Self::Text(text) => push_serialized(buffer, text),
+            Self::Text(text) | Self::Mark(text) => push_serialized(buffer, text),
             Self::Json(json) => buffer.extend_from_slice(json.as_bytes()),
             Self::Word(_) | Self::Id(_) | Self::Time(_) => {
                 buffer.push(b'"');
                 self.push_csv(buffer, b',');
                 buffer.push(b'"');
             }
-            Self::Bool(_) | Self::Integer(_) | Self::Duration(_) => self.push_csv(buffer, b','),
-            Self::Real(value) | Self::Average(value) | Self::Rate(value) | Self::Change(value) => {
-                push_serialized(buffer, &value);
+            Self::Real(value) | Self::Average(value) | Self::Rate(value) | Self::Change(value)
+                if !value.is_finite() =>
+            {
+                Self::Null.push_json(buffer);
             }
+            _ => self.push_csv(buffer, b','),
         }
     }
 }

@@ -1,6 +1,8 @@
 //! Tables for people.
 
-use comfy_table::{Attribute, CellAlignment, Color, ColumnConstraint, ContentArrangement, Table, Width, presets};
+use std::ops::Range;
+
+use comfy_table::{Attribute, CellAlignment, Color, ColumnConstraint, Table, Width, presets};
 use unicode_width::UnicodeWidthStr;
 
 use super::Cell;
@@ -16,6 +18,7 @@ pub struct Screen {
 const GAP: usize = 2;
 /// Text is wrapped to no less than this, unless the screen leaves no choice.
 const READABLE: usize = 20;
+const NARROWEST: usize = 8;
 /// A cell is for a glance. JSON and CSV have the whole text.
 const LONGEST_TEXT: usize = 1000;
 
@@ -72,34 +75,12 @@ impl TerminalTable {
     /// Every line ends in a line feed. A table with no rows is empty.
     pub fn render(&self, screen: Screen) -> String {
         let columns = self.columns_that_fit(screen);
-        let rows = columns.first().map_or(0, |column| column.cells.len());
-        if rows == 0 {
-            return String::new();
-        }
-        let mut table = Table::new();
-        table.load_style(presets::NOTHING).force_no_tty();
-        if screen.colour {
-            table.enforce_styling().style_text_only();
-        }
-        table.set_header(
-            columns.iter().map(|column| comfy_table::Cell::new(&column.heading).add_attribute(Attribute::Bold)),
-        );
-        for row in 0..rows {
-            table.add_row(columns.iter().filter_map(|column| column.cells.get(row)).map(|(text, colour)| {
-                colour.iter().fold(comfy_table::Cell::new(text), |cell, &colour| cell.fg(colour))
-            }));
-        }
         let room = screen.width.map_or(usize::MAX, usize::from);
-        let wrapped = (8..=LONGEST_TEXT * 2).rev().find(|&wrapped| span(&columns, wrapped) <= room).unwrap_or(8);
-        table.set_content_arrangement(ContentArrangement::Disabled);
-        for (drawn, column) in table.column_iter_mut().zip(&columns) {
-            let width = Width::Fixed((column.least_width(wrapped) + GAP) as u16);
-            drawn.set_padding((0, GAP as u16)).set_constraint(ColumnConstraint::Absolute(width));
-            if column.has_numbers {
-                drawn.set_cell_alignment(CellAlignment::Right);
-            }
-        }
-        table.trim_fmt() + "\n"
+        let wrapped = (NARROWEST..=LONGEST_TEXT * 2).rev().find(|&wrapped| span(&columns, wrapped) <= room);
+        let rows = columns.first().map_or(0, |column| column.cells.len());
+        // The widths are settled, so a long table can be drawn in pieces, which takes far less memory.
+        let pieces = (0..rows).step_by(1000).map(|first| first..rows.min(first + 1000));
+        pieces.map(|rows| draw(&columns, rows, wrapped.unwrap_or(NARROWEST), screen) + "\n").collect()
     }
 
     fn columns_that_fit(&self, screen: Screen) -> Vec<&Column> {
@@ -117,6 +98,32 @@ impl TerminalTable {
             }
         }
     }
+}
+
+fn draw(columns: &[&Column], rows: Range<usize>, wrapped: usize, screen: Screen) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).force_no_tty();
+    if screen.colour {
+        table.enforce_styling().style_text_only();
+    }
+    if rows.start == 0 {
+        let bold = |column: &&Column| comfy_table::Cell::new(&column.heading).add_attribute(Attribute::Bold);
+        table.set_header(columns.iter().map(bold));
+    }
+    for row in rows {
+        let cells = columns.iter().filter_map(|column| column.cells.get(row));
+        table.add_row(
+            cells.map(|(text, colour)| colour.iter().fold(comfy_table::Cell::new(text), |cell, &to| cell.fg(to))),
+        );
+    }
+    for (drawn, column) in table.column_iter_mut().zip(columns) {
+        let width = Width::Fixed((column.least_width(wrapped).max(1) + GAP) as u16);
+        drawn.set_padding((0, GAP as u16)).set_constraint(ColumnConstraint::Absolute(width));
+        if column.has_numbers {
+            drawn.set_cell_alignment(CellAlignment::Right);
+        }
+    }
+    table.trim_fmt()
 }
 
 /// The width of the table when text wraps at `wrapped`.

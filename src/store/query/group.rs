@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use super::digest::{Block, Column, Ledger, RunPart, Subject, Text};
 use super::select::{Mask, allowed_codes, allows_kind};
 use super::survey::Ranking;
-use super::tally::{Need, Reader, Tally};
+use super::tally::{Need, Reader, Record, Tally};
 use super::{Field, Filter, Selection, Survey};
 use crate::error::Result;
 use crate::model::run::RunKind;
@@ -37,6 +37,15 @@ pub enum Label<'a> {
     /// The period's first instant.
     Period(Timestamp),
     Among(bool),
+}
+
+impl<'a> Label<'a> {
+    pub fn name(self) -> Option<&'a str> {
+        match self {
+            Self::Name(name) => Some(name),
+            _ => None,
+        }
+    }
 }
 
 impl<'a> From<Option<&'a str>> for Label<'a> {
@@ -126,6 +135,21 @@ impl Survey<'_> {
                     visit(&labels, tally);
                     tally.clear();
                 }
+            }
+        }
+        Ok(())
+    }
+
+    /// Visits every failed attempt, in no particular order.
+    pub fn each_failure<'a>(&'a self, selection: &Selection, mut visit: impl FnMut(Record<'a>)) -> Result<()> {
+        for (index, (block, mask)) in
+            self.blocks.iter().zip(&selection.masks).enumerate().filter(|(_, (_, mask))| !mask.is_nothing())
+        {
+            let mut stretches = Vec::new();
+            find_stretches(block, index, Subject::Attempts, &selection.filter, &[], &mut stretches)?;
+            let reader = Reader::new(block, Subject::Attempts, Need::Failures, false)?;
+            for Stretch { series, .. } in stretches {
+                reader.failures(series.start as usize..series.end as usize, mask).for_each(&mut visit);
             }
         }
         Ok(())

@@ -115,8 +115,9 @@ impl Store {
     /// The run that started last, of those that were not imported if there are any.
     pub fn latest_run(&self) -> Result<Option<RunKey>> {
         let first = |sql: &str| self.connection.query_row(sql, [], |row| row.get(0)).optional();
-        match first("SELECT id FROM run WHERE NOT imported ORDER BY started_at DESC, id DESC LIMIT 1")? {
-            None => Ok(first("SELECT id FROM run ORDER BY started_at DESC, id DESC LIMIT 1")?),
+        let newest = format!("SELECT id, imported FROM run ORDER BY started_at DESC, id DESC LIMIT {WALKED}");
+        match first(&format!("SELECT id FROM ({newest}) WHERE NOT imported LIMIT 1"))? {
+            None => Ok(first("SELECT id FROM run ORDER BY imported, started_at DESC, id DESC LIMIT 1")?),
             own => Ok(own),
         }
     }

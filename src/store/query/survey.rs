@@ -64,7 +64,11 @@ impl Survey<'_> {
     }
 
     pub fn run_id(&self, key: RunKey) -> Result<RunId> {
-        Ok(self.store.load(key, Detail::Run)?.run_id)
+        Ok(self
+            .store
+            .connection
+            .prepare_cached("SELECT uuid FROM run WHERE id = ?")?
+            .query_row([key], |row| row.get(0))?)
     }
 
     /// The error of this run that has this `Record::identity`.

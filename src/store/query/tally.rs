@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::Sample;
-use super::digest::{Block, Column, Ledger, RunPart, Subject};
+use super::digest::{Block, Column, Ledger, RunPart, Subject, Text};
+use super::select::Mask;
 use crate::error::Result;
 use crate::model::time::Timestamp;
 use crate::store::RunKey;
@@ -151,7 +152,7 @@ impl<'a> Reader<'a> {
             failure_identity: column(need.failures(), Ledger::FailureIdentity)?,
             code: column(need.failures(), Ledger::Code)?,
             run_key: if need.failures() { block.runs(RunPart::Key)? } else { passes },
-            codes: if need.failures() { block.names(super::digest::Text::Code)?.iter().collect() } else { Vec::new() },
+            codes: if need.failures() { block.names(Text::Code)?.iter().collect() } else { Vec::new() },
         })
     }
 
@@ -208,6 +209,11 @@ impl<'a> Reader<'a> {
                 tally.records.push(self.failure(row));
             }
         }
+    }
+
+    pub fn failures(&self, series: Range<usize>, mask: &Mask) -> impl Iterator<Item = Record<'a>> {
+        let rows = self.failures.index(series.start)..self.failures.index(series.end);
+        rows.filter(|&row| mask.has(self.failure_origin.index(row) / 2)).map(|row| self.failure(row))
     }
 
     #[inline]

@@ -1,0 +1,103 @@
+//! `pipeline compare`
+
+use super::empty;
+use super::filters::{self, FilterArgs};
+use super::listing::{self, ListingArgs};
+use crate::cli::environment::now;
+use crate::cli::{Environment, print, remark};
+use crate::error::{Error, Result};
+use crate::model::text::count;
+use crate::model::time::{Millis, Timestamp};
+use crate::report::scope::describe;
+use crate::report::stats::By;
+use crate::report::stats::compare::{self, Comparison, ENOUGH, Verdict};
+use crate::store::query::{Field, Filter};
+
+/// Compare a recent period with a baseline, or one branch with another, and mark what got worse
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  pipeline compare                                     the last 7 days against the 28 before
+  pipeline compare --since 14d --baseline-since 90d
+  pipeline compare --branch feature --baseline-branch main")]
+pub struct Args {
+    /// Where the baseline begins [default: it is four times as long as the recent period]
+    #[arg(long, value_name = "WHEN")]
+    baseline_since: Option<String>,
+    /// Where the baseline ends [default: at --since, which is 7d unless given]
+    #[arg(long, value_name = "WHEN")]
+    baseline_until: Option<String>,
+    /// Compare --branch with this branch, over the same period
+    #[arg(long, value_name = "NAME", requires = "branch", conflicts_with_all = ["baseline_since", "baseline_until"])]
+    baseline_branch: Vec<String>,
+    /// Group by any of pipeline, step, type, branch, user, project [default: pipeline,step]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    by: Vec<String>,
+    #[command(flatten)]
+    listing: ListingArgs,
+    #[command(flatten)]
+    filters: FilterArgs,
+}
+
+impl Args {
+    /// The baseline and what is compared with it. No run is in both.
+    fn sides(&self, now: Timestamp) -> Result<(Filter, Filter)> {
+        let filter = self.filters.build(now)?;
+        if !self.baseline_branch.is_empty() {
+            let branches = filters::names(&self.baseline_branch);
+            if let Some(branch) = branches.iter().find(|branch| filter.branches.contains(branch)) {
+                return Err(Error::usage(format!("the branch \"{branch}\" is on both sides"))
+                    .hint("name two different branches"));
+            }
+            return Ok((Filter { branches, ..filter.clone() }, filter));
+        }
+        let end = filter.before.unwrap_or(now);
+        let since = filter.since.unwrap_or(end - Millis(7 * Millis::DAY.0));
+        let before = filters::period("--baseline-until", self.baseline_until.as_deref(), now)?
+            // An instant is the last of one side or the first of the other, so the same one may be given for both.
+            .map_or(since, |period| if period == (since..since + Millis(1)) { since } else { period.end });
+        let first = filters::period("--baseline-since", self.baseline_since.as_deref(), now)?
+            .map_or(before - Millis((end - since).0.max(1).saturating_mul(4)), |period| period.start);
+        if before > since || first >= before {
+            return Err(Error::usage(
+                "the baseline must begin before it ends, and end before the recent period begins",
+            )
+            .hint("give the times from the earliest: --baseline-since, --baseline-until, --since (7d unless given)"));
+        }
+        Ok((
+            Filter { since: Some(first), before: Some(before), ..filter.clone() },
+            Filter { since: Some(since), ..filter },
+        ))
+    }
+}
+
+pub fn run(args: &Args, environment: &Environment) -> Result<()> {
+    let mut refused = vec![By::Day, By::Week, By::Month, By::Code, By::Check];
+    refused.extend(args.baseline_branch.first().map(|_| By::Branch));
+    let hint = "group by something that both sides share: pipeline, step, type, user or project";
+    let grouping = listing::grouping(&args.by, &[By::Pipeline, By::Step], &refused, hint)?;
+    let (baseline, recent) = args.sides(now())?;
+    let lacking = "a completed or failed attempt";
+    listing::answer::<Comparison>(environment, &args.listing, (&recent, &grouping), lacking, |survey, selection| {
+        let groups = compare::measure(survey, &survey.select(&baseline)?, selection, &grouping)?;
+        if args.listing.is_table() {
+            for (name, filter) in [("Baseline:", &baseline), ("Compared:", &recent)] {
+                print(format_args!("{name} {} ({})", count(survey.count_runs(filter)?, "run"), describe(filter)))?;
+            }
+            print("")?;
+        }
+        let rows = args.listing.print(&grouping, &groups, None)?;
+        let too_few = groups.measures().iter().filter(|comparison| comparison.verdict == Verdict::TooFewRuns).count();
+        if too_few > 0 {
+            remark(format_args!(
+                "too few runs to tell in {too_few} of {}: each side needs {ENOUGH}; a longer period may have them",
+                count(rows, "row")
+            ));
+        }
+        if rows > 0 {
+            for filter in [&baseline, &recent] {
+                empty::unknown_name(survey, filter, &[Field::Branch])?.into_iter().for_each(remark);
+            }
+        }
+        Ok(rows)
+    })
+}

@@ -1,0 +1,37 @@
+//! `pipeline durations`
+
+use super::filters::FilterArgs;
+use super::listing::{self, ListingArgs};
+use crate::cli::Environment;
+use crate::cli::environment::now;
+use crate::error::Result;
+use crate::report::stats::By;
+use crate::report::stats::durations::{self, Spread};
+use crate::report::stats::trend::Trend;
+
+/// Show how long steps take: exact percentiles of completed attempts
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  pipeline durations
+  pipeline durations --step test --by week --since 3mo
+  pipeline durations --by type,step --format csv")]
+pub struct Args {
+    /// Group by any of pipeline, step, type, branch, user, project, day, week, month [default: pipeline,step]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    by: Vec<String>,
+    #[command(flatten)]
+    listing: ListingArgs,
+    #[command(flatten)]
+    filters: FilterArgs,
+}
+
+pub fn run(args: &Args, environment: &Environment) -> Result<()> {
+    let hint = "`pipeline failures` groups by code and by check";
+    let grouping = listing::grouping(&args.by, &[By::Pipeline, By::Step], &[By::Code, By::Check], hint)?;
+    let filter = args.filters.build(now())?;
+    let lacking = "a completed attempt whose start was seen";
+    listing::answer::<Spread>(environment, &args.listing, (&filter, &grouping), lacking, |survey, selection| {
+        let groups = durations::measure(survey, selection, &grouping)?;
+        args.listing.print(&grouping, &groups, Some((Trend::Median, survey, selection)))
+    })
+}

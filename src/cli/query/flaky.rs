@@ -1,0 +1,35 @@
+//! `pipeline flaky`
+
+use super::filters::FilterArgs;
+use super::listing::{self, ListingArgs};
+use crate::cli::Environment;
+use crate::cli::environment::now;
+use crate::error::Result;
+use crate::report::stats::By;
+use crate::report::stats::flaky::{self, Flakiness};
+
+/// List the checks that both passed and failed on the same files
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  pipeline flaky --since 30d
+  pipeline flaky --by check --format json")]
+pub struct Args {
+    /// Group by any of pipeline, step, check, type, branch, user, project, day, week, month
+    /// [default: pipeline,step,check]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    by: Vec<String>,
+    #[command(flatten)]
+    listing: ListingArgs,
+    #[command(flatten)]
+    filters: FilterArgs,
+}
+
+pub fn run(args: &Args, environment: &Environment) -> Result<()> {
+    let default = [By::Pipeline, By::Step, By::Check];
+    let grouping = listing::grouping(&args.by, &default, &[By::Code], "`pipeline failures` groups by code")?;
+    let filter = args.filters.build(now())?;
+    let lacking = "a check that both passed and failed on the same files";
+    listing::answer::<Flakiness>(environment, &args.listing, (&filter, &grouping), lacking, |survey, selection| {
+        args.listing.print(&grouping, &flaky::measure(survey, selection, &grouping)?, None)
+    })
+}

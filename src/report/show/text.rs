@@ -1,0 +1,196 @@
+//! One run as a page of text.
+
+use std::collections::BTreeMap;
+
+use super::timeline::Timeline;
+use crate::model::run::{Attempt, Run, Step, StepError};
+use crate::model::text::{count, one_line, printable};
+use crate::model::time::Timestamp;
+use crate::model::verdict::{CheckResult, Outcome, Phase};
+use crate::report::table::{Cell, Screen, TerminalTable};
+
+/// `shown` says of each step whether it is wanted, with its checks and events.
+pub fn text(run: &Run, shown: &[bool], now: Timestamp, screen: Screen) -> String {
+    let page = Page {
+        run,
+        shown,
+        now,
+        screen,
+        one_day: run.started_at.local().date_naive() == run.updated_at.local().date_naive(),
+    };
+    let sections = [page.facts(), page.attempts(), page.details(), page.events()];
+    sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
+}
+
+struct Page<'a> {
+    run: &'a Run,
+    /// By position.
+    shown: &'a [bool],
+    now: Timestamp,
+    screen: Screen,
+    one_day: bool,
+}
+
+impl Page<'_> {
+    fn steps(&self) -> impl Iterator<Item = (usize, &Step)> {
+        self.run.steps.iter().enumerate().filter(|(position, _)| self.shown[*position])
+    }
+
+    fn clock(&self, time: Timestamp) -> String {
+        time.local().format(if self.one_day { "%H:%M:%S" } else { "%m-%d %H:%M:%S" }).to_string()
+    }
+
+    fn sessions(&self) -> Vec<&str> {
+        let mut sessions = Vec::new();
+        for session in self.run.session_id.iter().chain(self.run.events.iter().flat_map(|event| &event.session_id)) {
+            if !sessions.contains(&session.as_str()) {
+                sessions.push(session.as_str());
+            }
+        }
+        sessions
+    }
+
+    fn facts(&self) -> String {
+        let run = self.run;
+        let time = |time: Timestamp| time.local().format("%Y-%m-%d %H:%M:%S %:z").to_string();
+        let (done, all) = run.progress();
+        let mut duration =
+            run.duration().map_or_else(|| format!("{} so far", run.elapsed(self.now)), |all| all.to_string());
+        if !run.paused_ms.is_zero() {
+            duration += &format!(", not counting {} paused", run.paused_ms);
+        }
+        let origins = [(run.imported, "imported"), (run.observed, "observed in a file that something else writes")];
+        let origins: Vec<_> = origins.iter().filter(|(applies, _)| *applies).map(|(_, origin)| *origin).collect();
+        let facts = [
+            ("Run", Some(run.run_id.to_string())),
+            ("Status", Some(format!("{}, {done} of {} completed", run.status, count(all, "step")))),
+            ("Reason", run.reason.clone()),
+            ("Pipeline", Some(run.pipeline.clone())),
+            ("Kind", Some(run.kind.to_string())),
+            ("Label", run.label.clone()),
+            ("Type", run.project_type.clone()),
+            ("Started", Some(time(run.started_at))),
+            ("Ended", run.ended_at.map(time)),
+            ("Paused", run.paused_at.map(time)),
+            ("Duration", Some(duration)),
+            ("User", run.user.clone()),
+            ("Project", run.project.clone()),
+            ("Branch", run.branch.clone()),
+            ("Commit", run.commit.clone()),
+            ("Session", Some(self.sessions().join("\n"))),
+            ("Origin", Some(origins.join(", "))),
+        ];
+        facts.iter().filter_map(|(name, value)| Some(labelled(&format!("{name:10}"), value.as_deref()?))).collect()
+    }
+
+    /// A row for each attempt, and one for a step that has none.
+    fn attempts(&self) -> String {
+        let timeline = Timeline::of(self.run, self.now);
+        let width = if self.screen.width.is_some_and(|width| width < 110) { 16 } else { 32 };
+        let mut table = TerminalTable::new(&["STEP", "#", "STATUS", "EVIDENCE", "STARTED", "DURATION", "TIMELINE"])
+            .optional(&["STARTED"]);
+        for (_, step) in self.steps() {
+            let mut name = format!("{}{}", one_line(&step.name, 200), if step.optional { " (optional)" } else { "" });
+            for attempt in &step.attempts {
+                let started = attempt.started_at.map(|time| self.clock(time));
+                table.row(&[
+                    Cell::Text(&std::mem::take(&mut name)),
+                    attempt.number.into(),
+                    Cell::Word(attempt.status.as_str()),
+                    attempt.evidence.map_or(Cell::Null, |evidence| Cell::Word(evidence.as_str())),
+                    started.as_deref().map_or(Cell::Null, Cell::Mark),
+                    attempt.duration_ms.into(),
+                    Cell::Mark(&timeline.bar(attempt, width)),
+                ]);
+            }
+            // Also a step that was reset, and a task that was ticked before the run began.
+            if step.attempts.last().is_none_or(|last| last.status != step.status) {
+                let (status, none) = (Cell::Word(step.status.as_str()), Cell::Null);
+                table.row(&[Cell::Text(&name), none, status, none, none, none, Cell::Mark("")]);
+            }
+        }
+        table.render(self.screen)
+    }
+
+    /// Whatever attempts have to say beyond their row.
+    fn details(&self) -> String {
+        let mut checks: BTreeMap<(usize, Option<u32>), String> = BTreeMap::new();
+        for record in &self.run.checks {
+            *checks.entry((record.step, record.attempt)).or_default() += &check(&record.result);
+        }
+        let mut page = String::new();
+        for (position, step) in self.steps() {
+            let mut entry = |about: String, body: String| {
+                if !body.is_empty() {
+                    page += &format!("{}, {about}\n{body}", one_line(&step.name, 200));
+                }
+            };
+            entry("before it could start".to_owned(), checks.remove(&(position, None)).unwrap_or_default());
+            for attempt in &step.attempts {
+                let about = attempt.number.map_or(String::new(), |number| format!("attempt {number}: "));
+                let results = checks.remove(&(position, attempt.number)).unwrap_or_default();
+                entry(format!("{about}{}", attempt.status), notes(attempt) + &results);
+            }
+            for ((_, number), results) in checks.range((position, None)..(position + 1, None)) {
+                entry(format!("attempt {}", number.unwrap_or(0)), results.clone());
+            }
+        }
+        page
+    }
+
+    fn events(&self) -> String {
+        let several_sessions = self.sessions().len() > 1;
+        let headings = ["TIME", "EVENT", "STEP", "#", "SOURCE", "SESSION", "DETAIL"];
+        let mut table = TerminalTable::new(&headings).optional(&["SESSION", "#"]);
+        for event in
+            self.run.events.iter().filter(|event| event.step.is_none_or(|step| self.shown.get(step) == Some(&true)))
+        {
+            let step = event.step.map(|step| one_line(&self.run.steps[step].name, 40));
+            let session = event.session_id.as_deref().filter(|_| several_sessions);
+            table.row(&[
+                Cell::Mark(&self.clock(event.at)),
+                Cell::Word(event.kind.as_str()),
+                step.as_ref().into(),
+                event.attempt.into(),
+                Cell::Word(event.source.as_str()),
+                session.map(|session| session.get(..8).unwrap_or(session)).into(),
+                Cell::Text(event.detail.as_deref().unwrap_or_default()),
+            ]);
+        }
+        table.render(self.screen)
+    }
+}
+
+fn notes(attempt: &Attempt) -> String {
+    let reason = attempt.reason.iter().map(|reason| labelled("  reason    ", reason));
+    let paused = (!attempt.paused_ms.is_zero()).then(|| labelled("  paused    ", &attempt.paused_ms.to_string()));
+    let error = |StepError { message, code, severity }: &StepError| {
+        let code = code.as_ref().map_or(String::new(), |code| format!("[{code}] "));
+        labelled(&format!("  {:10}", severity.as_str()), &format!("{code}{message}"))
+    };
+    let metadata: Vec<_> = attempt.metadata.iter().map(|(key, value)| format!("{key}={value}")).collect();
+    reason
+        .chain(paused)
+        .chain(attempt.errors.iter().map(error))
+        .chain([labelled("  metadata  ", &metadata.join(" "))])
+        .collect()
+}
+
+fn check(result: &CheckResult) -> String {
+    let phase = if result.phase == Phase::Pre { "prerequisite, " } else { "" };
+    let exit = result.exit_code.map_or(String::new(), |code| format!(", exit {code}"));
+    let mut lines = vec![format!("{}: {} ({phase}{}{exit})", result.outcome, result.name, result.duration_ms)];
+    lines.extend(result.command.iter().map(|command| format!("$ {command}")));
+    lines.extend(result.message.clone());
+    if result.outcome != Outcome::Passed {
+        lines.extend(result.output.iter().flat_map(|output| output.lines()).map(|line| format!("│ {line}")));
+    }
+    labelled("  check     ", &lines.join("\n"))
+}
+
+/// Further lines are indented like the first, so that nobody's text can pass for a line of ours.
+fn labelled(label: &str, text: &str) -> String {
+    let indent = " ".repeat(label.len());
+    let labels = [label].into_iter().chain(std::iter::repeat(&*indent));
+    labels.zip(printable(text).lines()).map(|(label, line)| format!("{label}{line}\n")).collect()
+}

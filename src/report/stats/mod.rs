@@ -1,0 +1,11 @@
+//! Statistics by group: durations, failures, flaky checks and comparisons.
+
+pub mod compare;
+pub mod durations;
+pub mod failures;
+pub mod flaky;
+mod grouping;
+mod significance;
+pub mod trend;
+
+pub use grouping::{By, Grouping, Groups, Measure};
