@@ -89,7 +89,7 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
         let too_few = groups.measures().iter().filter(|comparison| comparison.verdict == Verdict::TooFewRuns).count();
         if too_few > 0 {
             remark(format_args!(
-                "too few runs to tell in {too_few} of {}: each side needs {ENOUGH}; a longer period may have them",
+                "too few runs to tell in {too_few} of {}: each side needs {ENOUGH}; try a longer period or --by pipeline",
                 count(rows, "row")
             ));
         }

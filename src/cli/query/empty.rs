@@ -50,13 +50,16 @@ pub(super) fn unknown_name(survey: &Survey, filter: &Filter, fields: &[Field]) -
 }
 
 fn no_such_name(field: Field, given: &str, known: &[&str]) -> Error {
-    let names = || known.iter().copied();
+    // Names of steps are short, and titles of tasks are long and many.
+    let mut shortest = known.to_vec();
+    shortest.sort_by_key(|name| name.len());
+    shortest.truncate(100);
     let listed = match known {
         [] => format!("no run has a {field} at all"),
-        _ => format!("known: {}", shorten(&names().take(100).collect::<Vec<_>>().join(", "), 200)),
+        _ => format!("known: {}", shorten(&shortest.join(", "), 200)),
     };
     Error::new(format!("no run has the {field} \"{}\"", shorten(given, 100)))
         .detail(listed)
         .hint(format!("give a known name in full, or drop --{field}"))
-        .suggest(given, names())
+        .suggest(given, known.iter().copied())
 }

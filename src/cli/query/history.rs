@@ -55,7 +55,7 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
 
 fn table(store: &Store, filter: &Filter, limit: Option<usize>, mention_more: bool) -> Result<usize> {
     let headings = ["RUN", "STARTED", "PIPELINE", "STATUS", "DURATION", "BRANCH", "COMMIT", "USER", "LABEL", "REASON"];
-    let mut table = TerminalTable::new(&headings).optional(&["USER", "REASON", "COMMIT", "BRANCH", "LABEL"]);
+    let mut table = TerminalTable::new(&headings).optional(&["USER", "REASON", "BRANCH", "COMMIT", "LABEL"]);
     let mut found = 0;
     store.newest_runs(filter, limit.map(|limit| limit.saturating_add(1)), |run| {
         found += 1;

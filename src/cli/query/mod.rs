@@ -9,6 +9,7 @@ mod flaky;
 mod history;
 mod listing;
 pub mod output;
+mod report;
 mod show;
 pub mod when;
 
@@ -25,6 +26,7 @@ pub enum Command {
     Failures(Box<failures::Args>),
     Flaky(Box<flaky::Args>),
     Compare(Box<compare::Args>),
+    Report(Box<report::Args>),
 }
 
 impl Command {
@@ -35,6 +37,7 @@ impl Command {
             Self::Durations(args) => durations::run(&args, environment),
             Self::Failures(args) => failures::run(&args, environment),
             Self::Flaky(args) => flaky::run(&args, environment),
+            Self::Report(args) => report::run(&args, environment),
             Self::Compare(args) => compare::run(&args, environment),
         }?;
         Ok(ExitCode::SUCCESS)

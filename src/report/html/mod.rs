@@ -1,1 +1,131 @@
-//! x
+//! The report: one HTML file with no script, which asks the network for nothing.
+//!
+//! Every list in it is bounded, so its size does not depend on the history's.
+
+mod chart;
+mod overview;
+mod recent;
+mod steps;
+
+use askama::Template;
+
+use super::scope::describe;
+use super::stats::failures::{self, CommonError};
+use super::stats::flaky::{self, Flakiness};
+use super::stats::{By, Grouping};
+use super::table::Cell;
+use crate::error::{Error, Result};
+use crate::model::text::one_line;
+use crate::model::time::Timestamp;
+use crate::store::Store;
+use crate::store::query::{Counts, Filter, Label, Selection, Survey};
+use overview::Overview;
+use recent::RecentRun;
+use steps::Steps;
+
+/// Rows in each list of the worst offenders.
+const WORST: usize = 10;
+
+#[derive(Template, Default)]
+#[template(path = "report.html")]
+pub struct Report {
+    scope: String,
+    made_at: String,
+    overview: Overview,
+    steps: Steps,
+    failing: Vec<(Names, Counts)>,
+    errors: Vec<CommonError>,
+    flaky: Vec<(Names, Flakiness)>,
+    recent: Vec<RecentRun>,
+}
+
+/// A group's pipeline and step, and perhaps its check.
+struct Names {
+    pipeline: String,
+    step: String,
+    check: String,
+}
+
+impl Names {
+    fn of(labels: &[Label]) -> Self {
+        let name = |place: usize| labels.get(place).and_then(|label| label.name()).map(tidy);
+        Self {
+            pipeline: name(0).unwrap_or_default(),
+            step: name(1).unwrap_or_else(|| "(any task)".to_owned()),
+            check: name(2).unwrap_or_default(),
+        }
+    }
+}
+
+impl Report {
+    pub fn gather(store: Option<&Store>, filter: &Filter) -> Result<Self> {
+        let made_at = filter.now.local().format("%Y-%m-%d %H:%M (UTC%:z)").to_string();
+        let mut report = Self { scope: tidy(&describe(filter)), made_at, ..Self::default() };
+        if let Some(store) = store {
+            store.survey(|survey| report.fill(survey, filter))?;
+        }
+        Ok(report)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.overview.runs == 0
+    }
+
+    pub fn html(&self) -> Result<String> {
+        self.render().map_err(|error| Error::new(format!("the report could not be laid out: {error}")))
+    }
+
+    fn fill(&mut self, survey: &mut Survey, filter: &Filter) -> Result<()> {
+        let selection = survey.select(filter)?;
+        let (overview, newest) = Overview::gather(survey, &selection, recent::SHOWN)?;
+        self.overview = overview;
+        self.recent =
+            newest.into_iter().map(|key| RecentRun::load(survey.store(), key, filter)).collect::<Result<_>>()?;
+        survey.release();
+        self.steps = Steps::gather(survey, &selection)?;
+        survey.release();
+        self.gather_failures(survey, &selection)?;
+        survey.release();
+        let checks = Grouping::new(&[By::Pipeline, By::Step, By::Check])?.merging_tasks();
+        let flaky = flaky::measure(survey, &selection, &checks)?;
+        self.flaky = flaky.ranked(Some(WORST)).map(|(labels, &check)| (Names::of(labels), check)).collect();
+        Ok(())
+    }
+
+    fn gather_failures(&mut self, survey: &Survey, selection: &Selection) -> Result<()> {
+        let steps = failures::measure(survey, selection, &Grouping::new(&[By::Pipeline, By::Step])?.merging_tasks())?;
+        let failing = steps.ranked(Some(WORST)).filter(|(_, counts)| counts.failures > 0);
+        self.failing = failing.map(|(labels, &counts)| (Names::of(labels), counts)).collect();
+        self.errors = failures::commonest_errors(survey, selection, WORST)?;
+        Ok(())
+    }
+}
+
+/// Users' text, on one line of bounded length. The template escapes it.
+fn tidy(text: &str) -> String {
+    one_line(text, 200)
+}
+
+fn rate(share: Option<f64>) -> Cell<'static> {
+    share.map_or(Cell::Null, Cell::Rate)
+}
+
+fn when(time: &Timestamp) -> Cell<'static> {
+    Cell::Time(*time)
+}
+
+fn length(millis: &Option<f64>) -> Cell<'static> {
+    millis.map_or(Cell::Null, Cell::Average)
+}
+
+/// 1,234,567.
+fn grouped(number: impl ToString) -> String {
+    let digits = number.to_string();
+    let thousands: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    thousands.join(",")
+}
+
+/// A place across a bar, from its share.
+fn percent(share: f64) -> String {
+    format!("{:.2}%", share * 100.0)
+}

@@ -69,10 +69,11 @@ impl Trend {
 
 /// Heights are measured from zero, so that noise looks flat. A dot is a slice with no data. One point makes no line.
 fn sparkline(points: &[Option<f64>]) -> String {
-    const BARS: [char; 8] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇', '█'];
+    // A full block would touch the row above.
+    const BARS: [char; 7] = ['▁', '▂', '▃', '▄', '▅', '▆', '▇'];
     if points.iter().flatten().count() < 2 {
         return String::new();
     }
     let top = points.iter().flatten().copied().fold(f64::MIN_POSITIVE, f64::max);
-    points.iter().map(|point| point.map_or('·', |value| BARS[(value / top * 7.0).round() as usize])).collect()
+    points.iter().map(|point| point.map_or('·', |value| BARS[(value / top * 6.0).round() as usize])).collect()
 }

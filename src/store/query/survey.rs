@@ -24,9 +24,9 @@ pub(super) struct Ranking<'a> {
 }
 
 impl Store {
-    pub fn survey<T>(&self, ask: impl FnOnce(&Survey) -> Result<T>) -> Result<T> {
+    pub fn survey<T>(&self, ask: impl FnOnce(&mut Survey) -> Result<T>) -> Result<T> {
         self.fill_cache();
-        self.snapshot(|| ask(&Survey { store: self, blocks: self.blocks()? }))
+        self.snapshot(|| ask(&mut Survey { store: self, blocks: self.blocks()? }))
     }
 
     pub fn count_runs(&self, filter: &Filter) -> Result<usize> {
@@ -37,6 +37,11 @@ impl Store {
 impl Survey<'_> {
     pub fn store(&self) -> &Store {
         self.store
+    }
+
+    /// Frees what has been read so far, between questions that need different columns.
+    pub fn release(&mut self) {
+        self.blocks.iter_mut().for_each(Block::release);
     }
 
     pub fn count_runs(&self, filter: &Filter) -> Result<usize> {

@@ -164,6 +164,13 @@ impl<'s> Block<'s> {
         self.column(RunPart::COUNT + subject as usize * Ledger::COUNT + part as usize)
     }
 
+    /// A block that had to be built keeps its parts, as building is slow.
+    pub fn release(&mut self) {
+        if self.built.get().is_none() {
+            (self.names, self.columns) = (Default::default(), [const { OnceCell::new() }; _]);
+        }
+    }
+
     fn column(&self, index: usize) -> Result<&Column> {
         once(&self.columns[index], || self.read(FIRST_COLUMN + index, Column::decode))
     }

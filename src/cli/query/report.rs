@@ -1,0 +1,44 @@
+//! `pipeline report`
+
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use super::empty;
+use super::filters::FilterArgs;
+use crate::cli::environment::now;
+use crate::cli::{Environment, remark};
+use crate::error::Result;
+use crate::project::text;
+use crate::report::html::Report;
+
+/// Write a self-contained HTML report, with charts
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  pipeline report -o report.html
+  pipeline report --since 30d --pipeline release > release.html")]
+pub struct Args {
+    /// The file to write [default: stdout or, if that is a terminal, pipeline-report.html]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    filters: FilterArgs,
+}
+
+pub fn run(args: &Args, environment: &Environment) -> Result<()> {
+    let filter = args.filters.build(now())?;
+    let store = environment.history()?;
+    let report = Report::gather(store.as_ref(), &filter)?;
+    let html = report.html()?;
+    let default = io::stdout().is_terminal().then_some(Path::new("pipeline-report.html"));
+    match args.output.as_deref().or(default).filter(|path| *path != Path::new("-")) {
+        Some(path) => {
+            text::replace(path, |file| Ok(file.write_all(html.as_bytes())?))?;
+            remark(format_args!("wrote {}", path.display()));
+        }
+        None => io::stdout().write_all(html.as_bytes())?,
+    }
+    if report.is_empty() {
+        empty::explain(environment, store.as_ref(), &filter, "anything to report")?;
+    }
+    Ok(())
+}
