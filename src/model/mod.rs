@@ -20,12 +20,16 @@ macro_rules! coded_enum {
 }
 
 pub mod check;
+pub mod conclusion;
 pub mod control;
 pub mod event;
 pub mod id;
+pub mod limits;
+pub mod ralph;
 pub mod run;
 pub mod secrets;
 pub mod settings;
+pub mod state_file;
 pub mod task;
 pub mod text;
 pub mod time;

@@ -81,6 +81,13 @@ impl Attempt {
         }
     }
 
+    fn finish(&mut self, paused_at: Option<Timestamp>, at: Timestamp) {
+        if let Some(paused_at) = paused_at {
+            self.sit_out(paused_at, at);
+        }
+        self.end_at(at);
+    }
+
     /// Sets the end and the duration. An end before the start means that the clock stepped back, and gives none.
     pub fn end_at(&mut self, at: Timestamp) {
         self.ended_at = Some(self.started_at.map_or(at, |started_at| at.max(started_at)));
@@ -126,15 +133,19 @@ impl Run {
         attempt.annotate(notes);
         attempt.status = action.target();
         if action != Action::Start {
-            if let Some(paused_at) = self.paused_at {
-                attempt.sit_out(paused_at, stamp.at);
-            }
             attempt.evidence = Some(evidence);
-            attempt.end_at(stamp.at);
+            attempt.finish(self.paused_at, stamp.at);
         }
         step.status = attempt.status;
         step.attempts.push(attempt);
         self.log(action.event(), Some(position), detail, stamp);
+    }
+
+    /// The duration that the step's attempt in progress would have if it ended at `at`.
+    pub fn duration_so_far(&self, position: usize, at: Timestamp) -> Option<Millis> {
+        let mut attempt = self.steps[position].attempts.last().filter(|attempt| attempt.status == StepStatus::InProgress)?.clone();
+        attempt.finish(self.paused_at, at);
+        attempt.duration_ms
     }
 
     /// Makes a step pending again. An attempt in progress ends as a skip.
@@ -203,7 +214,8 @@ impl Run {
             }
             self.paused_at = (status == RunStatus::Paused).then_some(self.updated_at);
             self.ended_at = ended.then_some(self.updated_at);
-            (self.status, self.reason) = (status, reason);
+            // The reason for carrying on is in the log; a running run has none.
+            (self.status, self.reason) = (status, reason.filter(|_| status != RunStatus::Running));
         } else if ended
             && self.events.iter().any(|event| matches!(event.kind, EventKind::StepCompleted | EventKind::StepFailed))
         {

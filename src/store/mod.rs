@@ -1,6 +1,7 @@
 //! All SQL: open, migrate, write, query.
 
 mod failure;
+mod live;
 mod load;
 mod lock;
 mod migrate;
@@ -10,6 +11,7 @@ mod save;
 pub mod transfer;
 mod values;
 
+pub use live::{Live, StateFileRecord};
 pub use load::Detail;
 pub use migrate::SCHEMA_VERSION;
 pub use open::{Store, Writer};

@@ -1,0 +1,49 @@
+//! The two ends of a Claude Code transcript. It can be huge, so it is never read whole.
+
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
+use std::path::Path;
+
+use serde_json::Value;
+
+const WINDOW: u64 = 512 << 10;
+const PLAIN_LINES: usize = 500;
+
+fn window(path: &Path, from_end: bool) -> Option<String> {
+    let length = path.metadata().ok().filter(|metadata| metadata.is_file())?.len();
+    let mut file = File::open(path).ok()?;
+    file.seek(SeekFrom::Start(if from_end { length.saturating_sub(WINDOW) } else { 0 })).ok()?;
+    let mut bytes = Vec::new();
+    file.take(WINDOW).read_to_end(&mut bytes).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// The text of the last assistant message, or the last lines of a transcript that is plain text.
+pub fn last_words(path: &Path) -> Option<String> {
+    let tail = window(path, true)?;
+    let mut entries = tail.lines().rev().filter_map(|line| serde_json::from_str::<Value>(line).ok()).filter(Value::is_object).peekable();
+    if entries.peek().is_none() {
+        return Some(tail.lines().rev().take(PLAIN_LINES).collect::<Vec<_>>().join("\n"));
+    }
+    let mut messages = entries
+        .filter(|entry| entry["type"] == "assistant" || entry["role"] == "assistant" || entry["message"]["role"] == "assistant")
+        .map(|entry| entry.get("message").cloned().unwrap_or(entry));
+    let last = messages.next()?;
+    // One response takes several lines, which share its id.
+    let earlier = messages.take_while(|message| !last["id"].is_null() && message["id"] == last["id"]);
+    Some(earlier.chain([last.clone()]).map(|message| words(&message)).collect::<Vec<_>>().join("\n"))
+}
+
+fn words(message: &Value) -> String {
+    match &message["content"] {
+        Value::Array(blocks) => blocks.iter().filter_map(|block| block["text"].as_str()).collect::<Vec<_>>().join("\n"),
+        content => content.as_str().or(message.as_str()).unwrap_or_default().to_owned(),
+    }
+}
+
+/// The directory of the skill that a subagent was forked for, which the client puts in its first message.
+pub fn forked_skill_directory(path: &Path) -> Option<String> {
+    let head = window(path, false)?;
+    let first = head.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()).find(|entry| entry["type"] == "user")?;
+    words(&first["message"]).lines().find_map(|line| Some(line.split_once("Base directory for this skill:")?.1.trim().to_owned()))
+}
