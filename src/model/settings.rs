@@ -3,21 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use serde::Deserialize;
-
 use super::check::Check;
 use super::time::Millis;
 use crate::error::{Error, Result};
 
 pub const DEFAULT_PIPELINE: &str = "default";
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Settings {
     /// Always holds `default`.
     pub pipelines: BTreeMap<String, Pipeline>,
     pub tasks: TaskSettings,
-    #[serde(rename = "loop")]
     pub limits: Limits,
     pub skills: SkillSettings,
     /// Relative to the project root.
@@ -25,47 +21,38 @@ pub struct Settings {
     pub expire_after_hours: u32,
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct Pipeline {
-    #[serde(default, rename = "loop")]
     pub looping: bool,
     pub steps: Vec<StepSettings>,
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Debug, Clone, PartialEq)]
 pub struct StepSettings {
     pub name: String,
     pub skill: Option<String>,
-    #[serde(default)]
     pub optional: bool,
-    #[serde(default)]
     pub checks: Vec<Check>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct TaskSettings {
     pub checks: Vec<Check>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Limits {
     pub max_iterations: u32,
     pub max_stalls: u32,
     pub max_attempts: u32,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Debug, Clone, Default, PartialEq)]
 pub struct SkillSettings {
     pub validation: ValidationSettings,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
-#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct ValidationSettings {
     pub enabled: bool,
     pub default_max_retries: u32,

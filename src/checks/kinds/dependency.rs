@@ -1,0 +1,88 @@
+//! `dependency_installed`: a package is installed for npm or pip, or locked for cargo.
+
+use std::path::{Path, PathBuf};
+
+use strum::VariantArray;
+
+use crate::checks::shell::{Finding, Shell};
+use crate::error::Result;
+use crate::model::check::Manager;
+use crate::model::verdict::Outcome;
+use crate::project::text;
+
+const LIMIT: u64 = 64 << 20;
+const NOT_INSTALLED: i32 = 3;
+const ASK_PYTHON: &str = "import sys, importlib.metadata as m
+try: m.distribution(sys.argv[1])
+except m.PackageNotFoundError: sys.exit(3)";
+
+pub fn check(package: &str, manager: Option<Manager>, shell: &Shell) -> Result<Finding> {
+    let managers = manager.map_or_else(|| managers_of(shell.root), |manager| vec![manager]);
+    for manager in &managers {
+        let is_installed = match manager {
+            Manager::Npm => in_node(package, shell.root)?,
+            Manager::Cargo => in_cargo_lock(package, shell.root)?,
+            Manager::Pip => {
+                let mut python = shell.environment.command(python(shell), shell.root);
+                python.args(["-c", ASK_PYTHON, package]);
+                let answer = shell.execute(python);
+                // Where pip is only one of the guesses, a missing Python is not the news.
+                let is_absent =
+                    answer.exit_code == Some(NOT_INSTALLED) || (answer.outcome == Outcome::Error && managers.len() > 1);
+                if !answer.has_passed() && !is_absent {
+                    return Ok(answer);
+                }
+                answer.has_passed()
+            }
+        };
+        if is_installed {
+            return Ok(Finding::passed(""));
+        }
+    }
+    let remedy = |manager: &Manager| {
+        format!("`{manager} {} {package}`", if *manager == Manager::Cargo { "add" } else { "install" })
+    };
+    let remedies: Vec<_> = managers.iter().map(remedy).collect();
+    Ok(Finding::new(Outcome::Failed, format!("{package} is not installed: run {}", remedies.join(" or "))))
+}
+
+/// Those whose manifest is in the root, or else all. One name often means different packages to different managers.
+fn managers_of(root: &Path) -> Vec<Manager> {
+    let manifests = |manager: Manager| match manager {
+        Manager::Npm => "package.json",
+        Manager::Pip => "pyproject.toml requirements.txt setup.py setup.cfg Pipfile .venv venv",
+        Manager::Cargo => "Cargo.toml",
+    };
+    let is_used = |manager: &Manager| manifests(*manager).split(' ').any(|name| root.join(name).exists());
+    let used: Vec<_> = Manager::VARIANTS.iter().copied().filter(is_used).collect();
+    if used.is_empty() { Manager::VARIANTS.to_vec() } else { used }
+}
+
+/// The text of the nearest file of this name, as a workspace keeps one for all its members.
+fn nearest(root: &Path, name: &str) -> Result<String> {
+    let found = root.ancestors().find_map(|directory| text::read(&directory.join(name), LIMIT).transpose());
+    found.unwrap_or_else(|| Ok(String::new()))
+}
+
+/// Wherever Node would resolve it, or in the map of Yarn's Plug'n'Play.
+fn in_node(package: &str, root: &Path) -> Result<bool> {
+    let manifest = Path::new("node_modules").join(package).join("package.json");
+    Ok(root.ancestors().any(|directory| directory.join(&manifest).is_file())
+        || nearest(root, ".pnp.cjs")?.contains(&format!("[\"{package}\", [")))
+}
+
+fn in_cargo_lock(package: &str, root: &Path) -> Result<bool> {
+    let (lock, package) = (nearest(root, "Cargo.lock")?, package.replace('_', "-"));
+    let mut names = lock.lines().filter_map(|line| line.strip_prefix("name = \"")?.strip_suffix('"'));
+    Ok(names.any(|name| name.replace('_', "-").eq_ignore_ascii_case(&package)))
+}
+
+/// The project's own environment, else the active one, else whatever `PATH` has.
+fn python(shell: &Shell) -> PathBuf {
+    let active = shell.environment.get("VIRTUAL_ENV").map(PathBuf::from);
+    let environments = [".venv", "venv"].map(|name| shell.root.join(name)).into_iter().chain(active);
+    environments
+        .map(|environment| environment.join("bin/python"))
+        .find(|python| python.is_file())
+        .unwrap_or_else(|| "python3".into())
+}

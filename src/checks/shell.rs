@@ -1,0 +1,157 @@
+//! Running a check's commands.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Instant;
+
+use super::environment::Environment;
+use super::output::Tail;
+use crate::model::check::Script;
+use crate::model::text::shell_word;
+use crate::model::verdict::Outcome;
+use crate::os::{self, Ending};
+
+/// Linux allows one argument 128 KiB, and `npm run` joins all of its own into one.
+const BATCH_BYTES: usize = 48 << 10;
+const BATCH_FILES: usize = 1000;
+/// A command that runs many times stops after this many failures: their output would not be shown.
+const MAX_FAILED_RUNS: usize = 5;
+const MAX_DEPTH: u8 = 3;
+
+/// What one check found, before it is masked and cut to size.
+pub struct Finding {
+    pub outcome: Outcome,
+    pub exit_code: Option<i32>,
+    /// Why it did not pass.
+    pub reason: Option<String>,
+    pub output: String,
+}
+
+impl Finding {
+    pub fn passed(output: impl Into<String>) -> Self {
+        Self { outcome: Outcome::Passed, exit_code: None, reason: None, output: output.into() }
+    }
+
+    pub fn new(outcome: Outcome, reason: impl Into<String>) -> Self {
+        Self { outcome, reason: Some(reason.into()), ..Self::passed("") }
+    }
+
+    /// The runner adds which deadline it was.
+    pub fn timeout() -> Self {
+        Self { outcome: Outcome::Timeout, ..Self::passed("") }
+    }
+
+    pub fn has_passed(&self) -> bool {
+        self.outcome == Outcome::Passed
+    }
+}
+
+/// Where, with what and until when one check runs.
+pub struct Shell<'a> {
+    pub root: &'a Path,
+    pub environment: Environment<'a>,
+    pub skill_directory: Option<&'a Path>,
+    pub deadline: Instant,
+}
+
+impl Shell<'_> {
+    /// Runs a script as often as its use of `files`, which start from the root, takes.
+    pub fn run(&self, script: &Script, files: &[PathBuf]) -> Finding {
+        if !script.takes_files() {
+            return self.execute(self.shell(&script.0));
+        }
+        let files: Vec<_> = files.iter().map(|file| as_operand(file)).collect();
+        if script.takes_many() {
+            return combine(batches(&files).map(|batch| {
+                let mut command = self.shell(&script.for_many(batch.len()));
+                command.args(batch);
+                self.execute(command)
+            }));
+        }
+        let text = script.for_one();
+        combine(files.iter().map(|file| {
+            let mut command = self.shell(&text);
+            command.envs(Script::VARIABLES.map(|name| (name, file)));
+            let mut finding = self.execute(command);
+            if !finding.has_passed() {
+                finding.output += &format!("\n(on {})", shell_word(&file.to_string_lossy()));
+            }
+            finding
+        }))
+    }
+
+    fn shell(&self, text: &str) -> Command {
+        let mut command = self.environment.command(os::SHELL, self.root);
+        command.args(["-c", "--", text, "sh"]).envs(self.skill_directory.map(|path| ("CLAUDE_SKILL_DIR", path)));
+        command
+    }
+
+    pub fn execute(&self, command: Command) -> Finding {
+        if self.environment.depth() >= MAX_DEPTH {
+            return Finding::new(
+                Outcome::Error,
+                "checks are starting checks: a check must not run `pipeline check` or complete a step",
+            );
+        }
+        if Instant::now() >= self.deadline {
+            return Finding::timeout();
+        }
+        let (program, mut tail) = (command.get_program().to_owned(), Tail::default());
+        let finding = match os::run_until(command, self.deadline, &mut |chunk| tail.push(chunk)) {
+            Ok(Some(Ending::Exited(code))) => Finding { exit_code: Some(code), ..exited(code) },
+            Ok(Some(Ending::Signalled(signal))) => {
+                Finding::new(Outcome::Failed, format!("it was ended by signal {signal}"))
+            }
+            Ok(None) => Finding::timeout(),
+            Err(error) => Finding::new(Outcome::Error, format!("{} could not be started: {error}", program.display())),
+        };
+        Finding { output: tail.text(), ..finding }
+    }
+}
+
+fn exited(code: i32) -> Finding {
+    match code {
+        0 => Finding::passed(""),
+        126 => Finding::new(Outcome::Error, "its program could not be run: check that it is executable"),
+        127 => Finding::new(Outcome::Error, "its program was not found: install it, or correct the command"),
+        _ => Finding::new(Outcome::Failed, format!("it exited with status {code}")),
+    }
+}
+
+/// Programs take a leading `-` or `+` for an option, and `@` for a file of options.
+fn as_operand(file: &Path) -> PathBuf {
+    match file.as_os_str().as_encoded_bytes() {
+        [b'-' | b'+' | b'@', ..] => Path::new(".").join(file),
+        _ => file.to_owned(),
+    }
+}
+
+/// The files in groups that each fit on a command line.
+fn batches(mut files: &[PathBuf]) -> impl Iterator<Item = &[PathBuf]> {
+    std::iter::from_fn(move || {
+        let mut bytes = 0;
+        let fitting = files.iter().take(BATCH_FILES).take_while(|file| {
+            bytes += file.as_os_str().len() + 1;
+            bytes <= BATCH_BYTES
+        });
+        let count = fitting.count().max(1);
+        files.split_off(..count)
+    })
+}
+
+/// Several runs as one, which passes if they all do. It keeps the output of those that did not.
+fn combine(runs: impl Iterator<Item = Finding>) -> Finding {
+    let (mut combined, mut failures) = (Finding::passed(""), 0);
+    for run in runs {
+        if combined.has_passed() {
+            combined = run;
+        } else if !run.has_passed() {
+            combined = Finding { output: format!("{}\n{}", combined.output, run.output), ..run };
+            failures += 1;
+        }
+        if failures + 1 == MAX_FAILED_RUNS || matches!(combined.outcome, Outcome::Timeout | Outcome::Error) {
+            break;
+        }
+    }
+    combined
+}

@@ -1,0 +1,102 @@
+//! A directory of skills or of commands.
+
+use std::path::{Path, PathBuf};
+
+use walkdir::WalkDir;
+
+const SKILL_FILE: &str = "SKILL.md";
+const COMMAND_DEPTH: usize = 8;
+
+pub struct Shelf {
+    plugin: Option<String>,
+    path: PathBuf,
+    layout: Layout,
+}
+
+enum Layout {
+    /// `<name>/SKILL.md`.
+    Skills,
+    /// `<name>.md`, where each directory on the way adds `<directory>:` to the name.
+    Commands,
+    /// One file, with this name.
+    Single(String),
+}
+
+/// A skill's file, not yet read.
+pub struct Listing<'a> {
+    pub plugin: Option<&'a str>,
+    /// The name that its place on the shelf gives it.
+    pub place: String,
+    pub path: PathBuf,
+}
+
+impl Listing<'_> {
+    pub fn name(&self) -> String {
+        self.plugin.map_or_else(|| self.place.clone(), |plugin| format!("{plugin}:{}", self.place))
+    }
+}
+
+impl Shelf {
+    pub fn skills(plugin: Option<&str>, path: PathBuf) -> Self {
+        // A plugin may name a skill's own directory.
+        if plugin.is_some() && path.join(SKILL_FILE).is_file() {
+            let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            return Self::new(plugin, path.join(SKILL_FILE), Layout::Single(name));
+        }
+        Self::new(plugin, path, Layout::Skills)
+    }
+
+    pub fn commands(plugin: Option<&str>, path: PathBuf) -> Self {
+        let single = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".md")).map(str::to_owned);
+        Self::new(plugin, path, single.map_or(Layout::Commands, Layout::Single))
+    }
+
+    fn new(plugin: Option<&str>, path: PathBuf, layout: Layout) -> Self {
+        Self { plugin: plugin.map(str::to_owned), path, layout }
+    }
+
+    fn listing(&self, place: String, path: PathBuf) -> Listing<'_> {
+        Listing { plugin: self.plugin.as_deref(), place, path }
+    }
+
+    /// The file whose place gives it this full name.
+    pub fn get(&self, name: &str) -> Option<Listing<'_>> {
+        let place = match &self.plugin {
+            Some(plugin) => name.strip_prefix(plugin.as_str())?.strip_prefix(':')?,
+            None => name,
+        };
+        // The name comes from the model, and must not lead off the shelf.
+        if place.contains('/') || place.split(':').any(|part| matches!(part, "" | "." | "..")) {
+            return None;
+        }
+        let path = match &self.layout {
+            Layout::Skills => self.path.join(place).join(SKILL_FILE),
+            Layout::Commands => self.path.join(place.replace(':', "/") + ".md"),
+            Layout::Single(only) => (only == place).then(|| self.path.clone())?,
+        };
+        path.is_file().then(|| self.listing(place.to_owned(), path))
+    }
+
+    /// Everything on the shelf, by name. A directory's skill file is not looked at, and may be missing.
+    pub fn list(&self) -> Vec<Listing<'_>> {
+        let mut listings: Vec<_> = match &self.layout {
+            Layout::Skills => (self.path.read_dir().into_iter().flatten().flatten())
+                .filter_map(|entry| {
+                    Some(self.listing(entry.file_name().into_string().ok()?, entry.path().join(SKILL_FILE)))
+                })
+                .collect(),
+            Layout::Commands => {
+                (WalkDir::new(&self.path).follow_links(true).max_depth(COMMAND_DEPTH).into_iter().flatten())
+                    .filter_map(|entry| Some(self.listing(self.command_name(entry.path())?, entry.into_path())))
+                    .collect()
+            }
+            Layout::Single(name) => vec![self.listing(name.clone(), self.path.clone())],
+        };
+        listings.sort_unstable_by(|a, b| a.place.cmp(&b.place));
+        listings
+    }
+
+    fn command_name(&self, file: &Path) -> Option<String> {
+        Some(file.strip_prefix(&self.path).ok()?.to_str()?.strip_suffix(".md")?.replace('/', ":"))
+    }
+}
