@@ -34,7 +34,7 @@ impl Tail {
         let mut lines = Vec::new();
         for line in whole.map_or(&*text, |(_, rest)| rest).lines() {
             let line = if is_binary(line) { BINARY.into() } else { test_report(line).map_or(line.into(), Cow::Owned) };
-            for line in line.lines().map(visible).filter(|line| !is_library_frame(line)) {
+            for line in line.split('\n').map(visible).filter(|line| !is_library_frame(line)) {
                 let is_filler = line.is_empty() || line == BINARY;
                 if !is_filler || lines.last() != Some(&line) {
                     lines.push(line);
