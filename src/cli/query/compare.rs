@@ -78,19 +78,23 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     let (baseline, recent) = args.sides(now())?;
     let lacking = "a completed or failed attempt";
     listing::answer::<Comparison>(environment, &args.listing, (&recent, &grouping), lacking, |survey, selection| {
-        let groups = compare::measure(survey, &survey.select(&baseline)?, selection, &grouping)?;
         if args.listing.is_table() {
             for (name, filter) in [("Baseline:", &baseline), ("Compared:", &recent)] {
                 print(format_args!("{name} {} ({})", count(survey.count_runs(filter)?, "run"), describe(filter)))?;
             }
             print("")?;
         }
-        let rows = args.listing.print(&grouping, &groups, None)?;
-        let too_few = groups.measures().iter().filter(|comparison| comparison.verdict == Verdict::TooFewRuns).count();
+        let mut too_few = 0;
+        let rows = args.listing.print(&grouping, None, |sink| {
+            compare::measure(survey, &survey.select(&baseline)?, selection, &grouping, &mut |labels, comparison| {
+                too_few += usize::from(comparison.verdict == Verdict::TooFewRuns);
+                sink(labels, comparison);
+            })
+        })?;
         if too_few > 0 {
             remark(format_args!(
-                "too few runs to tell in {too_few} of {}: each side needs {ENOUGH}; try a longer period or --by pipeline",
-                count(rows, "row")
+                "too few runs to tell in {}: each side needs {ENOUGH}; try a longer period or --by pipeline",
+                count(too_few, "row")
             ));
         }
         if rows > 0 {

@@ -31,7 +31,7 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     let filter = args.filters.build(now())?;
     let lacking = "a completed attempt whose start was seen";
     listing::answer::<Spread>(environment, &args.listing, (&filter, &grouping), lacking, |survey, selection| {
-        let groups = durations::measure(survey, selection, &grouping)?;
-        args.listing.print(&grouping, &groups, Some((Trend::Median, survey, selection)))
+        let trend = Some((Trend::Median, survey, selection));
+        args.listing.print(&grouping, trend, |sink| durations::measure(survey, selection, &grouping, sink))
     })
 }

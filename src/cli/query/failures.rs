@@ -38,8 +38,9 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
         Subject::Attempts => "a completed or failed attempt",
     };
     listing::answer::<Counts>(environment, &args.listing, (&filter, &grouping), lacking, |survey, selection| {
-        let groups = failures::measure(survey, selection, &grouping)?;
-        let rows = args.listing.print(&grouping, &groups, Some((Trend::FailureRate, survey, selection)))?;
+        let trend = Some((Trend::FailureRate, survey, selection));
+        let rows =
+            args.listing.print(&grouping, trend, |sink| failures::measure(survey, selection, &grouping, sink))?;
         if args.listing.is_table() && grouping.subject() == Subject::Attempts {
             print_commonest_errors(survey, selection)?;
         }

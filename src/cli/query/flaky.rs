@@ -30,6 +30,6 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     let filter = args.filters.build(now())?;
     let lacking = "a check that both passed and failed on the same files";
     listing::answer::<Flakiness>(environment, &args.listing, (&filter, &grouping), lacking, |survey, selection| {
-        args.listing.print(&grouping, &flaky::measure(survey, selection, &grouping)?, None)
+        args.listing.print(&grouping, None, |sink| flaky::measure(survey, selection, &grouping, sink))
     })
 }

@@ -6,9 +6,9 @@ use super::output::{self, FormatArg};
 use crate::cli::{Environment, remark};
 use crate::error::{Error, Result};
 use crate::report::stats::trend::Trend;
-use crate::report::stats::{By, Grouping, Groups, Measure};
+use crate::report::stats::{By, Captions, Grouping, Measure, Ranked, Sink};
 use crate::report::table::{Cell, Format, TerminalTable};
-use crate::store::query::{Filter, Selection, Survey};
+use crate::store::query::{Filter, Label, Selection, Survey};
 
 const SCREENFUL: usize = 40;
 
@@ -36,46 +36,81 @@ impl ListingArgs {
         self.format.format == Format::Table
     }
 
-    /// Returns the number of groups. The trend is drawn only on a terminal.
+    /// Prints the groups that `measure` finds, and returns how many it found. The trend is drawn only on a terminal.
     pub fn print<'a, M: Measure>(
         &self,
         grouping: &Grouping,
-        groups: &Groups<'a, M>,
         trend: Option<(Trend, &'a Survey, &Selection)>,
+        measure: impl FnOnce(Sink<'_, 'a, M>) -> Result<()>,
     ) -> Result<usize> {
-        let (limit, all) = (self.format.limit(self.limit, SCREENFUL), groups.measures().len());
+        let limit = self.format.limit(self.limit, SCREENFUL);
         if !self.is_table() {
-            let labels: Vec<_> = grouping.by().iter().map(|by| by.column()).collect();
-            let columns: Vec<_> = labels.iter().map(String::as_str).chain(M::COLUMNS.iter().copied()).collect();
-            let mut rows = output::rows(self.format.format, &columns);
-            groups.rows(limit, M::cells, |row| rows.row(row))?;
-            return rows.finish().map(|_| all);
+            return print_data(self.format.format, grouping, limit, measure);
         }
-
-        let has_trend =
-            output::screen().width.is_some() && grouping.period().is_none() && grouping.place_of(By::Code).is_none();
-        let mut lines = match trend.filter(|_| has_trend) {
-            Some((trend, survey, selection)) => {
-                let shown: Vec<_> = groups.ranked(limit).map(|(labels, _)| labels).collect();
-                trend.lines(survey, selection, grouping, &shown)?.into_iter()
-            }
-            None => Vec::new().into_iter(),
-        };
-        let labels: Vec<_> = grouping.by().iter().map(|by| by.to_string().to_uppercase()).collect();
-        let headings: Vec<_> =
-            labels.iter().map(String::as_str).chain(M::HEADINGS.iter().copied()).chain(["TREND"]).collect();
-        let mut table = TerminalTable::new(&headings).optional(&[M::OPTIONAL, &["TREND"]].concat());
-        groups.rows(limit, M::shown, |row| {
-            let line = lines.next().filter(|line| !line.is_empty());
-            table.row(&[row, &[line.as_deref().map_or(Cell::Null, Cell::Mark)]].concat());
-            Ok(())
-        })?;
-        output::print_table(&table)?;
-        if self.limit.is_none() && all > SCREENFUL {
-            remark(format_args!("these are the first {SCREENFUL} of {all} rows; -n 0 shows all"));
+        let ranked = Ranked::of(grouping, limit.unwrap_or(usize::MAX), measure)?;
+        print_table(grouping, &ranked, trend)?;
+        if self.limit.is_none() && ranked.offered() > SCREENFUL {
+            remark(format_args!("these are the first {SCREENFUL} of {} rows; -n 0 shows all", ranked.offered()));
         }
-        Ok(all)
+        Ok(ranked.offered())
     }
+}
+
+/// Without a limit, rows go out as they are found: there may be a million.
+fn print_data<'a, M: Measure>(
+    format: Format,
+    grouping: &Grouping,
+    limit: Option<usize>,
+    measure: impl FnOnce(Sink<'_, 'a, M>) -> Result<()>,
+) -> Result<usize> {
+    let labels: Vec<_> = grouping.by().iter().map(|by| by.column()).collect();
+    let columns: Vec<_> = labels.iter().map(String::as_str).chain(M::COLUMNS.iter().copied()).collect();
+    let (mut rows, mut captions, mut written) = (output::rows(format, &columns), Captions::new(grouping), Ok(()));
+    let mut write = |labels: &[Label], figures: &M| {
+        if written.is_ok() {
+            let mut row = captions.row(labels);
+            figures.cells(&mut row);
+            written = rows.row(&row);
+        }
+    };
+    match limit {
+        None => measure(&mut |labels, figures| write(labels, &figures))?,
+        Some(limit) => {
+            Ranked::of(grouping, limit, measure)?
+                .in_order()
+                .into_iter()
+                .for_each(|(labels, figures)| write(labels, figures));
+        }
+    }
+    written.and_then(|()| rows.finish())
+}
+
+fn print_table<'a, M: Measure>(
+    grouping: &Grouping,
+    ranked: &Ranked<'a, M>,
+    trend: Option<(Trend, &'a Survey, &Selection)>,
+) -> Result<()> {
+    let groups = ranked.in_order();
+    let has_trend =
+        output::screen().width.is_some() && grouping.period().is_none() && grouping.place_of(By::Code).is_none();
+    let lines = match trend.filter(|_| has_trend && !groups.is_empty()) {
+        Some((trend, survey, selection)) => {
+            trend.lines(survey, selection, grouping, &groups.iter().map(|(labels, _)| *labels).collect::<Vec<_>>())?
+        }
+        None => Vec::new(),
+    };
+    let labels: Vec<_> = grouping.by().iter().map(|by| by.to_string().to_uppercase()).collect();
+    let headings: Vec<_> =
+        labels.iter().map(String::as_str).chain(M::HEADINGS.iter().copied()).chain(["TREND"]).collect();
+    let mut table = TerminalTable::new(&headings).optional(&[M::OPTIONAL, &["TREND"]].concat());
+    let mut captions = Captions::new(grouping);
+    for (index, (labels, figures)) in groups.into_iter().enumerate() {
+        let mut row = captions.row(labels);
+        figures.shown(&mut row);
+        row.push(lines.get(index).filter(|line| !line.is_empty()).map_or(Cell::Null, |line| Cell::Mark(line)));
+        table.row(&row);
+    }
+    output::print_table(&table)
 }
 
 /// Has `list` print its rows from the history. If there is no history, or `list` finds no rows, says why.
@@ -90,7 +125,7 @@ pub fn answer<M: Measure>(
     let store = environment.history()?;
     let rows = match &store {
         Some(store) => store.survey(|survey| list(survey, &survey.select(filter)?))?,
-        None => listing.print::<M>(grouping, &Groups::new(grouping), None)?,
+        None => listing.print::<M>(grouping, None, |_| Ok(()))?,
     };
     if rows == 0 {
         empty::explain(environment, store.as_ref(), filter, lacking)?;

@@ -12,13 +12,13 @@ use askama::Template;
 use super::scope::describe;
 use super::stats::failures::{self, CommonError};
 use super::stats::flaky::{self, Flakiness};
-use super::stats::{By, Grouping};
+use super::stats::{By, Grouping, Measure, Ranked, Sink};
 use super::table::Cell;
 use crate::error::{Error, Result};
 use crate::model::text::one_line;
 use crate::model::time::Timestamp;
 use crate::store::Store;
-use crate::store::query::{Counts, Filter, Label, Selection, Survey};
+use crate::store::query::{Counts, Filter, Label, Survey};
 use overview::Overview;
 use recent::RecentRun;
 use steps::Steps;
@@ -84,21 +84,24 @@ impl Report {
         survey.release();
         self.steps = Steps::gather(survey, &selection)?;
         survey.release();
-        self.gather_failures(survey, &selection)?;
-        survey.release();
-        let checks = Grouping::new(&[By::Pipeline, By::Step, By::Check])?.merging_tasks();
-        let flaky = flaky::measure(survey, &selection, &checks)?;
-        self.flaky = flaky.ranked(Some(WORST)).map(|(labels, &check)| (Names::of(labels), check)).collect();
-        Ok(())
-    }
 
-    fn gather_failures(&mut self, survey: &Survey, selection: &Selection) -> Result<()> {
-        let steps = failures::measure(survey, selection, &Grouping::new(&[By::Pipeline, By::Step])?.merging_tasks())?;
-        let failing = steps.ranked(Some(WORST)).filter(|(_, counts)| counts.failures > 0);
-        self.failing = failing.map(|(labels, &counts)| (Names::of(labels), counts)).collect();
-        self.errors = failures::commonest_errors(survey, selection, WORST)?;
+        self.flaky =
+            worst(&[By::Pipeline, By::Step, By::Check], |by, sink| flaky::measure(survey, &selection, by, sink))?;
+        survey.release();
+        self.failing = worst(&[By::Pipeline, By::Step], |by, sink| failures::measure(survey, &selection, by, sink))?;
+        self.failing.retain(|(_, counts)| counts.failures > 0);
+        self.errors = failures::commonest_errors(survey, &selection, WORST)?;
         Ok(())
     }
+}
+
+fn worst<'a, M: Measure + Copy>(
+    by: &[By],
+    measure: impl FnOnce(&Grouping, Sink<'_, 'a, M>) -> Result<()>,
+) -> Result<Vec<(Names, M)>> {
+    let grouping = Grouping::new(by)?.merging_tasks();
+    let ranked = Ranked::of(&grouping, WORST, |sink| measure(&grouping, sink))?;
+    Ok(ranked.in_order().into_iter().map(|(labels, &figures)| (Names::of(labels), figures)).collect())
 }
 
 /// Users' text, on one line of bounded length. The template escapes it.

@@ -1,6 +1,6 @@
 //! One set of runs against another, with a verdict that chance alone rarely earns.
 
-use super::{Grouping, Groups, Measure, significance};
+use super::{Grouping, Measure, Sink, significance};
 use crate::error::Result;
 use crate::report::table::Cell;
 use crate::store::query::{Counts, Dimension, Label, Need, Sample, Selection, Subject, Survey, Tally};
@@ -201,32 +201,35 @@ pub fn measure<'a>(
     baseline: &Selection,
     recent: &Selection,
     grouping: &Grouping,
-) -> Result<Groups<'a, Comparison>> {
+    sink: Sink<'_, 'a, Comparison>,
+) -> Result<()> {
     let mut dimensions = grouping.dimensions();
     dimensions.push(Dimension::Among(recent));
-    let mut groups = Groups::new(grouping);
+    // Verdicts wait until it is known how many groups were tested.
+    let (mut all_labels, mut comparisons): (Vec<Label>, Vec<Comparison>) = (Vec::new(), Vec::new());
     // A group's baseline comes just before its recent side, and either may be missing.
-    let (mut open_labels, mut open): (Vec<Label>, Option<(Side, Vec<i64>)>) = (Vec::new(), None);
+    let mut waiting: Option<(Side, Vec<i64>)> = None;
     let both = survey.either(baseline, recent);
     survey.tally(&both, Subject::Attempts, &dimensions, Need::CountsAndDurations, |labels, tally| {
         let [labels @ .., Label::Among(is_recent)] = labels else { return };
-        if let Some(alone) = open.take_if(|_| open_labels != labels) {
-            groups.push(&open_labels, Comparison::new(alone, Default::default()));
+        if !all_labels.ends_with(labels) {
+            comparisons.extend(waiting.take().map(|alone| Comparison::new(alone, Default::default())));
+            all_labels.extend(labels);
         }
         let side = (Side::of(tally), tally.durations.sorted());
         if *is_recent {
-            groups.push(labels, Comparison::new(open.take().unwrap_or_default(), side));
+            comparisons.push(Comparison::new(waiting.take().unwrap_or_default(), side));
         } else {
-            labels.clone_into(&mut open_labels);
-            open = Some(side);
+            waiting = Some(side);
         }
     })?;
-    if let Some(alone) = open {
-        groups.push(&open_labels, Comparison::new(alone, Default::default()));
+    comparisons.extend(waiting.map(|alone| Comparison::new(alone, Default::default())));
+    let tested = comparisons.iter().filter(|comparison| comparison.was_tested()).count();
+    for (labels, mut comparison) in all_labels.chunks(grouping.by().len()).zip(comparisons) {
+        comparison.judge(tested);
+        sink(labels, comparison);
     }
-    let tested = groups.measures().iter().filter(|comparison| comparison.was_tested()).count();
-    groups.measures_mut().iter_mut().for_each(|comparison| comparison.judge(tested));
-    Ok(groups)
+    Ok(())
 }
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! How long completed attempts take.
 
-use super::{Grouping, Groups, Measure};
+use super::{Grouping, Measure, Sink};
 use crate::error::Result;
 use crate::model::time::Millis;
 use crate::report::table::Cell;
@@ -43,12 +43,15 @@ impl Measure for Spread {
     }
 }
 
-pub fn measure<'a>(survey: &'a Survey, selection: &Selection, grouping: &Grouping) -> Result<Groups<'a, Spread>> {
-    let mut groups = Groups::new(grouping);
+pub fn measure<'a>(
+    survey: &'a Survey,
+    selection: &Selection,
+    grouping: &Grouping,
+    sink: Sink<'_, 'a, Spread>,
+) -> Result<()> {
     survey.tally(selection, Subject::Attempts, &grouping.dimensions(), Need::Durations, |labels, tally| {
         if let Some(spread) = Spread::of(&tally.durations) {
-            groups.push(labels, spread);
+            sink(labels, spread);
         }
-    })?;
-    Ok(groups)
+    })
 }

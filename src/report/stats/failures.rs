@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
-use super::{By, Grouping, Groups, Measure};
+use super::{By, Grouping, Measure, Sink};
 use crate::error::Result;
 use crate::model::id::RunId;
 use crate::model::run::StepError;
@@ -35,22 +35,25 @@ impl Measure for Counts {
     }
 }
 
-pub fn measure<'a>(survey: &'a Survey, selection: &Selection, grouping: &Grouping) -> Result<Groups<'a, Counts>> {
-    let mut groups = Groups::new(grouping);
+pub fn measure<'a>(
+    survey: &'a Survey,
+    selection: &Selection,
+    grouping: &Grouping,
+    sink: Sink<'_, 'a, Counts>,
+) -> Result<()> {
     let dimensions = grouping.dimensions();
     match grouping.place_of(By::Code) {
         None => survey.tally(selection, grouping.subject(), &dimensions, Need::Counts, |labels, tally| {
-            groups.push(labels, tally.counts);
+            sink(labels, tally.counts);
         }),
         Some(place) => survey.tally(selection, Subject::Attempts, &dimensions, Need::Failures, |labels, tally| {
             tally.records.sort_unstable_by_key(|failure| failure.code);
             for failures in tally.records.chunk_by(|a, b| a.code == b.code) {
                 let code = [Label::from(failures[0].code)];
-                groups.push(&[&labels[..place], &code, &labels[place..]].concat(), tally.counts.blaming(failures));
+                sink(&[&labels[..place], &code, &labels[place..]].concat(), tally.counts.blaming(failures));
             }
         }),
-    }?;
-    Ok(groups)
+    }
 }
 
 pub struct CommonError {

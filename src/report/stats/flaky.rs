@@ -1,6 +1,6 @@
 //! Checks that both passed and failed on the same files.
 
-use super::{Grouping, Groups, Measure};
+use super::{Grouping, Measure, Sink};
 use crate::error::Result;
 use crate::model::id::RunId;
 use crate::model::time::Timestamp;
@@ -36,7 +36,12 @@ impl Measure for Flakiness {
     }
 }
 
-pub fn measure<'a>(survey: &'a Survey, selection: &Selection, grouping: &Grouping) -> Result<Groups<'a, Flakiness>> {
+pub fn measure<'a>(
+    survey: &'a Survey,
+    selection: &Selection,
+    grouping: &Grouping,
+    sink: Sink<'_, 'a, Flakiness>,
+) -> Result<()> {
     let mut found = Vec::new();
     survey.tally(selection, Subject::Checks, &grouping.dimensions(), Need::Records, |labels, tally| {
         tally.records.sort_unstable_by_key(|result| result.identity);
@@ -48,10 +53,9 @@ pub fn measure<'a>(survey: &'a Survey, selection: &Selection, grouping: &Groupin
             found.push((labels.to_vec(), tally.counts.total(), states.len(), passes.len(), failures.len(), last));
         }
     })?;
-    let mut groups = Groups::new(grouping);
     for (labels, results, file_states, passes, failures, (last_failed_at, run)) in found {
         let run_id = survey.run_id(run)?;
-        groups.push(&labels, Flakiness { results, file_states, passes, failures, last_failed_at, run_id });
+        sink(&labels, Flakiness { results, file_states, passes, failures, last_failed_at, run_id });
     }
-    Ok(groups)
+    Ok(())
 }

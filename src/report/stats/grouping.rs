@@ -1,7 +1,10 @@
 //! What `--by` means, and the rows that come of it.
 
 use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 use std::ops::Range;
+
+use foldhash::HashMap;
 
 use crate::error::{Error, Result};
 use crate::model::time::Timestamp;
@@ -137,75 +140,75 @@ pub trait Measure {
     fn weight(&self) -> i64;
 }
 
-/// Labels and figures. The labels are kept in one list, as there may be a million groups.
-pub struct Groups<'a, M> {
-    width: usize,
-    period: Option<(usize, Period)>,
-    labels: Vec<Label<'a>>,
-    measures: Vec<M>,
+/// Takes each group's labels and figures, in the order of their names.
+pub type Sink<'s, 'a, M> = &'s mut dyn FnMut(&[Label<'a>], M);
+
+/// The groups that come first in a table: those of the latest period, then the heaviest, then by name.
+pub struct Ranked<'a, M> {
+    limit: usize,
+    period: Option<usize>,
+    /// The last in order is on top.
+    kept: BinaryHeap<(Rank, usize)>,
+    groups: Vec<(Vec<Label<'a>>, M)>,
+    offered: usize,
 }
 
-impl<'a, M: Measure> Groups<'a, M> {
+type Rank = (Reverse<(Option<Timestamp>, i64)>, usize);
+
+impl<'a, M: Measure> Ranked<'a, M> {
+    /// Keeps the first `limit` of the groups that `measure` finds.
+    pub fn of(grouping: &Grouping, limit: usize, measure: impl FnOnce(Sink<'_, 'a, M>) -> Result<()>) -> Result<Self> {
+        let period = grouping.period().map(|(place, _)| place);
+        let mut ranked = Self { limit, period, kept: BinaryHeap::new(), groups: Vec::new(), offered: 0 };
+        measure(&mut |labels, figures| ranked.offer(labels, figures))?;
+        Ok(ranked)
+    }
+
+    fn offer(&mut self, labels: &[Label<'a>], figures: M) {
+        let rank = (Reverse((self.period.and_then(|place| labels[place].period()), figures.weight())), self.offered);
+        self.offered += 1;
+        if self.groups.len() < self.limit {
+            self.kept.push((rank, self.groups.len()));
+            self.groups.push((labels.to_vec(), figures));
+        } else if let Some(mut last) = self.kept.peek_mut().filter(|last| rank < last.0) {
+            last.0 = rank;
+            self.groups[last.1] = (labels.to_vec(), figures);
+        }
+    }
+
+    /// How many groups there were, kept or not.
+    pub fn offered(&self) -> usize {
+        self.offered
+    }
+
+    pub fn in_order(&self) -> Vec<(&[Label<'a>], &M)> {
+        let order = self.kept.clone().into_sorted_vec();
+        order.into_iter().map(|(_, index)| (&self.groups[index].0[..], &self.groups[index].1)).collect()
+    }
+}
+
+/// Turns labels into cells.
+pub struct Captions {
+    period: Option<(usize, Period)>,
+    /// Local time is slow to work out, and the same periods keep coming back.
+    names: HashMap<Timestamp, String>,
+}
+
+impl Captions {
     pub fn new(grouping: &Grouping) -> Self {
-        Self { width: grouping.by.len(), period: grouping.period(), labels: Vec::new(), measures: Vec::new() }
+        Self { period: grouping.period(), names: HashMap::default() }
     }
 
-    pub(super) fn push(&mut self, labels: &[Label<'a>], measure: M) {
-        self.labels.extend_from_slice(labels);
-        self.measures.push(measure);
-    }
-
-    pub fn measures(&self) -> &[M] {
-        &self.measures
-    }
-
-    pub(super) fn measures_mut(&mut self) -> &mut [M] {
-        &mut self.measures
-    }
-
-    /// The first `limit` groups: the latest period first, then the heaviest, then by name.
-    pub fn ranked(&self, limit: Option<usize>) -> impl Iterator<Item = (&[Label<'a>], &M)> {
-        let labels = |index: usize| &self.labels[index * self.width..][..self.width];
-        let start = |index: usize| match self.period.map(|(place, _)| labels(index)[place]) {
-            Some(Label::Period(start)) => start,
-            _ => Timestamp(0),
-        };
-        let rank = |(index, measure): (usize, &M)| (Reverse(start(index)), Reverse(measure.weight()), index);
-        let mut order: Vec<_> = self.measures.iter().enumerate().map(rank).collect();
-        if let Some(limit) = limit.filter(|&limit| limit < order.len()) {
-            order.select_nth_unstable(limit);
-            order.truncate(limit);
-            order.sort_unstable();
-        } else {
-            order.sort_by_key(|&(start, weight, _)| (start, weight));
-        }
-        order.into_iter().map(move |(_, _, index)| (labels(index), &self.measures[index]))
-    }
-
-    /// Gives `write` the ranked groups, each with the cells of its labels and then those that `cells` appends.
-    pub fn rows(
-        &self,
-        limit: Option<usize>,
-        cells: for<'m> fn(&'m M, &mut Vec<Cell<'m>>),
-        mut write: impl FnMut(&[Cell]) -> Result<()>,
-    ) -> Result<()> {
-        let mut named = (None, String::new());
-        for (labels, measure) in self.ranked(limit) {
-            if let Some((place, period)) = self.period
-                && let Label::Period(start) = labels[place]
-                && named.0 != Some(start)
-            {
-                named = (Some(start), period.name(start));
-            }
-            let mut row = Vec::with_capacity(self.width + M::COLUMNS.len());
-            row.extend(labels.iter().map(|label| match label {
-                Label::Name(name) => Cell::Text(name),
-                Label::Period(_) => Cell::Mark(&named.1),
-                Label::Null | Label::Among(_) => Cell::Null,
-            }));
-            cells(measure, &mut row);
-            write(&row)?;
-        }
-        Ok(())
+    /// The start of a row, with room for the rest.
+    pub fn row<'c>(&'c mut self, labels: &[Label<'c>]) -> Vec<Cell<'c>> {
+        let start = self.period.and_then(|(place, period)| Some((labels[place].period()?, period)));
+        let period = start.map_or("", |(start, period)| self.names.entry(start).or_insert_with(|| period.name(start)));
+        let mut row = Vec::with_capacity(labels.len() + 16);
+        row.extend(labels.iter().map(|label| match label {
+            Label::Name(name) => Cell::Text(name),
+            Label::Period(_) => Cell::Mark(period),
+            Label::Null | Label::Among(_) => Cell::Null,
+        }));
+        row
     }
 }

@@ -8,4 +8,4 @@ mod grouping;
 mod significance;
 pub mod trend;
 
-pub use grouping::{By, Grouping, Groups, Measure};
+pub use grouping::{By, Captions, Grouping, Measure, Ranked, Sink};

@@ -6,6 +6,9 @@ use super::Cell;
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula.
 pub fn defuse(text: &str) -> Cow<'_, str> {
+    if text.as_bytes().first().is_none_or(u8::is_ascii_alphanumeric) {
+        return Cow::Borrowed(text);
+    }
     // Spreadsheets may trim a cell first, and East Asian versions take the full-width signs too.
     let runs =
         text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
@@ -16,8 +19,15 @@ pub fn defuse(text: &str) -> Cow<'_, str> {
 pub fn push_csv_text(buffer: &mut Vec<u8>, text: &str, separator: u8) {
     let text = defuse(text);
     // Every usual separator is quoted, so that a reader which guesses another one cannot split a formula out of the text.
-    let special = |byte: u8| matches!(byte, b'"' | b'\n' | b'\r' | b',' | b';' | b'\t') | (byte == separator);
-    if !text.bytes().fold(false, |found, byte| found | special(byte)) {
+    let special =
+        |byte: u8| [b'"', b'\n', b'\r', b',', b';', b'\t', separator].iter().fold(false, |is, &it| is | (byte == it));
+    let any_special = |bytes: &[u8]| bytes.iter().fold(false, |found, &byte| found | special(byte));
+    // Pieces of a fixed length are tested all at once. The last may overlap the one before.
+    let needs_quotes = match text.as_bytes().last_chunk::<16>() {
+        Some(last) => any_special(last) || text.as_bytes().as_chunks::<16>().0.iter().any(|piece| any_special(piece)),
+        None => any_special(text.as_bytes()),
+    };
+    if !needs_quotes {
         return buffer.extend_from_slice(text.as_bytes());
     }
     buffer.push(b'"');
@@ -122,7 +132,8 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let alphabet: Vec<char> = "a é\"\\,;\t\r\n=+-@＝\0\u{1b}".chars().collect();
         for _ in 0..2000 {
-            let text: String = (0..random.usize(0..6)).filter_map(|_| random.choice(&alphabet)).collect();
+            let mut text: String = (0..random.usize(0..6)).filter_map(|_| random.choice(&alphabet)).collect();
+            text.insert_str(if random.bool() { 0 } else { text.len() }, &"a".repeat(random.usize(0..3) * 13));
             let cells = [Cell::Text(&text), Cell::Integer(-1)];
 
             let mut buffer = Vec::new();

@@ -40,6 +40,13 @@ pub enum Label<'a> {
 }
 
 impl<'a> Label<'a> {
+    pub fn period(self) -> Option<Timestamp> {
+        match self {
+            Self::Period(start) => Some(start),
+            _ => None,
+        }
+    }
+
     pub fn name(self) -> Option<&'a str> {
         match self {
             Self::Name(name) => Some(name),
@@ -94,7 +101,8 @@ impl Survey<'_> {
     ) -> Result<()> {
         let dimensions = self.series_dimensions(selection, by)?;
         let run_groups = self.run_groups(selection, by)?;
-        let (mut stretches, mut readers) = (Vec::new(), Vec::new());
+        let series = self.blocks.iter().map(|block| block.header.series[subject as usize]).sum();
+        let (mut stretches, mut readers) = (Vec::with_capacity(series), Vec::new());
         for (index, block) in self.blocks.iter().enumerate() {
             let before = stretches.len();
             if !selection.masks[index].is_nothing() {

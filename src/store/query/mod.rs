@@ -3,6 +3,7 @@
 mod digest;
 mod filter;
 mod group;
+mod merge;
 mod runs;
 mod sample;
 mod select;

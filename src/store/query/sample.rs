@@ -80,13 +80,6 @@ impl<'a> Sample<'a> {
         Some((lower as f64 * (100.0 - hundredths) + upper as f64 * hundredths) / 100.0)
     }
 
-    /// How many values are at most `limit`.
-    pub fn count_up_to(&self, limit: i64) -> usize {
-        let searched =
-            self.stretches.iter().map(|(column, stretch)| first_above(column, stretch, limit) - stretch.start);
-        searched.sum::<usize>() + self.loose.partition_point(|&value| value <= limit)
-    }
-
     /// Every value, from the least.
     pub fn sorted(&self) -> Vec<i64> {
         let stretches =
@@ -104,25 +97,23 @@ impl<'a> Sample<'a> {
         }
         // Halves the range of values, keeping of each stretch only the window that can still hold the answer.
         let (mut low, mut high) = (self.min()?, self.max()?);
-        let mut windows: Vec<_> = self.stretches.iter().map(|(_, stretch)| (stretch.clone(), 0)).collect();
+        let before: usize = self.stretches.iter().map(|(_, stretch)| stretch.start).sum();
+        let mut windows = self.stretches.clone();
         while low < high {
             let middle = low.wrapping_add_unsigned(high.abs_diff(low) / 2);
-            let mut up_to_middle = self.loose.partition_point(|&value| value <= middle);
-            for ((column, stretch), (window, split)) in self.stretches.iter().zip(&mut windows) {
-                *split = first_above(column, window, middle);
-                up_to_middle += *split - stretch.start;
-            }
-            if up_to_middle > rank {
+            let splits = first_above(&windows, middle);
+            let loose = self.loose.partition_point(|&value| value <= middle);
+            if loose + splits.iter().sum::<usize>() - before > rank {
                 high = middle;
-                windows.iter_mut().for_each(|(window, split)| window.end = *split);
+                windows.iter_mut().zip(splits).for_each(|((_, window), split)| window.end = split);
             } else {
                 low = middle + 1;
-                windows.iter_mut().for_each(|(window, split)| window.start = *split);
+                windows.iter_mut().zip(splits).for_each(|((_, window), split)| window.start = split);
             }
         }
         let loose_up_to = self.loose.partition_point(|&value| value <= low);
         let (mut up_to, mut next) = (loose_up_to, self.loose.get(loose_up_to).copied());
-        for ((column, stretch), (window, _)) in self.stretches.iter().zip(&windows) {
+        for ((column, stretch), (_, window)) in self.stretches.iter().zip(&windows) {
             up_to += window.end - stretch.start;
             next = next.into_iter().chain((window.end < stretch.end).then(|| column.get(window.end))).min();
         }
@@ -130,15 +121,20 @@ impl<'a> Sample<'a> {
     }
 }
 
-fn first_above(column: &Column, within: &Range<usize>, limit: i64) -> usize {
-    let (mut start, mut length) = (within.start, within.len());
-    while length > 0 {
-        let half = length / 2;
-        let below = column.get(start + half) <= limit;
-        start = std::hint::select_unpredictable(below, start + half + 1, start);
-        length = std::hint::select_unpredictable(below, length - half - 1, half);
+/// Where each window's values pass `limit`. The searches take their steps in turn, so that their waits for memory overlap.
+fn first_above(windows: &[(&Column, Range<usize>)], limit: i64) -> Vec<usize> {
+    let mut found: Vec<usize> = windows.iter().map(|(_, window)| window.start).collect();
+    let mut searches: Vec<_> =
+        windows.iter().map(|(_, window)| window.len()).enumerate().filter(|&(_, left)| left > 0).collect();
+    while !searches.is_empty() {
+        for (index, left) in &mut searches {
+            let step = left.div_ceil(2);
+            found[*index] += step * usize::from(windows[*index].0.get(found[*index] + step - 1) <= limit);
+            *left /= 2;
+        }
+        searches.retain(|&(_, left)| left > 0);
     }
-    start
+    found
 }
 
 #[cfg(test)]
@@ -162,7 +158,7 @@ mod tests {
             for percent in [0, 1, 25, 50, 95, 99, 100] {
                 assert_eq!(sample.percentile(percent), plain.percentile(percent));
             }
-            assert_eq!(sample.count_up_to(spread / 2), plain.count_up_to(spread / 2));
+
             assert_eq!((sample.sorted(), sample.total()), (plain.sorted(), plain.total()));
         }
     }

@@ -2,8 +2,9 @@
 
 use std::ops::RangeInclusive;
 
-use super::digest::{Block, Text, error_identity};
-use super::{Field, Filter};
+use super::digest::{Block, Names, Text, error_identity};
+use super::merge::merge;
+use super::{Field, Filter, Selection};
 use crate::error::Result;
 use crate::model::id::RunId;
 use crate::model::run::StepError;
@@ -54,7 +55,7 @@ impl Survey<'_> {
     }
 
     /// From the first start of a matching run to the last.
-    pub fn starts(&self, selection: &super::Selection) -> Result<Option<RangeInclusive<Timestamp>>> {
+    pub fn starts(&self, selection: &Selection) -> Result<Option<RangeInclusive<Timestamp>>> {
         let mut starts: Option<RangeInclusive<Timestamp>> = None;
         self.runs(selection, |run| {
             let (first, last) = starts.take().map_or((run.started_at, run.started_at), RangeInclusive::into_inner);
@@ -83,19 +84,23 @@ impl Survey<'_> {
     }
 
     pub(super) fn rank(&self, text: Text, wanted: impl Fn(usize) -> bool) -> Result<Ranking<'_>> {
-        let mut all: Vec<(&str, u32)> = Vec::new();
-        for (index, block) in self.blocks.iter().enumerate().filter(|(index, _)| wanted(*index)) {
-            all.extend(block.names(text)?.iter().map(|name| (name, index as u32)));
+        let mut lists = Vec::new();
+        for (index, block) in self.blocks.iter().enumerate() {
+            lists.push(wanted(index).then(|| block.names(text)).transpose()?);
         }
-        // The stable sort merges the blocks' sorted lists, so each block's names come out in the order of their codes.
-        all.sort_by_key(|(name, _)| *name);
-        let mut ranking = Ranking { names: vec![None], ranks: vec![vec![0]; self.blocks.len()] };
-        for (name, block) in all {
-            if ranking.names.last() != Some(&Some(name)) {
-                ranking.names.push(Some(name));
+        let counts = lists.iter().map(|names| names.map_or(0, Names::count));
+        let mut names = Vec::with_capacity(1 + counts.clone().sum::<usize>());
+        let mut ranks: Vec<Vec<u32>> = counts.map(|count| Vec::with_capacity(1 + count)).collect();
+        names.push(None);
+        ranks.iter_mut().for_each(|ranks| ranks.push(0));
+        let (blocks, lists): (Vec<usize>, _) =
+            lists.into_iter().enumerate().filter_map(|(block, names)| Some((block, names?.iter()))).unzip();
+        merge(lists, |name, list| {
+            if names.last() != Some(&Some(name)) {
+                names.push(Some(name));
             }
-            ranking.ranks[block as usize].push(ranking.names.len() as u32 - 1);
-        }
-        Ok(ranking)
+            ranks[blocks[list]].push(names.len() as u32 - 1);
+        });
+        Ok(Ranking { names, ranks })
     }
 }
