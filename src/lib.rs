@@ -3,9 +3,11 @@
 pub mod checks;
 pub mod cli;
 pub mod error;
+pub mod hook;
 pub mod model;
 pub mod os;
 pub mod project;
 pub mod report;
 pub mod setup;
 pub mod store;
+pub mod tracker;

@@ -1,12 +1,15 @@
 //! Everything that the process takes from its environment, read in one place.
 
 use std::env;
-use std::path::PathBuf;
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
 use crate::model::time::Timestamp;
 use crate::project::Project;
+use crate::model::event::Source;
 use crate::store::Store;
+use crate::tracker::{Caller, Tracker};
 
 /// A variable's value. Set and empty counts as unset.
 pub fn variable(name: &str) -> Option<String> {
@@ -44,11 +47,24 @@ impl Environment {
 
     /// The project of the current directory.
     pub fn project(&self) -> Result<Project> {
-        let directory = env::current_dir().map_err(|error| {
-            Error::new(format!("the current directory cannot be read: {error}"))
-                .hint("if it was deleted, `cd` to the project")
-        })?;
-        Ok(Project::locate(&directory, self.home.as_deref()))
+        Ok(Project::locate(&current_directory()?, self.home.as_deref()))
+    }
+
+    /// For a command typed here, by a person or by the agent of a session.
+    pub fn tracker(&self) -> Result<Tracker> {
+        let mut tracker = self.tracker_in(&current_directory()?, variable("CLAUDE_CODE_SESSION_ID"), Source::Cli);
+        if std::io::stderr().is_terminal() {
+            tracker.caller.on_check = Box::new(|name| super::remark(format_args!("Checking: {name}")));
+        }
+        Ok(tracker)
+    }
+
+    pub fn tracker_in(&self, directory: &Path, session: Option<String>, source: Source) -> Tracker {
+        let project = Project::locate(directory, self.home.as_deref());
+        let (home, claude_config) = (self.home.clone(), self.claude_config.clone());
+        let caller = Caller { session, source, home, claude_config, clock: now, user, variables: || env::vars_os().collect(), deadline: None, on_check: Box::new(|_| ()) };
+        let history = self.history_path_of(&project);
+        Tracker::new(project, history, caller)
     }
 
     pub fn history_path_of(&self, project: &Project) -> PathBuf {
@@ -67,10 +83,16 @@ impl Environment {
         Store::open(&self.history_path()?)
     }
 
-    /// Who is recorded as having started a run.
     pub fn user(&self, project: &Project) -> Option<String> {
-        variable("PIPELINE_USER")
-            .or_else(|| project.git_user(self.home.as_deref()))
-            .or_else(|| ["USER", "LOGNAME", "USERNAME"].into_iter().find_map(variable))
+        user(project, self.home.as_deref())
     }
+}
+
+fn current_directory() -> Result<PathBuf> {
+    env::current_dir().map_err(|error| Error::new(format!("the current directory cannot be read: {error}")).hint("if it was deleted, `cd` to the project"))
+}
+
+/// Who is recorded as having started a run.
+fn user(project: &Project, home: Option<&Path>) -> Option<String> {
+    variable("PIPELINE_USER").or_else(|| project.git_user(home)).or_else(|| ["USER", "LOGNAME", "USERNAME"].into_iter().find_map(variable))
 }

@@ -2,9 +2,11 @@
 
 mod environment;
 mod query;
+mod run;
 mod setup;
 mod transfer;
 
+use std::ffi::OsString;
 use std::fmt::Display;
 use std::io::Write;
 use std::path::PathBuf;
@@ -33,18 +35,44 @@ enum Command {
     #[command(flatten)]
     Setup(setup::Command),
     #[command(flatten)]
+    Run(run::Command),
+    #[command(flatten)]
     Query(query::Command),
     #[command(flatten)]
     Transfer(transfer::Command),
 }
 
 pub fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = match parse(std::env::args_os().collect()) {
+        Ok(cli) => cli,
+        Err(usage) => usage.exit(),
+    };
     let environment = Environment::new(cli.db);
     exit_status(match cli.command {
         Command::Setup(command) => command.run(&environment),
+        Command::Run(command) => command.run(&environment),
         Command::Query(command) => command.run(&environment),
         Command::Transfer(command) => command.run(&environment),
+    })
+}
+
+fn parse(arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
+    let for_client = |word: &OsString| match word.to_str()? {
+        "hook" => Some(run::Command::Hook),
+        "statusline" => Some(run::Command::Statusline),
+        _ => None,
+    };
+    let bare = |command| Cli { db: None, command: Command::Run(command) };
+    // These two run all the time, and need not pay for building the parser.
+    if let [_, word] = &arguments[..]
+        && let Some(command) = for_client(word)
+    {
+        return Ok(bare(command));
+    }
+    Cli::try_parse_from(&arguments).or_else(|usage| {
+        // Claude Code reads exit 2 as "block", and clap exits 2 on a usage error.
+        let names_a_command = |word: &&OsString| word.to_str().is_some_and(Command::has_subcommand);
+        arguments.iter().skip(1).find(names_a_command).and_then(for_client).filter(|_| usage.use_stderr()).map(bare).ok_or(usage)
     })
 }
 

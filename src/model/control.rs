@@ -34,6 +34,8 @@ pub struct Control {
     pub watches: BTreeMap<usize, Watch>,
     /// Ticks that wait for their checks.
     pub ticks: BTreeMap<usize, Tick>,
+    /// Of `tasks.checks`, since the run first met any.
+    pub task_checks: Option<Fingerprint>,
     /// Failures from before the last `resume`, which no longer count against a limit.
     pub forgiven: BTreeMap<usize, u32>,
     /// The trouble that the agent has already been blocked for, once.
@@ -66,6 +68,8 @@ pub enum Role {
 pub struct Ralph {
     /// The spec's directory. Unknown at first when the run began with the command that creates it.
     pub spec: Option<String>,
+    /// The state file has existed during this run.
+    pub seen_state: bool,
     /// The steps stand for the state file's counter, as there was no task list.
     pub counted: bool,
     /// A person cancelled the run while its state file remained, so no Stop may begin another.
@@ -139,6 +143,15 @@ impl Tracked {
 
     pub fn ralph(&self) -> Option<&Ralph> {
         if let Role::Ralph(ralph) = &self.control.role { Some(ralph) } else { None }
+    }
+
+    pub fn ralph_mut(&mut self) -> Option<&mut Ralph> {
+        if let Role::Ralph(ralph) = &mut self.control.role { Some(ralph) } else { None }
+    }
+
+    /// Whether the hook has anything to do with this run.
+    pub fn is_active(&self, now: Timestamp) -> bool {
+        self.is_open(now) || self.awaits_report() || self.ralph().is_some_and(|ralph| ralph.dismissed)
     }
 
     /// Gives the run to the stamp's session, if there is one.

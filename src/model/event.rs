@@ -51,6 +51,7 @@ coded_enum! {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Event {
     pub at: Timestamp,
     #[serde(rename = "event")]

@@ -22,9 +22,11 @@ macro_rules! coded_enum {
 pub mod check;
 pub mod conclusion;
 pub mod control;
+mod describe;
 pub mod event;
 pub mod id;
 pub mod limits;
+pub mod metadata;
 pub mod ralph;
 pub mod run;
 pub mod secrets;

@@ -65,6 +65,7 @@ coded_enum! {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Run {
     pub run_id: RunId,
     pub kind: RunKind,
@@ -115,6 +116,7 @@ pub struct Run {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Step {
     pub name: String,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -125,6 +127,7 @@ pub struct Step {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Attempt {
     /// From 1. A skip of a step that was not in progress has none.
     #[serde(rename = "attempt", default, skip_serializing_if = "Option::is_none")]
@@ -152,6 +155,7 @@ pub struct Attempt {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct StepError {
     pub message: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]

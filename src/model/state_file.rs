@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::event::{EventKind, Source, Stamp};
 use super::id::RunId;
 use super::run::{Evidence, Metadata, Run, RunKind, RunStatus, Step, StepError, StepStatus};
-use super::secrets::{mask, mask_json};
+use super::secrets::mask;
 use super::settings::{DEFAULT_PIPELINE, Settings};
 use super::time::{Millis, Timestamp};
 use super::transition::{Action, Notes};
@@ -185,8 +185,6 @@ impl StepState {
             code: text(&error["code"]),
             severity: word(&error["severity"]).unwrap_or_default(),
         };
-        let mut metadata = step["metadata"].clone();
-        mask_json(&mut metadata);
         let duration = step["durationMs"].as_f64().or_else(|| step["durationMs"].as_str()?.trim().parse().ok());
         let place = format!("step \"{name}\"");
         Ok(Self {
@@ -197,7 +195,7 @@ impl StepState {
             end_time: time(step, "endTime", &place, doubts),
             duration_ms: duration.filter(|ms| (0.0..1e12).contains(ms)).map(|ms| Millis(ms.round() as i64)),
             errors: step["errors"].as_array().map(|errors| errors.iter().map(error).collect()),
-            metadata: if let Value::Object(metadata) = metadata { metadata } else { Metadata::new() },
+            metadata: super::metadata::clean(step["metadata"].clone()).map_err(|error| error.at(&place))?,
         })
     }
 

@@ -119,8 +119,10 @@ impl Tracked {
             let status = self.run.steps[position].status;
             if !task.done {
                 self.control.ticks.remove(&position);
-                if matches!(status, StepStatus::Completed | StepStatus::Skipped) && !(task.optional && status == StepStatus::Skipped) {
-                    self.run.reset(position, "it is open in the list", stamp);
+                match (status, task.optional) {
+                    (StepStatus::Completed, _) | (StepStatus::Skipped, false) => self.run.reset(position, "it is open in the list", stamp),
+                    (StepStatus::InProgress, true) => self.run.reset(position, "it is optional", stamp),
+                    _ => {}
                 }
             } else if status != StepStatus::Completed && !self.control.ticks.contains_key(&position) {
                 ticked.push(position);
@@ -138,13 +140,18 @@ impl Tracked {
             let claim = Claim::bare(self.control.ticks.keys().copied().collect());
             self.conclude(&claim, &Verdict { passed: true, results: Vec::new() }, None, stamp);
         }
+        self.settle(stamp);
         positions
     }
 
     /// Starts the steps that are now the agent's to do, unless a failed check comes first.
     pub fn offer(&mut self, positions: impl IntoIterator<Item = usize>, stamp: Stamp) {
         if !self.is_paused() && !self.control.ticks.values().any(|tick| *tick == Tick::Overridden) {
-            positions.into_iter().for_each(|position| self.begin_attempt(position, stamp));
+            for position in positions {
+                if self.run.steps[position].status != StepStatus::Completed && !self.control.ticks.contains_key(&position) {
+                    self.begin_attempt(position, stamp);
+                }
+            }
         }
     }
 

@@ -5,7 +5,7 @@ use super::run::{Attempt, Evidence, Metadata, Run, RunStatus, Step, StepError, S
 use super::time::{Millis, Timestamp};
 use crate::error::{Error, Result};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
 #[strum(serialize_all = "lowercase")]
 pub enum Action {
     Start,

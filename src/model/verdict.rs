@@ -37,6 +37,7 @@ impl Outcome {
 
 /// One check, run once. Its texts are masked and bounded.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct CheckResult {
     pub name: String,
     #[serde(rename = "type")]
@@ -62,6 +63,7 @@ pub struct CheckResult {
 
 /// A result as the history keeps it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct CheckRecord {
     /// The step's position in the run.
     pub step: usize,

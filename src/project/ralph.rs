@@ -41,6 +41,10 @@ impl Spec {
         Ok(None)
     }
 
+    pub fn is_enabled(project: &Project) -> Result<bool> {
+        Ok(specs_directory(&project.root)?.is_some())
+    }
+
     pub fn state_path(&self) -> PathBuf {
         self.directory.join(".ralph-state.json")
     }

@@ -60,9 +60,10 @@ impl Store {
         Ok(self.connection.query_row("SELECT run, tree, owner, control FROM live WHERE run = ?", [key], live_from).optional()?)
     }
 
-    /// The tree's most recently changed run, open or not: the session's own if it has one, and a lone `exec` only as a last resort.
+    /// The tree's most recently changed run: the session's own if it has one, and a lone `exec` only as a last resort.
     pub fn latest_in(&self, tree: &str, session: Option<&str>) -> Result<Option<RunKey>> {
-        let sql = "SELECT id FROM live JOIN run ON id = run WHERE tree = ? ORDER BY pipeline = 'exec', owner = ? IS NOT TRUE, updated_at DESC, id DESC LIMIT 1";
+        let sql = "SELECT id FROM live CROSS JOIN run ON id = run WHERE tree = ?
+                   ORDER BY pipeline = 'exec', (owner = ?) IS NOT TRUE, updated_at DESC, id DESC LIMIT 1";
         Ok(self.connection.query_row(sql, (tree, session), |row| row.get(0)).optional()?)
     }
 

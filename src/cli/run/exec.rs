@@ -1,0 +1,66 @@
+use std::ffi::OsString;
+use std::io;
+use std::process::{Command, ExitCode};
+
+use super::RunChoice;
+use crate::cli::remark;
+use crate::error::Result;
+use crate::model::run::{Evidence, Severity, StepError};
+use crate::model::secrets::mask;
+use crate::model::text::{shell_word, shorten};
+use crate::model::transition::{Action, Notes};
+use crate::os::{self, Ending};
+use crate::tracker::{Tracker, Transition};
+
+/// Run a command as a step, and exit as it does
+///
+/// With no open run that has the step, it is recorded as a one-step run of the pipeline `exec`.
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  pipeline exec verification -- cargo test")]
+pub struct Exec {
+    /// The step's name
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    step: String,
+    #[command(flatten)]
+    run: RunChoice,
+    /// The program and its arguments; no shell is involved
+    #[arg(last = true, required = true)]
+    command: Vec<OsString>,
+}
+
+impl Exec {
+    pub fn run(&self, tracker: &mut Tracker) -> Result<ExitCode> {
+        let words: Vec<_> = self.command.iter().map(|word| shell_word(&word.to_string_lossy()).into_owned()).collect();
+        let mut notes = Notes::default();
+        notes.metadata.insert("command".to_owned(), shorten(&mask(&words.join(" ")), 1000).into());
+        let run = tracker.begin_exec(self.run.id().as_deref(), &self.step, &notes)?.to_string();
+        tracker.close();
+
+        let ending = os::run_passing_signals(Command::new(&self.command[0]).args(&self.command[1..]));
+        let (status, failure) = match &ending {
+            Ok(Ending::Exited(0)) => (0, None),
+            Ok(Ending::Exited(code)) => (*code, Some((format!("EXIT_{code}"), format!("exited with status {code}")))),
+            Ok(Ending::Signalled(signal)) => (128 + signal, Some((format!("SIGNAL_{signal}"), format!("was ended by signal {signal}")))),
+            // The statuses that a shell gives.
+            Err(error) => (if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }, Some(("NOT_RUN".to_owned(), format!("could not be run: {error}")))),
+        };
+        notes.metadata.insert("exit_code".to_owned(), status.into());
+        notes.errors.extend(failure.map(|(code, what)| StepError { message: mask(&format!("{} {what}", words[0])).into_owned(), code: Some(code), severity: Severity::Error }));
+        if ending.is_err() {
+            notes.errors.iter().for_each(|error| remark(format_args!("error: {}", error.message)));
+        }
+
+        let action = if status == 0 { Action::Complete } else { Action::Fail };
+        let recorded = tracker.transition(&Transition { run: Some(&run), step: &self.step, action, evidence: Evidence::Executed, notes });
+        match recorded.and_then(|moved| super::step::announce(&moved)) {
+            Err(error) if status == 0 => return Err(error),
+            Err(error) => remark(format_args!("error: {error}")),
+            Ok(()) => {}
+        }
+        if let Ok(Ending::Signalled(signal)) = ending {
+            tracker.close();
+            os::die_by(signal);
+        }
+        Ok(ExitCode::from(status as u8))
+    }
+}

@@ -1,0 +1,43 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use crate::cli::{print, remark};
+use crate::error::Result;
+use crate::model::settings::DEFAULT_PIPELINE;
+use crate::tracker::{self, Tracker};
+
+/// Start a run of a pipeline, or a loop over a task list, and print its id
+#[derive(clap::Args)]
+#[command(after_help = "Examples:\n  pipeline start --type code-features\n  pipeline start release --loop\n  pipeline start --tasks specs/login/tasks.md")]
+pub struct Start {
+    /// A pipeline from .claude/pipeline/config.yaml
+    #[arg(default_value = DEFAULT_PIPELINE, conflicts_with = "tasks")]
+    pipeline: String,
+    /// Loop over this Markdown task list, or carry on with its open run
+    #[arg(long, value_name = "FILE")]
+    tasks: Option<PathBuf>,
+    /// The kind of project, to filter and group by later
+    #[arg(long = "type", value_name = "TYPE")]
+    project_type: Option<String>,
+    /// A few words to know the run by
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    label: Option<String>,
+    /// Keep the agent working until the run succeeds
+    #[arg(long = "loop")]
+    looping: bool,
+}
+
+impl Start {
+    pub fn run(&self, tracker: &Tracker) -> Result<ExitCode> {
+        let start = tracker::Start { project_type: self.project_type.clone(), label: self.label.clone(), looping: self.looping };
+        let started = match &self.tasks {
+            Some(file) => tracker.start_tasks(file, &start)?,
+            None => tracker.start(&self.pipeline, &start)?,
+        };
+        let run = &started.tracked.run;
+        remark(format_args!("{} run {}, {}", if started.adopted { "Carrying on with" } else { "Started" }, run.headline(), run.condition()));
+        started.remarks.iter().for_each(remark);
+        print(run.run_id)?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
