@@ -5,9 +5,9 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use crate::error::{Error, Result};
+use crate::model::event::Source;
 use crate::model::time::Timestamp;
 use crate::project::Project;
-use crate::model::event::Source;
 use crate::store::Store;
 use crate::tracker::{Caller, Tracker};
 
@@ -62,7 +62,17 @@ impl Environment {
     pub fn tracker_in(&self, directory: &Path, session: Option<String>, source: Source) -> Tracker {
         let project = Project::locate(directory, self.home.as_deref());
         let (home, claude_config) = (self.home.clone(), self.claude_config.clone());
-        let caller = Caller { session, source, home, claude_config, clock: now, user, variables: || env::vars_os().collect(), deadline: None, on_check: Box::new(|_| ()) };
+        let caller = Caller {
+            session,
+            source,
+            home,
+            claude_config,
+            clock: now,
+            user,
+            variables: || env::vars_os().collect(),
+            deadline: None,
+            on_check: Box::new(|_| ()),
+        };
         let history = self.history_path_of(&project);
         Tracker::new(project, history, caller)
     }
@@ -89,10 +99,15 @@ impl Environment {
 }
 
 fn current_directory() -> Result<PathBuf> {
-    env::current_dir().map_err(|error| Error::new(format!("the current directory cannot be read: {error}")).hint("if it was deleted, `cd` to the project"))
+    env::current_dir().map_err(|error| {
+        Error::new(format!("the current directory cannot be read: {error}"))
+            .hint("if it was deleted, `cd` to the project")
+    })
 }
 
 /// Who is recorded as having started a run.
 fn user(project: &Project, home: Option<&Path>) -> Option<String> {
-    variable("PIPELINE_USER").or_else(|| project.git_user(home)).or_else(|| ["USER", "LOGNAME", "USERNAME"].into_iter().find_map(variable))
+    variable("PIPELINE_USER")
+        .or_else(|| project.git_user(home))
+        .or_else(|| ["USER", "LOGNAME", "USERNAME"].into_iter().find_map(variable))
 }

@@ -72,7 +72,14 @@ fn parse(arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
     Cli::try_parse_from(&arguments).or_else(|usage| {
         // Claude Code reads exit 2 as "block", and clap exits 2 on a usage error.
         let names_a_command = |word: &&OsString| word.to_str().is_some_and(Command::has_subcommand);
-        arguments.iter().skip(1).find(names_a_command).and_then(for_client).filter(|_| usage.use_stderr()).map(bare).ok_or(usage)
+        arguments
+            .iter()
+            .skip(1)
+            .find(names_a_command)
+            .and_then(for_client)
+            .filter(|_| usage.use_stderr())
+            .map(bare)
+            .ok_or(usage)
     })
 }
 

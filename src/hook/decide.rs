@@ -49,14 +49,23 @@ pub fn block_reason<'a>(demands: impl ExactSizeIterator<Item = &'a Demand>) -> S
 /// The claims whose checks are due: steps that a skill started, and ticked tasks.
 /// When the main agent stops no subagent is at work, so it also answers for whatever they left unchecked.
 pub fn claims(tracked: &Tracked, subagent: Option<&str>) -> Vec<Claim> {
-    let concerns = |worker: &Worker| subagent.is_none_or(|agent| matches!(worker, Worker::Subagent(own) if own == agent));
-    let watched = tracked.control.watches.iter().filter(|(position, watch)| watch.worker.as_ref().is_some_and(concerns) && tracked.run.steps[**position].status == StepStatus::InProgress);
+    let concerns =
+        |worker: &Worker| subagent.is_none_or(|agent| matches!(worker, Worker::Subagent(own) if own == agent));
+    let watched = tracked.control.watches.iter().filter(|(position, watch)| {
+        watch.worker.as_ref().is_some_and(concerns) && tracked.run.steps[**position].status == StepStatus::InProgress
+    });
     let ticked: Vec<_> = tracked.control.ticks.keys().copied().filter(|_| subagent.is_none()).collect();
-    watched.map(|(&position, _)| vec![position]).chain([ticked]).filter(|positions| !positions.is_empty()).map(Claim::bare).collect()
+    watched
+        .map(|(&position, _)| vec![position])
+        .chain([ticked])
+        .filter(|positions| !positions.is_empty())
+        .map(Claim::bare)
+        .collect()
 }
 
 pub fn failed_checks(tracked: &Tracked, claim: &Claim, verdict: &Verdict, failures: u32, of: Option<u32>) -> Demand {
-    let names: Vec<_> = claim.positions.iter().map(|&position| format!("\"{}\"", tracked.run.steps[position].name)).collect();
+    let names: Vec<_> =
+        claim.positions.iter().map(|&position| format!("\"{}\"", tracked.run.steps[position].name)).collect();
     let names = one_line(&names.join(", "), 300);
     let (subject, standing) = match tracked.run.kind {
         RunKind::Tasks => (format!("task {names}"), "The tick does not count yet"),
@@ -65,7 +74,10 @@ pub fn failed_checks(tracked: &Tracked, claim: &Claim, verdict: &Verdict, failur
     };
     let attempt = of.map_or(format!("attempt {failures}"), |of| format!("attempt {failures} of {of}"));
     Demand::new(
-        format!("Checks failed for {subject} ({attempt}). {standing}: fix the cause and end your turn, and they will run again.\n\n{}", verdict.explain()),
+        format!(
+            "Checks failed for {subject} ({attempt}). {standing}: fix the cause and end your turn, and they will run again.\n\n{}",
+            verdict.explain()
+        ),
         format!("✗ Checks failed for {subject} ({attempt}): {}", verdict.failed_names()),
     )
 }
@@ -98,16 +110,25 @@ pub fn for_tasks(tracked: &Tracked, file: &str, list: &TaskList) -> Need {
         if tracked.control.ticks.is_empty() {
             return stuck(tracked);
         }
-        let reason = format!("A box in {file} was ticked while the checks ran. End your turn again, so that it is checked too.");
+        let reason =
+            format!("A box in {file} was ticked while the checks ran. End your turn again, so that it is checked too.");
         return Need::Work(Demand::new(reason, format!("{}: a late tick waits for its checks", run.title())));
     };
     let quotes: Vec<_> = next.iter().map(|&index| list.quote(&list.tasks[index], QUOTE_BUDGET / next.len())).collect();
     let (what, tick) = match next.len() {
         1 => ("the next task".to_owned(), "When it is done, tick its box"),
-        many => (format!("the next {}, which may be done in parallel", count(many, "task")), "As each is done, tick its box"),
+        many => (
+            format!("the next {}, which may be done in parallel", count(many, "task")),
+            "As each is done, tick its box",
+        ),
     };
     Need::Work(Demand::new(
-        format!("{} are done. Do {what} ({file}, line {}):\n\n{}\n\n{tick} in that file (`[x]`) and go on to the next.", run.tally(), first.line, quotes.join("\n")),
+        format!(
+            "{} are done. Do {what} ({file}, line {}):\n\n{}\n\n{tick} in that file (`[x]`) and go on to the next.",
+            run.tally(),
+            first.line,
+            quotes.join("\n")
+        ),
         format!("{}: {}, next {}", run.title(), run.tally(), one_line(&first.name, 100)),
     ))
 }
@@ -119,6 +140,8 @@ pub fn for_unreadable_list(tracked: &Tracked, error: &Error) -> Need {
     if tracked.control.warned.as_deref() == Some(WARNING) {
         return Need::Person(cause);
     }
-    let reason = format!("The task list cannot be read: {error}\n\nPut it right, with every task that it had, and carry on. Otherwise the run will pause.");
+    let reason = format!(
+        "The task list cannot be read: {error}\n\nPut it right, with every task that it had, and carry on. Otherwise the run will pause."
+    );
     Need::Work(Demand::new(reason, format!("{}: {cause}", tracked.run.title())).once(WARNING))
 }

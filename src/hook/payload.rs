@@ -76,16 +76,28 @@ fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(deserialize
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Event<'a> {
     SessionStart,
-    Prompt { from_person: bool },
+    Prompt {
+        from_person: bool,
+    },
     /// The agent is about to load a skill.
-    SkillRequested { name: &'a str },
-    SkillLoaded { name: &'a str },
+    SkillRequested {
+        name: &'a str,
+    },
+    SkillLoaded {
+        name: &'a str,
+    },
     /// A person typed `/name`; no other event will tell of it.
-    SkillTyped { name: &'a str },
-    Edited { path: &'a Path },
+    SkillTyped {
+        name: &'a str,
+    },
+    Edited {
+        path: &'a Path,
+    },
     Interrupt,
     Stop,
-    SubagentStop { agent: &'a str },
+    SubagentStop {
+        agent: &'a str,
+    },
     StopFailure,
     SessionEnd,
 }
@@ -107,7 +119,8 @@ impl Payload {
 
     /// A background shell, such as a dev server, is not something that the agent waits for.
     pub fn waits_on_subagent(&self) -> bool {
-        let live = |task: &BackgroundTask| task.status.as_deref().is_none_or(|status| matches!(status, "running" | "pending"));
+        let live =
+            |task: &BackgroundTask| task.status.as_deref().is_none_or(|status| matches!(status, "running" | "pending"));
         self.background_tasks.iter().any(|task| task.kind.as_deref() == Some("subagent") && live(task))
     }
 
@@ -117,15 +130,28 @@ impl Payload {
         // smart-ralph's own callers send Stop payloads with no name.
         Some(match (self.hook_event_name.as_deref().unwrap_or("Stop"), tool) {
             ("SessionStart", _) => Event::SessionStart,
-            ("UserPromptSubmit", _) => Event::Prompt { from_person: !self.prompt.as_deref().unwrap_or_default().trim_start().starts_with("<task-notification>") },
+            ("UserPromptSubmit", _) => Event::Prompt {
+                from_person: !self
+                    .prompt
+                    .as_deref()
+                    .unwrap_or_default()
+                    .trim_start()
+                    .starts_with("<task-notification>"),
+            },
             ("UserPromptExpansion", _) => Event::SkillTyped { name: self.command_name.as_deref()? },
             ("PreToolUse", "Skill") => Event::SkillRequested { name: self.tool_input.skill.as_deref()? },
-            ("PostToolUse", "Skill") if self.tool_response.success != Some(false) => Event::SkillLoaded { name: self.tool_input.skill.as_deref()? },
-            ("PostToolUse", "Edit" | "Write" | "MultiEdit") => Event::Edited { path: Some(Path::new(self.tool_input.file_path.as_ref()?)).filter(|path| may_be_task_list(path))? },
+            ("PostToolUse", "Skill") if self.tool_response.success != Some(false) => {
+                Event::SkillLoaded { name: self.tool_input.skill.as_deref()? }
+            }
+            ("PostToolUse", "Edit" | "Write" | "MultiEdit") => Event::Edited {
+                path: Some(Path::new(self.tool_input.file_path.as_ref()?)).filter(|path| may_be_task_list(path))?,
+            },
             ("Interrupt", _) => Event::Interrupt,
             ("Stop", _) => Event::Stop,
             // Compaction ends with a SubagentStop of no type.
-            ("SubagentStop", _) if self.agent_type.as_deref() != Some("") => Event::SubagentStop { agent: self.agent_id.as_deref()? },
+            ("SubagentStop", _) if self.agent_type.as_deref() != Some("") => {
+                Event::SubagentStop { agent: self.agent_id.as_deref()? }
+            }
             ("StopFailure", _) => Event::StopFailure,
             ("SessionEnd", _) => Event::SessionEnd,
             _ => return None,
@@ -135,5 +161,7 @@ impl Payload {
 
 /// Spares every edit of source code the cost of opening the database. A list named otherwise is still read at Stop.
 fn may_be_task_list(path: &Path) -> bool {
-    path.extension().is_none_or(|extension| ["md", "markdown", "mdx", "txt"].iter().any(|known| extension.eq_ignore_ascii_case(known)))
+    path.extension().is_none_or(|extension| {
+        ["md", "markdown", "mdx", "txt"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+    })
 }

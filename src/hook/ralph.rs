@@ -49,11 +49,14 @@ pub fn note_invocation(tracker: &Tracker, command: &str, payload: &Payload) -> R
     }
     let current = if spec_is == SpecIs::Current { Loop::read(tracker, payload)? } else { None };
     tracker.update(|ledger| {
-        let slot = ledger.invoke_ralph(current.as_ref().map(|files| &files.spec), current.as_ref().and_then(Loop::list))?;
+        let slot =
+            ledger.invoke_ralph(current.as_ref().map(|files| &files.spec), current.as_ref().and_then(Loop::list))?;
         if let Some(files) = &current {
             let stamp = ledger.stamp();
             // Asking for the loop again is how a person carries on after Esc. A limit still needs `resume`.
-            if ledger[slot].control.pause == Some(PauseCause::Person) && payload.hook_event_name.as_deref() == Some("UserPromptExpansion") {
+            if ledger[slot].control.pause == Some(PauseCause::Person)
+                && payload.hook_event_name.as_deref() == Some("UserPromptExpansion")
+            {
                 ledger[slot].unpause(Some("a person invoked the loop"), stamp);
             }
             files.note_progress(ledger, slot)?;
@@ -67,8 +70,15 @@ impl Loop {
         let Some(spec) = Spec::current(&tracker.project, payload.directory())? else { return Ok(None) };
         let from_transcript = || transcript::last_words(Path::new(payload.transcript_path.as_ref()?));
         let is_stop = payload.event() == Some(super::Event::Stop);
-        let token = is_stop && spec.state.is_some() && payload.last_assistant_message.clone().or_else(from_transcript).is_some_and(|words| ralph::has_token(&words));
-        let list = tasks::read(&spec.tasks_path(), Subtasks::AreDetails).map(|list| list.filter(|list| !list.tasks.is_empty()));
+        let token = is_stop
+            && spec.state.is_some()
+            && payload
+                .last_assistant_message
+                .clone()
+                .or_else(from_transcript)
+                .is_some_and(|words| ralph::has_token(&words));
+        let list = tasks::read(&spec.tasks_path(), Subtasks::AreDetails)
+            .map(|list| list.filter(|list| !list.tasks.is_empty()));
         Ok(Some(Self { place: tracker.project.relative(&spec.directory).display().to_string(), spec, list, token }))
     }
 
@@ -91,7 +101,12 @@ impl Loop {
             Err(error) => Some(error.to_string()),
             Ok(list) => {
                 let (list, (_, first)) = (list.as_ref()?, list.as_ref()?.open().next()?);
-                Some(format!("{}/tasks.md still has {}, the first being: {}", self.place, count(list.open().count(), "open task"), first.name))
+                Some(format!(
+                    "{}/tasks.md still has {}, the first being: {}",
+                    self.place,
+                    count(list.open().count(), "open task"),
+                    first.name
+                ))
             }
         }
     }
@@ -121,10 +136,14 @@ impl Loop {
         let row = self.row();
         let found = ledger.spec_run(&self.spec)?;
         // The plugin's own callers name no event, and expect its guard against a second continuation.
-        let guarded = matches!(row, Row::State(Situation::TasksRemain, _)) && payload.stop_hook_active && payload.hook_event_name.is_none();
+        let guarded = matches!(row, Row::State(Situation::TasksRemain, _))
+            && payload.stop_hook_active
+            && payload.hook_event_name.is_none();
         let slot = match found {
             SpecRun::Ours(slot) if !guarded || ledger[slot].control.counts.blocks > 0 => Some(slot),
-            SpecRun::Theirs(slot) if matches!(row, Row::NoState) && ledger[slot].ralph().is_some_and(|ralph| ralph.seen_state) => {
+            SpecRun::Theirs(slot)
+                if matches!(row, Row::NoState) && ledger[slot].ralph().is_some_and(|ralph| ralph.seen_state) =>
+            {
                 self.follow(ledger, slot)?;
                 // Ticks that wait for checks are left to the owner's Stop.
                 if ledger[slot].control.ticks.is_empty() {
@@ -134,7 +153,9 @@ impl Loop {
             }
             SpecRun::None if !guarded => {
                 let holds = match row {
-                    Row::NoState | Row::Token | Row::State(Situation::NotExecuting | Situation::AwaitingApproval, _) => false,
+                    Row::NoState
+                    | Row::Token
+                    | Row::State(Situation::NotExecuting | Situation::AwaitingApproval, _) => false,
                     Row::State(Situation::PastLastTask, _) => self.shortfall().is_some(),
                     Row::Corrupt(_) | Row::State(..) => true,
                 };
@@ -151,9 +172,12 @@ impl Loop {
         let Self { spec, place, .. } = self;
         let progress = format!("Task {}/{}", state.task_index + 1, state.total_tasks);
         let task = self.list().and_then(|list| Some((list, list.tasks.get(usize::try_from(state.task_index).ok()?)?)));
-        let quote = task.map(|(list, task)| format!("\nCurrent task:\n{}\n", list.quote(task, 2400))).unwrap_or_default();
+        let quote =
+            task.map(|(list, task)| format!("\nCurrent task:\n{}\n", list.quote(task, 2400))).unwrap_or_default();
         let agent = match task {
-            Some((_, task)) if task.name.contains("[VERIFY") => "qa-engineer, since it is a [VERIFY] task (others go to spec-executor)",
+            Some((_, task)) if task.name.contains("[VERIFY") => {
+                "qa-engineer, since it is a [VERIFY] task (others go to spec-executor)"
+            }
             _ => "spec-executor (a [VERIFY] task goes to qa-engineer)",
         };
         let recovery = if state.recovery_mode { " Recovery mode is on: a failure calls for a fix task." } else { "" };
@@ -175,15 +199,24 @@ impl Loop {
                 Demand::new(reason, "Ralph-specum: corrupt state file".to_owned()).once("corrupt state")
             }
             Row::State(Situation::OutOfIterations, State { max_global_iterations: most, .. }) => {
-                let reason = format!("ERROR: Maximum global iterations ({most}) reached.\nDo no more tasks; tell the person where the spec stands.\n\n{RECOVERY}");
+                let reason = format!(
+                    "ERROR: Maximum global iterations ({most}) reached.\nDo no more tasks; tell the person where the spec stands.\n\n{RECOVERY}"
+                );
                 Demand::new(reason, format!("Ralph-specum: max iterations ({most}) reached")).once("max iterations")
             }
             Row::State(Situation::QuickMode, State { phase, .. }) => Demand::new(
-                format!("Quick mode active for spec {}: do not wait for approval. Finish the {} phase and go on to the next phase.", spec.name, one_line(phase, 40)),
+                format!(
+                    "Quick mode active for spec {}: do not wait for approval. Finish the {} phase and go on to the next phase.",
+                    spec.name,
+                    one_line(phase, 40)
+                ),
                 format!("Ralph-specum quick mode | {} phase", one_line(phase, 40)),
             ),
             Row::State(Situation::PastLastTask, _) => {
-                let reason = format!("Tasks incomplete: the state says that every task is done, but {}\nFinish what is open and tick it, or set taskIndex back.", self.shortfall()?);
+                let reason = format!(
+                    "Tasks incomplete: the state says that every task is done, but {}\nFinish what is open and tick it, or set taskIndex back.",
+                    self.shortfall()?
+                );
                 Demand::new(reason, "Ralph-specum: tasks incomplete".to_owned()).once("tasks incomplete")
             }
             Row::State(Situation::TasksRemain, state) => self.continuation(state),
@@ -195,10 +228,20 @@ impl Loop {
         let name = &self.spec.name;
         let line = match self.row() {
             Row::Token => format!("{TOKEN} detected in transcript"),
-            Row::State(Situation::OutOfIterations, state) => format!("ERROR: Maximum global iterations ({}) reached. Current: {}", state.max_global_iterations, state.global_iteration),
-            Row::State(Situation::AwaitingApproval, _) => format!("awaitingApproval=true, so spec {name} waits for a person"),
+            Row::State(Situation::OutOfIterations, state) => format!(
+                "ERROR: Maximum global iterations ({}) reached. Current: {}",
+                state.max_global_iterations, state.global_iteration
+            ),
+            Row::State(Situation::AwaitingApproval, _) => {
+                format!("awaitingApproval=true, so spec {name} waits for a person")
+            }
             Row::State(Situation::TasksRemain, state) => {
-                format!("Session stopped during spec: {name} | Task: {}/{} | Attempt: {}", state.task_index + 1, state.total_tasks, state.task_iteration)
+                format!(
+                    "Session stopped during spec: {name} | Task: {}/{} | Attempt: {}",
+                    state.task_index + 1,
+                    state.total_tasks,
+                    state.task_iteration
+                )
             }
             _ => return None,
         };
@@ -214,7 +257,13 @@ impl Attended<'_> {
 
     /// Adds the spec's demand or remark, closes its run if it is over, and returns the lines for stderr.
     /// With `held`, the Stop is being allowed whatever the spec says.
-    pub fn decide(&self, ledger: &mut Ledger, held: bool, demands: &mut Vec<(Slot, Demand)>, remarks: &mut Vec<String>) -> Result<Vec<String>> {
+    pub fn decide(
+        &self,
+        ledger: &mut Ledger,
+        held: bool,
+        demands: &mut Vec<(Slot, Demand)>,
+        remarks: &mut Vec<String>,
+    ) -> Result<Vec<String>> {
         let (files, stamp) = (self.files, ledger.stamp());
         let log = files.log_line().into_iter().collect();
         let Some(slot) = self.slot else { return Ok(log) };
@@ -252,7 +301,11 @@ impl Attended<'_> {
                 demands.push((slot, demand));
             }
             (None, Row::State(Situation::OutOfAttempts, state)) => {
-                let reason = format!("task {} has had {} (maxTaskIterations); reset taskIteration in its state file before resuming", state.task_index + 1, count(state.max_task_iterations as usize, "attempt"));
+                let reason = format!(
+                    "task {} has had {} (maxTaskIterations); reset taskIteration in its state file before resuming",
+                    state.task_index + 1,
+                    count(state.max_task_iterations as usize, "attempt")
+                );
                 tracked.pause(PauseCause::Halted, reason, stamp);
                 remarks.push(report::paused(tracked));
             }

@@ -55,13 +55,25 @@ impl Reply {
 
     /// Refuses a tool call.
     pub fn deny(reason: &str) -> Self {
-        let specific = Specific { hook_event_name: "PreToolUse", permission_decision: Some("deny"), permission_decision_reason: fit(reason), additional_context: None };
+        let specific = Specific {
+            hook_event_name: "PreToolUse",
+            permission_decision: Some("deny"),
+            permission_decision_reason: fit(reason),
+            additional_context: None,
+        };
         Self { hook_specific_output: Some(specific), ..Self::default() }
     }
 
     /// Tells the model something.
     pub fn context(event: &'static str, text: &str) -> Self {
-        Self { hook_specific_output: Some(Specific { hook_event_name: event, additional_context: fit(text), ..Specific::default() }), ..Self::default() }
+        Self {
+            hook_specific_output: Some(Specific {
+                hook_event_name: event,
+                additional_context: fit(text),
+                ..Specific::default()
+            }),
+            ..Self::default()
+        }
     }
 
     /// The hook itself could not work. The session goes on, and the person hears why.

@@ -13,7 +13,11 @@ pub fn paused(tracked: &Tracked) -> String {
 /// A success that is only part of the session's work.
 pub fn succeeded(tracked: &Tracked) -> String {
     let run = &tracked.run;
-    let checked = run.steps.iter().filter_map(|step| step.attempts.last()).any(|attempt| attempt.evidence == Some(Evidence::Checked));
+    let checked = run
+        .steps
+        .iter()
+        .filter_map(|step| step.attempts.last())
+        .any(|attempt| attempt.evidence == Some(Evidence::Checked));
     format!("✓ Run {} succeeded{}", run.headline(), if checked { ", and its checks passed" } else { "" })
 }
 
@@ -34,7 +38,9 @@ pub fn unfinished(tracked: &Tracked) -> String {
     };
     match run.status {
         RunStatus::Paused => lines.push(paused(tracked)),
-        RunStatus::Failed if run.kind == RunKind::Steps => lines.push(format!("✗ Run {} {}", run.run_id.short(), run.condition())),
+        RunStatus::Failed if run.kind == RunKind::Steps => {
+            lines.push(format!("✗ Run {} {}", run.run_id.short(), run.condition()))
+        }
         _ => {}
     }
     lines.join("\n")

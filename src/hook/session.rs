@@ -15,9 +15,13 @@ pub fn started(tracker: &Tracker) -> Result<Reply> {
         let Some(caller) = ledger.caller() else { return Ok(Reply::default()) };
         ledger.session(caller)?.ended = false;
         let (mut for_agent, mut for_person) = (Vec::new(), Vec::new());
-        for slot in ledger.open(|_, control| !matches!(control.role, Role::LoneExec | Role::HandWritten))?.into_iter().rev() {
+        for slot in
+            ledger.open(|_, control| !matches!(control.role, Role::LoneExec | Role::HandWritten))?.into_iter().rev()
+        {
             let own = ledger[slot].owner.as_deref() == Some(caller);
-            if ledger.is_taken(slot)? || (!own && (ledger[slot].control.role == Role::Skill || for_agent.len() >= MOST_LISTED)) {
+            if ledger.is_taken(slot)?
+                || (!own && (ledger[slot].control.role == Role::Skill || for_agent.len() >= MOST_LISTED))
+            {
                 continue;
             }
             let tracked = &ledger[slot];
@@ -28,9 +32,16 @@ pub fn started(tracker: &Tracker) -> Result<Reply> {
                 format!("No session is working on it. `{}` carries it on here.", tracked.adoption_command())
             };
             for_person.push(format!("{standing} {next}"));
-            for_agent.push(format!("{standing} {next}{}", if own { "" } else { " Leave it alone unless you are asked to carry it on." }));
+            for_agent.push(format!(
+                "{standing} {next}{}",
+                if own { "" } else { " Leave it alone unless you are asked to carry it on." }
+            ));
         }
-        Ok(if for_agent.is_empty() { Reply::default() } else { Reply::context("SessionStart", &for_agent.join("\n")).telling(&for_person.join("\n")) })
+        Ok(if for_agent.is_empty() {
+            Reply::default()
+        } else {
+            Reply::context("SessionStart", &for_agent.join("\n")).telling(&for_person.join("\n"))
+        })
     })
 }
 
@@ -46,7 +57,11 @@ pub fn prompted(tracker: &Tracker, by_person: bool) -> Result<Reply> {
         for slot in ledger.open(|owner, control| owner == Some(caller) && control.pause == Some(PauseCause::Asked))? {
             ledger[slot].unpause(Some("a person answered"), stamp);
             ledger[slot].settle(stamp);
-            lines.push(format!("Pipeline run {} is no longer paused. {}", ledger[slot].run.headline(), ledger.next_action(slot)?.unwrap_or_default()));
+            lines.push(format!(
+                "Pipeline run {} is no longer paused. {}",
+                ledger[slot].run.headline(),
+                ledger.next_action(slot)?.unwrap_or_default()
+            ));
         }
         Ok(if lines.is_empty() { Reply::default() } else { Reply::context("UserPromptSubmit", &lines.join("\n")) })
     })
@@ -56,7 +71,9 @@ pub fn prompted(tracker: &Tracker, by_person: bool) -> Result<Reply> {
 pub fn interrupted(tracker: &Tracker) -> Result<Reply> {
     tracker.update(|ledger| {
         let (caller, stamp, mut reply) = (ledger.caller(), ledger.stamp(), Reply::default());
-        for slot in ledger.open(|owner, control| owner.is_some() && owner == caller && control.looping && control.pause.is_none())? {
+        for slot in ledger
+            .open(|owner, control| owner.is_some() && owner == caller && control.looping && control.pause.is_none())?
+        {
             let tracked = &mut ledger[slot];
             // While smart-ralph is still asking about a new spec there is no loop to be dragged into.
             if !tracked.run.steps.is_empty() || tracked.control.counts.blocks > 0 {
@@ -72,7 +89,12 @@ pub fn failed(tracker: &Tracker, payload: &Payload) -> Result<Reply> {
     tracker.update(|ledger| {
         let stamp = ledger.stamp();
         for slot in ledger.own()? {
-            ledger[slot].run.log(EventKind::StopFailed, None, payload.error.as_deref().map(|error| one_line(error, 200)), stamp);
+            ledger[slot].run.log(
+                EventKind::StopFailed,
+                None,
+                payload.error.as_deref().map(|error| one_line(error, 200)),
+                stamp,
+            );
         }
         Ok(Reply::default())
     })
@@ -86,7 +108,12 @@ pub fn ended(tracker: &Tracker, payload: &Payload) -> Result<Reply> {
             ledger.session(caller)?.ended = true;
             ledger.close_idle_steps(slot)?;
             if ledger[slot].is_open(stamp.at) && ledger[slot].control.role != Role::LoneExec {
-                ledger[slot].run.log(EventKind::SessionEnded, None, payload.reason.as_deref().map(|reason| one_line(reason, 200)), stamp);
+                ledger[slot].run.log(
+                    EventKind::SessionEnded,
+                    None,
+                    payload.reason.as_deref().map(|reason| one_line(reason, 200)),
+                    stamp,
+                );
             }
         }
         Ok(Reply::default())

@@ -12,13 +12,22 @@ fn refusal(tracker: &Tracker, invocation: &Invocation) -> Result<Option<String>>
     let name = one_line(&invocation.name, 100);
     let (verdict, cause, explanation) = match tracker.check_prerequisites(invocation)? {
         Ok(None) => return Ok(None),
-        Ok(Some(verdict)) if verdict.passed => return tracker.update(|ledger| ledger.hold_prerequisites(invocation, &verdict.results)).map(|()| None),
+        Ok(Some(verdict)) if verdict.passed => {
+            return tracker.update(|ledger| ledger.hold_prerequisites(invocation, &verdict.results)).map(|()| None);
+        }
         Ok(Some(verdict)) => {
-            let explanation = format!("a prerequisite is not met. Put that right and load it again, or tell the person.\n\n{}", shorten(&verdict.explain(), 8000));
+            let explanation = format!(
+                "a prerequisite is not met. Put that right and load it again, or tell the person.\n\n{}",
+                shorten(&verdict.explain(), 8000)
+            );
             let cause = format!("prerequisite not met: {}", verdict.failed_names());
             (verdict, cause, explanation)
         }
-        Err(broken) => (Verdict { passed: false, results: Vec::new() }, one_line(&broken.message, 300), format!("its `validation` block cannot be read.\n{broken}")),
+        Err(broken) => (
+            Verdict { passed: false, results: Vec::new() },
+            one_line(&broken.message, 300),
+            format!("its `validation` block cannot be read.\n{broken}"),
+        ),
     };
     // The refusal stands even if it cannot be recorded.
     let unrecorded = tracker.update(|ledger| ledger.deny_skill(invocation, &verdict, &cause)).err();
@@ -43,8 +52,15 @@ pub fn loaded(tracker: &Tracker, name: &str, payload: &Payload) -> Result<Reply>
     let invocation = tracker.invocation(name)?;
     let response = &payload.tool_response;
     match (&response.agent_id, invocation.skill.as_ref().filter(|skill| skill.forked)) {
-        (Some(agent), Some(skill)) => tracker.update(|ledger| ledger.assign_fork(|other| other.path == skill.path, agent))?,
-        (fork, _) => start(tracker, &invocation, fork.as_ref().or(payload.agent_id.as_ref()).cloned().map_or(Worker::Main, Worker::Subagent), payload)?,
+        (Some(agent), Some(skill)) => {
+            tracker.update(|ledger| ledger.assign_fork(|other| other.path == skill.path, agent))?
+        }
+        (fork, _) => start(
+            tracker,
+            &invocation,
+            fork.as_ref().or(payload.agent_id.as_ref()).cloned().map_or(Worker::Main, Worker::Subagent),
+            payload,
+        )?,
     }
     Ok(Reply::default())
 }

@@ -82,9 +82,14 @@ pub fn main_agent(tracker: &mut Tracker, payload: &Payload) -> Result<Reply> {
 pub fn subagent(tracker: &mut Tracker, agent: &str, payload: &Payload) -> Result<Reply> {
     with_checks(tracker, |ledger, findings| {
         let forked_for = |skill: &crate::project::skills::Skill| {
-            let directory = payload.agent_transcript_path.as_deref().and_then(|path| transcript::forked_skill_directory(Path::new(path)));
+            let directory = payload
+                .agent_transcript_path
+                .as_deref()
+                .and_then(|path| transcript::forked_skill_directory(Path::new(path)));
             let real = |path: &Path| std::fs::canonicalize(path).ok();
-            directory.and_then(|directory| real(Path::new(&directory))).is_some_and(|directory| skill.path.parent().and_then(real) == Some(directory))
+            directory
+                .and_then(|directory| real(Path::new(&directory)))
+                .is_some_and(|directory| skill.path.parent().and_then(real) == Some(directory))
         };
         ledger.assign_fork(forked_for, agent)?;
         let mut stop = Stop::new(ledger, Some(agent), findings, None)?;
@@ -100,16 +105,25 @@ pub fn subagent(tracker: &mut Tracker, agent: &str, payload: &Payload) -> Result
         }
         stop.runs.retain(|&slot| stop.ledger[slot].is_paused());
         stop.release(false);
-        Ok(Pass::Reply(stop.runs.iter().fold(Reply::default(), |reply, &slot| reply.telling(&report::paused(&stop.ledger[slot])))))
+        Ok(Pass::Reply(
+            stop.runs.iter().fold(Reply::default(), |reply, &slot| reply.telling(&report::paused(&stop.ledger[slot]))),
+        ))
     })
 }
 
 impl<'a, 't> Stop<'a, 't> {
     /// Of smart-ralph's runs only `spec`, the one that its pointer selects, takes part.
-    fn new(ledger: &'a mut Ledger<'t>, subagent: Option<&'a str>, findings: Option<&'a [Finding]>, spec: Option<Slot>) -> Result<Self> {
+    fn new(
+        ledger: &'a mut Ledger<'t>,
+        subagent: Option<&'a str>,
+        findings: Option<&'a [Finding]>,
+        spec: Option<Slot>,
+    ) -> Result<Self> {
         let mut runs = ledger.own()?;
         runs.retain(|&slot| ledger[slot].ralph().is_none());
-        runs.sort_by_key(|&slot| [RunKind::Skill, RunKind::Steps, RunKind::Tasks].iter().position(|kind| *kind == ledger[slot].run.kind));
+        runs.sort_by_key(|&slot| {
+            [RunKind::Skill, RunKind::Steps, RunKind::Tasks].iter().position(|kind| *kind == ledger[slot].run.kind)
+        });
         runs.extend(spec);
         Ok(Self { ledger, runs, subagent, findings, demands: Vec::new(), remarks: Vec::new() })
     }
@@ -140,13 +154,21 @@ impl<'a, 't> Stop<'a, 't> {
         let mut due = Vec::new();
         for &slot in &self.runs {
             for claim in decide::claims(&self.ledger[slot], self.subagent) {
-                let passed_idle = self.ledger[slot].control.watches.get(&claim.positions[0]).is_some_and(|watch| watch.idle_pass.is_some());
+                let passed_idle = self.ledger[slot]
+                    .control
+                    .watches
+                    .get(&claim.positions[0])
+                    .is_some_and(|watch| watch.idle_pass.is_some());
                 match self.ledger.plan(slot, claim) {
                     Ok(Plan::Check(checks)) if checks.files_changed() || !passed_idle => due.push(*checks),
                     Ok(_) => {}
                     Err(error) => {
                         let stamp = self.ledger.stamp();
-                        self.ledger[slot].pause(PauseCause::Halted, format!("its checks cannot be run: {}", error.message), stamp);
+                        self.ledger[slot].pause(
+                            PauseCause::Halted,
+                            format!("its checks cannot be run: {}", error.message),
+                            stamp,
+                        );
                     }
                 }
             }
@@ -159,12 +181,18 @@ impl<'a, 't> Stop<'a, 't> {
             let Finding { due, verdict } = finding;
             let Some(&slot) = self.runs.iter().find(|&&slot| self.ledger[slot].run.run_id == due.run) else { continue };
             // Somebody else may have ended the attempt, or unticked the task, while the checks ran.
-            if !self.ledger.is_current(slot, finding) || !decide::claims(&self.ledger[slot], self.subagent).iter().any(|claim| due.claim.positions.iter().all(|position| claim.positions.contains(position))) {
+            if !self.ledger.is_current(slot, finding)
+                || !decide::claims(&self.ledger[slot], self.subagent)
+                    .iter()
+                    .any(|claim| due.claim.positions.iter().all(|position| claim.positions.contains(position)))
+            {
                 continue;
             }
             let (position, now) = (due.claim.positions[0], self.ledger.now);
             let tracked = &mut self.ledger[slot];
-            if let Some(watch) = tracked.control.watches.get_mut(&position).filter(|_| verdict.passed && !due.files_changed()) {
+            if let Some(watch) =
+                tracked.control.watches.get_mut(&position).filter(|_| verdict.passed && !due.files_changed())
+            {
                 // The agent may only be asking a question, so the step stays open.
                 watch.idle_pass = Some((now, verdict.evidence(Evidence::Claimed)));
                 tracked.keep_results(position, &verdict.results);
@@ -172,8 +200,12 @@ impl<'a, 't> Stop<'a, 't> {
             }
             match self.ledger.conclude(slot, finding)? {
                 Conclusion::Passed => {}
-                Conclusion::Retry { failures, of } => self.demands.push((slot, decide::failed_checks(&self.ledger[slot], &due.claim, verdict, failures, of))),
-                Conclusion::Paused => self.remarks.push(crate::model::text::shorten(&verdict.explain(), 1500).into_owned()),
+                Conclusion::Retry { failures, of } => self
+                    .demands
+                    .push((slot, decide::failed_checks(&self.ledger[slot], &due.claim, verdict, failures, of))),
+                Conclusion::Paused => {
+                    self.remarks.push(crate::model::text::shorten(&verdict.explain(), 1500).into_owned())
+                }
             }
         }
         Ok(())
@@ -182,7 +214,9 @@ impl<'a, 't> Stop<'a, 't> {
     /// Asks for the next piece of the first loop that has work left, unless failed checks come first.
     fn continue_loops(&mut self, lists: &[Followed]) -> Result<()> {
         let (stamp, ledger) = (self.ledger.stamp(), &mut *self.ledger);
-        let looping = |slot: &&Slot| ledger[**slot].control.looping && ledger[**slot].ralph().is_none() && ledger[**slot].is_open(stamp.at);
+        let looping = |slot: &&Slot| {
+            ledger[**slot].control.looping && ledger[**slot].ralph().is_none() && ledger[**slot].is_open(stamp.at)
+        };
         let idle = self.demands.is_empty() && !self.runs.iter().any(|&slot| ledger[slot].is_paused());
         let Some(&slot) = self.runs.iter().find(looping).filter(|_| idle) else { return Ok(()) };
         let need = match (lists.iter().find(|(other, _)| *other == slot), ledger[slot].control.role.clone()) {
@@ -193,7 +227,11 @@ impl<'a, 't> Stop<'a, 't> {
                 decide::for_tasks(&ledger[slot], &file, list)
             }
             (Some((_, Err(error))), _) => decide::for_unreadable_list(&ledger[slot], error),
-            _ => decide::for_steps(&ledger[slot], ledger.next_action(slot)?, AttemptLimit::of(&ledger.site(slot)?.settings.limits)),
+            _ => decide::for_steps(
+                &ledger[slot],
+                ledger.next_action(slot)?,
+                AttemptLimit::of(&ledger.site(slot)?.settings.limits),
+            ),
         };
         match need {
             Need::Work(demand) => self.demands.push((slot, demand)),
@@ -209,7 +247,8 @@ impl<'a, 't> Stop<'a, 't> {
             return Ok(None);
         }
         let (stamp, ledger) = (self.ledger.stamp(), &mut *self.ledger);
-        let session_blocks = stamp.session.map(|id| ledger.session(id).map(|session| session.blocks)).transpose()?.unwrap_or(0);
+        let session_blocks =
+            stamp.session.map(|id| ledger.session(id).map(|session| session.blocks)).transpose()?.unwrap_or(0);
         let mut charges = Vec::new();
         for (slot, demand) in &self.demands {
             let tree = if demand.warning.is_none() { Some(ledger.fingerprint(*slot)?) } else { None };
@@ -247,7 +286,12 @@ impl<'a, 't> Stop<'a, 't> {
     /// Logs why each loop or gate that has work left lets the agent go.
     fn release(&mut self, waiting: bool) {
         let stamp = self.ledger.stamp();
-        let paused = self.runs.iter().map(|&slot| &self.ledger[slot]).find(|tracked| tracked.is_paused()).map(|tracked| tracked.run.run_id.short());
+        let paused = self
+            .runs
+            .iter()
+            .map(|&slot| &self.ledger[slot])
+            .find(|tracked| tracked.is_paused())
+            .map(|tracked| tracked.run.run_id.short());
         for &slot in &self.runs {
             let tracked = &mut self.ledger[slot];
             let reason = match &paused {
@@ -255,7 +299,9 @@ impl<'a, 't> Stop<'a, 't> {
                 _ if tracked.is_paused() => tracked.run.condition(),
                 Some(other) => format!("run {other} of this session is paused"),
                 None if waiting => "the agent is waiting for a background subagent".to_owned(),
-                None if tracked.control.watches.values().any(|watch| watch.idle_pass.is_some()) => "no file has changed yet".to_owned(),
+                None if tracked.control.watches.values().any(|watch| watch.idle_pass.is_some()) => {
+                    "no file has changed yet".to_owned()
+                }
                 None => continue,
             };
             tracked.release(&reason, stamp);
@@ -280,7 +326,10 @@ impl<'a, 't> Stop<'a, 't> {
     fn report(&mut self, hand_written: Result<Option<Slot>>) -> Result<Reply> {
         let mut succeeded = self.successes()?;
         let (caller, ledger) = (self.ledger.caller(), &mut *self.ledger);
-        let mut open = ledger.open(|owner, control| (owner.is_none() || owner == caller) && matches!(control.role, Role::Pipeline | Role::Tasks { .. } | Role::Skill))?;
+        let mut open = ledger.open(|owner, control| {
+            (owner.is_none() || owner == caller)
+                && matches!(control.role, Role::Pipeline | Role::Tasks { .. } | Role::Skill)
+        })?;
         // Replacing the file by hand must not pass for finishing a recorded run.
         if ledger.open(|_, control| control.role == Role::Pipeline)?.is_empty() {
             open.extend(hand_written.iter().flatten().filter(|&&slot| ledger[slot].is_open(ledger.now)));

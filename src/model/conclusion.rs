@@ -12,7 +12,10 @@ use super::verdict::{CheckRecord, CheckResult, Outcome, Verdict};
 pub enum Conclusion {
     Passed,
     /// The next attempt has begun. `of` is absent where no limit applies.
-    Retry { failures: u32, of: Option<u32> },
+    Retry {
+        failures: u32,
+        of: Option<u32>,
+    },
     /// The step has failed, and the run waits for a person.
     Paused,
 }
@@ -40,7 +43,8 @@ impl CheckResult {
             outcome if outcome.blocks() && !verdict_passed => Severity::Error,
             _ => Severity::Warning,
         };
-        let message = one_line(&format!("{}: {}", self.name, self.message.as_deref().unwrap_or(self.outcome.as_str())), 300);
+        let message =
+            one_line(&format!("{}: {}", self.name, self.message.as_deref().unwrap_or(self.outcome.as_str())), 300);
         Some(StepError { message, code: Some(self.check_type.to_string()), severity })
     }
 }
@@ -49,7 +53,8 @@ impl Verdict {
     /// What went wrong, for the agent or a person: each failed check's message, its command and the end of its output.
     pub fn explain(&self) -> String {
         let explain = |result: &CheckResult| {
-            let mut text = format!("✗ {}: {}", result.name, result.message.as_deref().unwrap_or(result.outcome.as_str()));
+            let mut text =
+                format!("✗ {}: {}", result.name, result.message.as_deref().unwrap_or(result.outcome.as_str()));
             if let Some(command) = &result.command {
                 text += &format!("\n$ {}", one_line(command, 400));
             }
@@ -85,7 +90,13 @@ impl Tracked {
     }
 
     /// Completes or fails the claimed steps. After a failure the next attempt begins, unless `limit` is used up.
-    pub fn conclude(&mut self, claim: &Claim, verdict: &Verdict, limit: Option<AttemptLimit>, stamp: Stamp) -> Conclusion {
+    pub fn conclude(
+        &mut self,
+        claim: &Claim,
+        verdict: &Verdict,
+        limit: Option<AttemptLimit>,
+        stamp: Stamp,
+    ) -> Conclusion {
         let mut notes = claim.notes.clone();
         notes.errors.extend(verdict.errors());
         for &position in &claim.positions {

@@ -60,7 +60,9 @@ pub enum Role {
     HandWritten,
     Skill,
     /// `file` is relative to the root, unless it lies outside.
-    Tasks { file: String },
+    Tasks {
+        file: String,
+    },
     Ralph(Ralph),
 }
 
@@ -138,7 +140,9 @@ impl Tracked {
 
     /// A success that Stop has yet to announce.
     pub fn awaits_report(&self) -> bool {
-        self.run.status == RunStatus::Succeeded && !self.control.reported && !matches!(self.control.role, Role::LoneExec | Role::Ralph(_))
+        self.run.status == RunStatus::Succeeded
+            && !self.control.reported
+            && !matches!(self.control.role, Role::LoneExec | Role::Ralph(_))
     }
 
     pub fn ralph(&self) -> Option<&Ralph> {
@@ -169,7 +173,10 @@ impl Tracked {
         if self.ralph().is_some() {
             return;
         }
-        if self.is_paused() && self.control.pause != Some(PauseCause::Halted) && self.run.standing().0 == RunStatus::Succeeded {
+        if self.is_paused()
+            && self.control.pause != Some(PauseCause::Halted)
+            && self.run.standing().0 == RunStatus::Succeeded
+        {
             self.unpause(Some("the work is done"), stamp);
         }
         self.run.settle(stamp);
@@ -205,7 +212,8 @@ impl Tracked {
             if step.failures() > 0 {
                 self.control.forgiven.insert(position, step.failures());
             }
-            let checked_at_stop = self.control.watches.get(&position).is_some_and(|watch| watch.worker.is_some()) || self.control.ticks.contains_key(&position);
+            let checked_at_stop = self.control.watches.get(&position).is_some_and(|watch| watch.worker.is_some())
+                || self.control.ticks.contains_key(&position);
             if step.status == StepStatus::Failed && checked_at_stop {
                 self.begin_attempt(position, stamp);
             }
@@ -225,7 +233,9 @@ impl Tracked {
     /// Closes the run in favour of a newer one. A paused run goes on waiting for its person.
     pub fn supersede(&mut self, by: &str, stamp: Stamp) {
         match self.run.status {
-            RunStatus::Running => self.run.set_status(RunStatus::Abandoned, Some(format!("superseded by run {by}")), stamp),
+            RunStatus::Running => {
+                self.run.set_status(RunStatus::Abandoned, Some(format!("superseded by run {by}")), stamp)
+            }
             RunStatus::Failed => self.control.retired = true,
             _ => {}
         }
@@ -234,7 +244,8 @@ impl Tracked {
     /// Lets a closed run take work again.
     pub fn reopen(&mut self, stamp: Stamp) -> Result<()> {
         if self.run.status == RunStatus::Cancelled {
-            return Err(Error::new(format!("run {} was cancelled, and cannot be reopened", self.run.run_id.short())).hint("begin a new one with `pipeline start`"));
+            return Err(Error::new(format!("run {} was cancelled, and cannot be reopened", self.run.run_id.short()))
+                .hint("begin a new one with `pipeline start`"));
         }
         if self.run.status == RunStatus::Abandoned {
             if self.run.has_expired(stamp.at) {

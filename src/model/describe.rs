@@ -51,8 +51,12 @@ impl Tracked {
     pub fn way_out(&self) -> String {
         let run = self.run.run_id.short();
         match self.control.pause {
-            Some(PauseCause::Asked) => format!("It goes on at a person's next prompt, or with `pipeline resume --run {run}`."),
-            _ => format!("A person can continue it with `pipeline resume --run {run}`, or end it with `pipeline cancel --run {run}`."),
+            Some(PauseCause::Asked) => {
+                format!("It goes on at a person's next prompt, or with `pipeline resume --run {run}`.")
+            }
+            _ => format!(
+                "A person can continue it with `pipeline resume --run {run}`, or end it with `pipeline cancel --run {run}`."
+            ),
         }
     }
 
@@ -71,11 +75,19 @@ impl Tracked {
                 let word = shell_word(&step.name);
                 let begin = match (step.status, skill) {
                     (StepStatus::InProgress, _) => "Finish it".to_owned(),
-                    (_, Some(skill)) => format!("Load the skill {skill} or run `pipeline step start {word}`, do the work"),
+                    (_, Some(skill)) => {
+                        format!("Load the skill {skill} or run `pipeline step start {word}`, do the work")
+                    }
                     (_, None) => format!("Run `pipeline step start {word}`, do the work"),
                 };
-                let error = step.attempts.last().filter(|_| step.status == StepStatus::Failed).and_then(|attempt| attempt.errors.last());
-                let failure = error.map(|error| format!(", which failed with: {}", one_line(&error.message, 300))).unwrap_or_default();
+                let error = step
+                    .attempts
+                    .last()
+                    .filter(|_| step.status == StepStatus::Failed)
+                    .and_then(|attempt| attempt.errors.last());
+                let failure = error
+                    .map(|error| format!(", which failed with: {}", one_line(&error.message, 300)))
+                    .unwrap_or_default();
                 format!("Next step: {name}{failure}. {begin}, then run `pipeline step complete {word}`.")
             }
         })

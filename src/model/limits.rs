@@ -34,7 +34,10 @@ impl BlockCounts {
         } else if self.blocks >= limits.max_iterations {
             Err(format!("the run has had {} (maxIterations)", times(limits.max_iterations)))
         } else if session_blocks >= limits.max_iterations {
-            Err(format!("the session has had {} since a person's last prompt (maxIterations)", times(limits.max_iterations)))
+            Err(format!(
+                "the session has had {} since a person's last prompt (maxIterations)",
+                times(limits.max_iterations)
+            ))
         } else {
             Ok(Self { blocks: self.blocks + 1, stalls, mark: mark.or(self.mark) })
         }
@@ -63,7 +66,14 @@ impl Tracked {
     /// The reason to pause, if the step has failed as often as it may.
     pub fn out_of_attempts(&self, position: usize, limit: AttemptLimit) -> Option<String> {
         let failures = self.failures(position);
-        (failures >= limit.attempts).then(|| format!("\"{}\" has failed {} ({})", self.run.steps[position].name, count(failures as usize, "time"), limit.setting))
+        (failures >= limit.attempts).then(|| {
+            format!(
+                "\"{}\" has failed {} ({})",
+                self.run.steps[position].name,
+                count(failures as usize, "time"),
+                limit.setting
+            )
+        })
     }
 
     /// Differs from an earlier mark once an attempt has ended or `elsewhere`, the work outside the run, has changed.
@@ -96,6 +106,9 @@ mod tests {
 
     #[test]
     fn slow_progress_runs_to_max_iterations() {
-        assert_eq!(blocks_granted(|stop| stop / 3), (100, "the run has had 100 continuations (maxIterations)".to_owned()));
+        assert_eq!(
+            blocks_granted(|stop| stop / 3),
+            (100, "the run has had 100 continuations (maxIterations)".to_owned())
+        );
     }
 }

@@ -14,7 +14,11 @@ const DEEPEST: usize = 32;
 /// A number or boolean if it would print back exactly as given, so `1.10` and `007` stay text.
 fn typed(text: &str) -> Value {
     match serde_json::from_str::<Value>(text) {
-        Ok(value @ (Value::Number(_) | Value::Bool(_))) if serde_json::to_string(&value).is_ok_and(|printed| printed == text) => value,
+        Ok(value @ (Value::Number(_) | Value::Bool(_)))
+            if serde_json::to_string(&value).is_ok_and(|printed| printed == text) =>
+        {
+            value
+        }
         _ => Value::String(text.to_owned()),
     }
 }
@@ -30,9 +34,13 @@ fn depth(value: &Value) -> usize {
 /// `--meta-json`, then each `--meta` on top of it, with secrets masked.
 pub fn parse(json: Option<&str>, pairs: &[String]) -> Result<Metadata> {
     if json.map_or(0, str::len) + pairs.iter().map(String::len).sum::<usize>() > LARGEST {
-        return Err(Error::new(format!("the metadata is larger than the limit of {} KiB", LARGEST >> 10)).hint("keep the bulk in a file, and record its path"));
+        return Err(Error::new(format!("the metadata is larger than the limit of {} KiB", LARGEST >> 10))
+            .hint("keep the bulk in a file, and record its path"));
     }
-    let malformed = |cause: &str| Error::usage(format!("--meta-json {cause}")).hint(r#"give one JSON object in single quotes, like --meta-json '{"files": 3}'"#);
+    let malformed = |cause: &str| {
+        Error::usage(format!("--meta-json {cause}"))
+            .hint(r#"give one JSON object in single quotes, like --meta-json '{"files": 3}'"#)
+    };
     let mut metadata = match json.map(serde_json::from_str) {
         None => Metadata::new(),
         Some(Ok(Value::Object(fields))) => fields,
@@ -40,10 +48,10 @@ pub fn parse(json: Option<&str>, pairs: &[String]) -> Result<Metadata> {
         Some(Err(error)) => return Err(malformed(&format!("is not valid JSON: {error}"))),
     };
     for pair in pairs {
-        let (key, value) = pair
-            .split_once('=')
-            .filter(|(key, _)| !key.trim().is_empty())
-            .ok_or_else(|| Error::usage(format!("--meta \"{}\" is not KEY=VALUE", shorten(pair, 40))).hint("write it like --meta files=3"))?;
+        let (key, value) = pair.split_once('=').filter(|(key, _)| !key.trim().is_empty()).ok_or_else(|| {
+            Error::usage(format!("--meta \"{}\" is not KEY=VALUE", shorten(pair, 40)))
+                .hint("write it like --meta files=3")
+        })?;
         metadata.insert(key.trim().to_owned(), typed(value));
     }
     clean(Value::Object(metadata))
@@ -66,7 +74,8 @@ mod tests {
     fn a_value_always_prints_back_as_it_was_typed() {
         let mut random = fastrand::Rng::with_seed(2);
         for _ in 0..5000 {
-            let text: String = (0..random.usize(0..22)).filter_map(|_| random.choice("0123456789000..-e+ ".chars())).collect();
+            let text: String =
+                (0..random.usize(0..22)).filter_map(|_| random.choice("0123456789000..-e+ ".chars())).collect();
             match typed(&text) {
                 Value::String(kept) => assert_eq!(kept, text),
                 number => assert_eq!(number.to_string(), text),

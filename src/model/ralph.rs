@@ -45,7 +45,9 @@ impl State {
                 .map(|number| number as u64)
                 .ok_or_else(|| format!("{key} is not a count")),
         };
-        let flag = |key: &str| value[key] == true || value[key].as_str().is_some_and(|text| text.trim().eq_ignore_ascii_case("true"));
+        let flag = |key: &str| {
+            value[key] == true || value[key].as_str().is_some_and(|text| text.trim().eq_ignore_ascii_case("true"))
+        };
         Ok(Self {
             phase: value["phase"].as_str().unwrap_or_default().trim().to_lowercase(),
             task_index: number("taskIndex", 0)?,

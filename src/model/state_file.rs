@@ -103,10 +103,11 @@ impl StateFile {
         let Some(run) = value.get("currentRun") else {
             return Ok(None);
         };
-        let steps = run["steps"].as_object().filter(|steps| (1..=MOST_STEPS).contains(&steps.len())).ok_or_else(|| {
-            Error::new(format!("currentRun.steps must be an object that holds 1 to {MOST_STEPS} steps"))
-                .hint(r#"write it like {"validation": {"status": "pending"}}"#)
-        })?;
+        let steps =
+            run["steps"].as_object().filter(|steps| (1..=MOST_STEPS).contains(&steps.len())).ok_or_else(|| {
+                Error::new(format!("currentRun.steps must be an object that holds 1 to {MOST_STEPS} steps"))
+                    .hint(r#"write it like {"validation": {"status": "pending"}}"#)
+            })?;
         Ok(Some(Self {
             id: run["id"].as_str().and_then(|id| id.parse().ok()).map(RunId),
             status: word(&run["status"]),
@@ -128,7 +129,8 @@ impl StateFile {
     /// An observed run whose steps are all pending, ready for `absorb`.
     pub fn begin(&self, id: RunId, stamp: Stamp) -> Run {
         let steps = self.steps.iter().map(|step| Step::pending(&step.name, step.optional)).collect();
-        let mut run = Run::begin(id, RunKind::Steps, self.pipeline.as_deref().unwrap_or(DEFAULT_PIPELINE), steps, stamp);
+        let mut run =
+            Run::begin(id, RunKind::Steps, self.pipeline.as_deref().unwrap_or(DEFAULT_PIPELINE), steps, stamp);
         run.observed = true;
         run.started_at = self.started_at().unwrap_or(stamp.at);
         run
@@ -168,7 +170,8 @@ impl StateFile {
         }
         run.settle(stamp);
         if run.ended_at.is_some() {
-            run.ended_at = self.steps.iter().filter_map(|step| step.end_time).max().filter(|end| *end >= run.started_at);
+            run.ended_at =
+                self.steps.iter().filter_map(|step| step.end_time).max().filter(|end| *end >= run.started_at);
         }
     }
 }
@@ -212,8 +215,13 @@ impl StepState {
         if retried && step.status == self.status {
             run.force(position, Action::Start, Evidence::Claimed, Notes::default(), stamp);
         }
-        let known_start = run.steps[position].attempts.last().filter(|last| last.status == StepStatus::InProgress && !retried).and_then(|last| last.started_at);
-        let notes = Notes { metadata: self.metadata.clone(), errors: self.errors.clone().unwrap_or_default(), reason: None };
+        let known_start = run.steps[position]
+            .attempts
+            .last()
+            .filter(|last| last.status == StepStatus::InProgress && !retried)
+            .and_then(|last| last.started_at);
+        let notes =
+            Notes { metadata: self.metadata.clone(), errors: self.errors.clone().unwrap_or_default(), reason: None };
         run.force(position, action, Evidence::Claimed, notes, stamp);
         if let Some(attempt) = run.steps[position].attempts.last_mut() {
             attempt.started_at = self.start_time.or(known_start);

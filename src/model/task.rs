@@ -52,7 +52,10 @@ impl TaskList {
     /// The steps of a run that begins now. What is ticked already was done before it, and gets no attempt.
     pub fn steps(&self) -> Vec<Step> {
         let status = |task: &Task| if task.done { StepStatus::Completed } else { StepStatus::Pending };
-        self.tasks.iter().map(|task| Step { status: status(task), ..Step::pending(&task.name, task.optional) }).collect()
+        self.tasks
+            .iter()
+            .map(|task| Step { status: status(task), ..Step::pending(&task.name, task.optional) })
+            .collect()
     }
 
     pub fn open(&self) -> impl Iterator<Item = (usize, &Task)> {
@@ -64,7 +67,12 @@ impl TaskList {
         let Some((first, task)) = self.open().next() else { return Vec::new() };
         match task.parallel_group {
             None => vec![first],
-            group => self.open().take_while(|(_, other)| other.parallel_group == group).map(|(index, _)| index).take(MOST_OFFERED).collect(),
+            group => self
+                .open()
+                .take_while(|(_, other)| other.parallel_group == group)
+                .map(|(index, _)| index)
+                .take(MOST_OFFERED)
+                .collect(),
         }
     }
 
@@ -73,32 +81,45 @@ impl TaskList {
         let whole = self.text.get(task.span.clone()).unwrap_or(&task.name).trim();
         let Some((cut, _)) = whole.char_indices().nth(limit) else { return whole.to_owned() };
         let kept = &whole[..whole[..cut].rfind('\n').unwrap_or(cut)];
-        let verify = whole[kept.len()..].lines().find(|line| line.trim_start_matches([' ', '\t', '-', '*', '_']).starts_with("Verify"));
+        let verify = whole[kept.len()..]
+            .lines()
+            .find(|line| line.trim_start_matches([' ', '\t', '-', '*', '_']).starts_with("Verify"));
         format!("{kept}\n  …{}", verify.map(|line| format!("\n{}", shorten(line, 400))).unwrap_or_default())
     }
 
     /// For each task, the step that it already is: by its whole name, else its title, else a unique number, else a name that has grown.
     fn identify(&self, steps: &[Step]) -> Vec<Option<usize>> {
-        let mut found: Vec<_> = (0..self.tasks.len()).map(|index| steps.get(index).filter(|step| step.name == self.tasks[index].name).map(|_| index)).collect();
+        let mut found: Vec<_> = (0..self.tasks.len())
+            .map(|index| steps.get(index).filter(|step| step.name == self.tasks[index].name).map(|_| index))
+            .collect();
         let mut taken = vec![false; steps.len()];
         found.iter().flatten().for_each(|&position| taken[position] = true);
-        let keys: [fn(&str) -> Option<&str>; 3] = [|name| Some(name), |name| Some(split_number(name).1), |name| split_number(name).0];
+        let keys: [fn(&str) -> Option<&str>; 3] =
+            [|name| Some(name), |name| Some(split_number(name).1), |name| split_number(name).0];
         for (pass, key) in keys.into_iter().enumerate() {
             let mut free: HashMap<&str, VecDeque<usize>> = HashMap::new();
             let mut wanted: HashMap<&str, usize> = HashMap::new();
             for (position, step) in steps.iter().enumerate().filter(|(position, _)| !taken[*position]) {
                 key(&step.name).into_iter().for_each(|key| free.entry(key).or_default().push_back(position));
             }
-            let unplaced: Vec<_> = (0..found.len()).filter(|&index| found[index].is_none()).filter_map(|index| Some((index, key(&self.tasks[index].name)?))).collect();
+            let unplaced: Vec<_> = (0..found.len())
+                .filter(|&index| found[index].is_none())
+                .filter_map(|index| Some((index, key(&self.tasks[index].name)?)))
+                .collect();
             unplaced.iter().for_each(|(_, key)| *wanted.entry(key).or_default() += 1);
             for (index, key) in unplaced {
-                let candidates = free.get_mut(key).filter(|candidates| pass < 2 || (candidates.len() == 1 && wanted[key] == 1));
+                let candidates =
+                    free.get_mut(key).filter(|candidates| pass < 2 || (candidates.len() == 1 && wanted[key] == 1));
                 found[index] = candidates.and_then(VecDeque::pop_front).inspect(|&position| taken[position] = true);
             }
         }
         // Agents like to add a remark to the line that they tick. Only a task being worked on can have got one.
-        for position in (0..steps.len()).filter(|&position| !taken[position] && steps[position].status == StepStatus::InProgress) {
-            if let Some(index) = (0..found.len()).find(|&index| found[index].is_none() && self.tasks[index].name.starts_with(&steps[position].name)) {
+        for position in
+            (0..steps.len()).filter(|&position| !taken[position] && steps[position].status == StepStatus::InProgress)
+        {
+            if let Some(index) = (0..found.len())
+                .find(|&index| found[index].is_none() && self.tasks[index].name.starts_with(&steps[position].name))
+            {
                 found[index] = Some(position);
             }
         }
@@ -112,7 +133,8 @@ impl Tracked {
     pub fn follow(&mut self, list: &TaskList, gated: bool, stamp: Stamp) -> Vec<usize> {
         let found = list.identify(&self.run.steps);
         self.drop_missing(list, &found, stamp);
-        let positions: Vec<_> = list.tasks.iter().zip(found).map(|(task, position)| self.place(task, position, stamp)).collect();
+        let positions: Vec<_> =
+            list.tasks.iter().zip(found).map(|(task, position)| self.place(task, position, stamp)).collect();
 
         let mut ticked = Vec::new();
         for (task, &position) in list.tasks.iter().zip(&positions) {
@@ -120,7 +142,9 @@ impl Tracked {
             if !task.done {
                 self.control.ticks.remove(&position);
                 match (status, task.optional) {
-                    (StepStatus::Completed, _) | (StepStatus::Skipped, false) => self.run.reset(position, "it is open in the list", stamp),
+                    (StepStatus::Completed, _) | (StepStatus::Skipped, false) => {
+                        self.run.reset(position, "it is open in the list", stamp)
+                    }
                     (StepStatus::InProgress, true) => self.run.reset(position, "it is optional", stamp),
                     _ => {}
                 }
@@ -148,7 +172,9 @@ impl Tracked {
     pub fn offer(&mut self, positions: impl IntoIterator<Item = usize>, stamp: Stamp) {
         if !self.is_paused() && !self.control.ticks.values().any(|tick| *tick == Tick::Overridden) {
             for position in positions {
-                if self.run.steps[position].status != StepStatus::Completed && !self.control.ticks.contains_key(&position) {
+                if self.run.steps[position].status != StepStatus::Completed
+                    && !self.control.ticks.contains_key(&position)
+                {
                     self.begin_attempt(position, stamp);
                 }
             }
@@ -161,7 +187,9 @@ impl Tracked {
         for position in (0..listed.len()).filter(|&position| !listed[position]) {
             let step = &mut self.run.steps[position];
             // A tick that was seen still counts, or fails, when its line has since been tidied away.
-            if matches!(step.status, StepStatus::Completed | StepStatus::Skipped) || self.control.ticks.contains_key(&position) {
+            if matches!(step.status, StepStatus::Completed | StepStatus::Skipped)
+                || self.control.ticks.contains_key(&position)
+            {
                 continue;
             }
             let split = list.parents.iter().any(|parent| split_number(parent).1 == split_number(&step.name).1);

@@ -143,7 +143,8 @@ impl Run {
 
     /// The duration that the step's attempt in progress would have if it ended at `at`.
     pub fn duration_so_far(&self, position: usize, at: Timestamp) -> Option<Millis> {
-        let mut attempt = self.steps[position].attempts.last().filter(|attempt| attempt.status == StepStatus::InProgress)?.clone();
+        let mut attempt =
+            self.steps[position].attempts.last().filter(|attempt| attempt.status == StepStatus::InProgress)?.clone();
         attempt.finish(self.paused_at, at);
         attempt.duration_ms
     }

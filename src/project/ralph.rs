@@ -24,7 +24,11 @@ impl Spec {
     /// The plugin works where the client was started, which may be below the root, so the nearest pointer counts.
     pub fn current(project: &Project, cwd: &Path) -> Result<Option<Self>> {
         let cwd = std::fs::canonicalize(cwd).unwrap_or_default();
-        for base in cwd.ancestors().take_while(|base| base.starts_with(&project.root) && *base != project.root).chain([&*project.root]) {
+        for base in cwd
+            .ancestors()
+            .take_while(|base| base.starts_with(&project.root) && *base != project.root)
+            .chain([&*project.root])
+        {
             let Some(specs) = specs_directory(base)? else { return Ok(None) };
             let Some(pointer) = text::read(&specs.join(".current-spec"), LIMIT)? else { continue };
             let Some(pointer) = pointer.lines().map(str::trim).find(|line| !line.is_empty()) else { continue };
@@ -66,11 +70,19 @@ fn specs_directory(base: &Path) -> Result<Option<PathBuf>> {
     let mut settings = Value::Null;
     if lines.next().is_some_and(|line| line.trim() == "---") {
         let frontmatter: Vec<_> = lines.take_while(|line| line.trim() != "---").collect();
-        settings = serde_saphyr::from_str(&frontmatter.join("\n")).map_err(|error| Error::new(error.to_string()).at(path.display()))?;
+        settings = serde_saphyr::from_str(&frontmatter.join("\n"))
+            .map_err(|error| Error::new(error.to_string()).at(path.display()))?;
     }
-    if settings["enabled"] == false || settings["enabled"].as_str().is_some_and(|text| text.eq_ignore_ascii_case("false")) {
+    if settings["enabled"] == false
+        || settings["enabled"].as_str().is_some_and(|text| text.eq_ignore_ascii_case("false"))
+    {
         return Ok(None);
     }
     let listed = settings["specs_dirs"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    Ok(Some(listed.map(|directory| base.join(directory)).find(|directory| directory.is_dir()).unwrap_or_else(|| base.join("specs"))))
+    Ok(Some(
+        listed
+            .map(|directory| base.join(directory))
+            .find(|directory| directory.is_dir())
+            .unwrap_or_else(|| base.join("specs")),
+    ))
 }

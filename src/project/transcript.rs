@@ -21,12 +21,19 @@ fn window(path: &Path, from_end: bool) -> Option<String> {
 /// The text of the last assistant message, or the last lines of a transcript that is plain text.
 pub fn last_words(path: &Path) -> Option<String> {
     let tail = window(path, true)?;
-    let mut entries = tail.lines().rev().filter_map(|line| serde_json::from_str::<Value>(line).ok()).filter(Value::is_object).peekable();
+    let mut entries = tail
+        .lines()
+        .rev()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+        .filter(Value::is_object)
+        .peekable();
     if entries.peek().is_none() {
         return Some(tail.lines().rev().take(PLAIN_LINES).collect::<Vec<_>>().join("\n"));
     }
     let mut messages = entries
-        .filter(|entry| entry["type"] == "assistant" || entry["role"] == "assistant" || entry["message"]["role"] == "assistant")
+        .filter(|entry| {
+            entry["type"] == "assistant" || entry["role"] == "assistant" || entry["message"]["role"] == "assistant"
+        })
         .map(|entry| entry.get("message").cloned().unwrap_or(entry));
     let last = messages.next()?;
     // One response takes several lines, which share its id.
@@ -44,6 +51,11 @@ fn words(message: &Value) -> String {
 /// The directory of the skill that a subagent was forked for, which the client puts in its first message.
 pub fn forked_skill_directory(path: &Path) -> Option<String> {
     let head = window(path, false)?;
-    let first = head.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok()).find(|entry| entry["type"] == "user")?;
-    words(&first["message"]).lines().find_map(|line| Some(line.split_once("Base directory for this skill:")?.1.trim().to_owned()))
+    let first = head
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+        .find(|entry| entry["type"] == "user")?;
+    words(&first["message"])
+        .lines()
+        .find_map(|line| Some(line.split_once("Base directory for this skill:")?.1.trim().to_owned()))
 }

@@ -46,18 +46,24 @@ fn baseline_position(step: Option<usize>) -> i64 {
 impl Store {
     /// The tree's active runs, oldest first. Some may have expired since they were written.
     pub fn active_in(&self, tree: &str) -> Result<Vec<Live>> {
-        let mut statement = self.connection.prepare_cached("SELECT run, tree, owner, control FROM live WHERE tree = ? AND active ORDER BY run")?;
+        let mut statement = self
+            .connection
+            .prepare_cached("SELECT run, tree, owner, control FROM live WHERE tree = ? AND active ORDER BY run")?;
         Ok(statement.query_map([tree], live_from)?.collect::<Result<_, _>>()?)
     }
 
     /// A session's active runs in every tree.
     pub fn active_of(&self, session: &str) -> Result<Vec<Live>> {
-        let mut statement = self.connection.prepare_cached("SELECT run, tree, owner, control FROM live WHERE owner = ? AND active")?;
+        let mut statement =
+            self.connection.prepare_cached("SELECT run, tree, owner, control FROM live WHERE owner = ? AND active")?;
         Ok(statement.query_map([session], live_from)?.collect::<Result<_, _>>()?)
     }
 
     pub fn live(&self, key: RunKey) -> Result<Option<Live>> {
-        Ok(self.connection.query_row("SELECT run, tree, owner, control FROM live WHERE run = ?", [key], live_from).optional()?)
+        Ok(self
+            .connection
+            .query_row("SELECT run, tree, owner, control FROM live WHERE run = ?", [key], live_from)
+            .optional()?)
     }
 
     /// The tree's most recently changed run: the session's own if it has one, and a lone `exec` only as a last resort.
@@ -74,14 +80,25 @@ impl Store {
     }
 
     pub fn session(&self, id: &str) -> Result<Session> {
-        let mut statement = self.connection.prepare_cached("SELECT ended, blocks, prerequisites FROM session WHERE id = ?")?;
-        let read = |row: &Row| Ok(Session { ended: row.get(0)?, blocks: row.get(1)?, prerequisites: row.get::<_, Json<_>>(2)?.0 });
+        let mut statement =
+            self.connection.prepare_cached("SELECT ended, blocks, prerequisites FROM session WHERE id = ?")?;
+        let read = |row: &Row| {
+            Ok(Session { ended: row.get(0)?, blocks: row.get(1)?, prerequisites: row.get::<_, Json<_>>(2)?.0 })
+        };
         Ok(statement.query_row([id], read).optional()?.unwrap_or_default())
     }
 
     pub fn state_file(&self, path: &str) -> Result<StateFileRecord> {
         let sql = "SELECT shown_run, observed_run, observed_hash, written, warned FROM state_file WHERE path = ?";
-        let read = |row: &Row| Ok(StateFileRecord { shown_run: row.get(0)?, observed_run: row.get(1)?, observed_hash: row.get(2)?, written: row.get(3)?, warned: row.get(4)? });
+        let read = |row: &Row| {
+            Ok(StateFileRecord {
+                shown_run: row.get(0)?,
+                observed_run: row.get(1)?,
+                observed_hash: row.get(2)?,
+                written: row.get(3)?,
+                warned: row.get(4)?,
+            })
+        };
         Ok(self.connection.query_row(sql, [path], read).optional()?.unwrap_or_default())
     }
 }
@@ -105,7 +122,10 @@ impl Writer<'_> {
 
     pub fn save_session(&self, id: &str, session: &Session, now: Timestamp) -> Result<()> {
         let prerequisites = (!session.prerequisites.is_empty()).then_some(Json(&session.prerequisites));
-        self.connection.execute("REPLACE INTO session VALUES (?, ?, ?, ?, ?)", (id, now, session.ended, session.blocks, prerequisites))?;
+        self.connection.execute(
+            "REPLACE INTO session VALUES (?, ?, ?, ?, ?)",
+            (id, now, session.ended, session.blocks, prerequisites),
+        )?;
         Ok(())
     }
 
@@ -126,9 +146,15 @@ impl Writer<'_> {
                  OR o.status = ?4 AND old.tree = new.tree AND o.pipeline = n.pipeline AND (old.owner IS new.owner OR o.updated_at < ?5)))",
             (newest, RunStatus::Paused, now - KEPT, succeeded, now - Millis::HOUR),
         )?;
-        self.connection.execute("UPDATE live SET active = 0 WHERE active AND (SELECT expires_at FROM run WHERE id = live.run) <= ?", [now])?;
+        self.connection.execute(
+            "UPDATE live SET active = 0 WHERE active AND (SELECT expires_at FROM run WHERE id = live.run) <= ?",
+            [now],
+        )?;
         self.connection.execute("DELETE FROM baseline WHERE run NOT IN (SELECT run FROM live WHERE active)", [])?;
-        self.connection.execute("DELETE FROM session WHERE updated_at < ? AND id NOT IN (SELECT owner FROM live WHERE owner NOT NULL)", [now - Millis::DAY])?;
+        self.connection.execute(
+            "DELETE FROM session WHERE updated_at < ? AND id NOT IN (SELECT owner FROM live WHERE owner NOT NULL)",
+            [now - Millis::DAY],
+        )?;
         Ok(())
     }
 }

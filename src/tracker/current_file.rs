@@ -62,7 +62,10 @@ impl Export {
     pub fn write(self, tracker: &Tracker) {
         match state_file::write(&self.path, &self.text) {
             Ok(()) => self.notice.into_iter().for_each(|notice| tracker.notice(notice)),
-            Err(error) => tracker.notice(format!("The run is recorded, but its current-run file could not be written: {}", error.message)),
+            Err(error) => tracker.notice(format!(
+                "The run is recorded, but its current-run file could not be written: {}",
+                error.message
+            )),
         }
     }
 }
@@ -85,7 +88,15 @@ impl Ledger<'_> {
         }
         let record = self.store.map(|store| store.state_file(&text_of(&path))).transpose()?.unwrap_or_default();
         let name = text_of(&site.settings.state_file);
-        self.files.push(FileEntry { path, name, before: record.clone(), record, show: None, observed: None, take_over: false });
+        self.files.push(FileEntry {
+            path,
+            name,
+            before: record.clone(),
+            record,
+            show: None,
+            observed: None,
+            take_over: false,
+        });
         Ok(self.files.len() - 1)
     }
 
@@ -99,10 +110,17 @@ impl Ledger<'_> {
         let value: Value = match serde_json::from_str(&text) {
             Ok(value) => value,
             Err(_) if record.written => return StateFileOwner::Us(text),
-            Err(error) => return StateFileOwner::Unknown(Error::new(format!("{name} is not valid JSON: {error}")).hint("mend or delete it")),
+            Err(error) => {
+                return StateFileOwner::Unknown(
+                    Error::new(format!("{name} is not valid JSON: {error}")).hint("mend or delete it"),
+                );
+            }
         };
         // An id that is no longer known, where we wrote last, belongs to a run that has been pruned.
-        let known = |id: &str| (record.written && record.shown_run.is_none()) || (id.len() == 36 && self.store.is_some_and(|store| store.find_run(id).is_ok()));
+        let known = |id: &str| {
+            (record.written && record.shown_run.is_none())
+                || (id.len() == 36 && self.store.is_some_and(|store| store.find_run(id).is_ok()))
+        };
         if value["currentRun"]["id"].as_str().is_some_and(known) {
             return StateFileOwner::Us(text);
         }
@@ -220,15 +238,27 @@ impl Ledger<'_> {
             ));
         }
         (record.written, record.warned) = (obstacle.is_none(), obstacle.is_some());
-        obstacle.is_none().then(|| Export { path: path.clone(), text, notice: edit.map(|edit| format!("{name} {edit}")) })
+        obstacle.is_none().then(|| Export {
+            path: path.clone(),
+            text,
+            notice: edit.map(|edit| format!("{name} {edit}")),
+        })
     }
 }
 
 /// How the file's text departs from the run as the database had it, if it matters.
 fn describe_edit(text: &str, run: &Run) -> Option<String> {
-    let Ok(value) = serde_json::from_str::<Value>(text) else { return Some("was damaged, and has been restored.".to_owned()) };
+    let Ok(value) = serde_json::from_str::<Value>(text) else {
+        return Some("was damaged, and has been restored.".to_owned());
+    };
     let file = StateFile::read(&value, &mut Vec::new()).ok()?.filter(|file| file.id == Some(run.run_id))?;
-    let edited = file.steps.iter().find(|state| run.position(&state.name).is_some_and(|position| run.steps[position].status != state.status))?;
+    let edited = file
+        .steps
+        .iter()
+        .find(|state| run.position(&state.name).is_some_and(|position| run.steps[position].status != state.status))?;
     let action = Action::leading_to(edited.status).unwrap_or(Action::Start);
-    Some(format!("did not match the history, and has been restored: edits to it do not count. Use `pipeline step {action} {}`.", shell_word(&edited.name)))
+    Some(format!(
+        "did not match the history, and has been restored: edits to it do not count. Use `pipeline step {action} {}`.",
+        shell_word(&edited.name)
+    ))
 }

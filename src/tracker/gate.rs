@@ -67,7 +67,8 @@ impl Site {
             gate.skill = skill.validation.clone()?;
             gate.require_tests = settings.require_tests_for_code_gen;
             if gate.skill.is_some() || gate.require_tests {
-                let attempts = gate.skill.as_ref().and_then(|skill| skill.max_retries).unwrap_or(settings.default_max_retries);
+                let attempts =
+                    gate.skill.as_ref().and_then(|skill| skill.max_retries).unwrap_or(settings.default_max_retries);
                 limit = AttemptLimit { attempts, setting: "max_retries" };
             }
         }
@@ -82,8 +83,12 @@ impl Tracker {
 
     pub(super) fn step_guard(&self, site: &Site, pipeline: &str, step: &str) -> Result<Guard> {
         let step = site.settings.step(pipeline, step);
-        let skill = step.and_then(|step| step.skill.as_deref()).map(|name| self.skill(name, site)).transpose()?.flatten();
-        site.guard(Gate { checks: step.map(|step| step.checks.clone()).unwrap_or_default(), ..Gate::default() }, skill.as_ref())
+        let skill =
+            step.and_then(|step| step.skill.as_deref()).map(|name| self.skill(name, site)).transpose()?.flatten();
+        site.guard(
+            Gate { checks: step.map(|step| step.checks.clone()).unwrap_or_default(), ..Gate::default() },
+            skill.as_ref(),
+        )
     }
 
     pub(super) fn run_checks(&self, work: &Work, run: impl FnOnce(&Runner) -> Verdict) -> Verdict {
@@ -113,9 +118,13 @@ impl Ledger<'_> {
     pub(super) fn gate(&self, slot: Slot, position: Option<usize>) -> Result<Guard> {
         let (site, run) = (self.site(slot)?, &self[slot].run);
         match (run.kind, position) {
-            (RunKind::Tasks, _) => site.guard(Gate { checks: site.settings.tasks.checks.clone(), ..Gate::default() }, None),
+            (RunKind::Tasks, _) => {
+                site.guard(Gate { checks: site.settings.tasks.checks.clone(), ..Gate::default() }, None)
+            }
             (RunKind::Skill, _) => site.guard(Gate::default(), self.tracker.skill(&run.pipeline, &site)?.as_ref()),
-            (RunKind::Steps, Some(position)) if self[slot].control.role == Role::Pipeline => self.tracker.step_guard(&site, &run.pipeline, &run.steps[position].name),
+            (RunKind::Steps, Some(position)) if self[slot].control.role == Role::Pipeline => {
+                self.tracker.step_guard(&site, &run.pipeline, &run.steps[position].name)
+            }
             (RunKind::Steps, _) => site.guard(Gate::default(), None),
         }
     }
@@ -127,11 +136,20 @@ impl Ledger<'_> {
             return Ok(snapshot.clone());
         }
         let mut ours: Vec<PathBuf> = vec![project.root.join(&site.settings.state_file), project.our_directory()];
-        ours.extend(["", "-wal", "-shm", "-journal", ".lock"].map(|suffix| PathBuf::from(format!("{}{suffix}", tracker.history.display()))));
+        ours.extend(
+            ["", "-wal", "-shm", "-journal", ".lock"]
+                .map(|suffix| PathBuf::from(format!("{}{suffix}", tracker.history.display()))),
+        );
         ours.extend(self.active_rows()?.iter().filter_map(|live| live.control.task_file()));
         ours.extend(self.entries.iter().filter_map(|entry| entry.tracked.control.task_file()));
         let git = project.git.as_ref();
-        let snapshot = Rc::new(Snapshot::take(&project.tree, git.map(|git| &*git.own), git.map(|git| &*git.common), tracker.caller.home.as_deref(), &ours)?);
+        let snapshot = Rc::new(Snapshot::take(
+            &project.tree,
+            git.map(|git| &*git.own),
+            git.map(|git| &*git.common),
+            tracker.caller.home.as_deref(),
+            &ours,
+        )?);
         tracker.snapshot.replace(Some((project.root.clone(), snapshot.clone())));
         Ok(snapshot)
     }
@@ -151,7 +169,8 @@ impl Ledger<'_> {
     pub(super) fn keep_run_baseline(&mut self, slot: Slot) -> Result<()> {
         let steps = if self[slot].run.kind == RunKind::Tasks { 1 } else { self[slot].run.steps.len() };
         // A broken declaration is reported when its step is reached, and may be mended before then.
-        let needed = (0..steps).any(|position| self.gate(slot, Some(position)).map_or(true, |guard| guard.gate.needs_changes()));
+        let needed =
+            (0..steps).any(|position| self.gate(slot, Some(position)).map_or(true, |guard| guard.gate.needs_changes()));
         if needed { self.keep_baseline(slot, None) } else { Ok(()) }
     }
 
@@ -189,11 +208,18 @@ impl Ledger<'_> {
         let site = self.site(slot)?;
         let snapshot = self.snapshot(&site)?;
         let entry = self.entry(slot);
-        let stored = self.store.zip(entry.key).map(|(store, key)| store.baseline(key, Some(position))).transpose()?.flatten();
+        let stored =
+            self.store.zip(entry.key).map(|(store, key)| store.baseline(key, Some(position))).transpose()?.flatten();
         let baseline = stored.as_ref().or(entry.baselines.last().map(|(_, files)| files));
         let run = &entry.tracked.run;
-        let began = run.steps[position].attempts.iter().find_map(|attempt| attempt.started_at).unwrap_or(run.started_at);
-        Ok(Work { changes: snapshot.changes_since(baseline.map(Vec::as_slice)), fingerprint: Some(snapshot.fingerprint()), began: Some(began), site })
+        let began =
+            run.steps[position].attempts.iter().find_map(|attempt| attempt.started_at).unwrap_or(run.started_at);
+        Ok(Work {
+            changes: snapshot.changes_since(baseline.map(Vec::as_slice)),
+            fingerprint: Some(snapshot.fingerprint()),
+            began: Some(began),
+            site,
+        })
     }
 
     /// What must happen before the claim counts.
@@ -203,7 +229,10 @@ impl Ledger<'_> {
         let control = &self[slot].control;
         let began_with = control.watches.get(&first).map(|watch| watch.digest).or(control.task_checks);
         if began_with.is_some_and(|digest| digest != guard.gate.digest()) {
-            let (reason, stamp) = (format!("the checks of \"{}\" changed after it began", self[slot].run.steps[first].name), self.stamp());
+            let (reason, stamp) = (
+                format!("the checks of \"{}\" changed after it began", self[slot].run.steps[first].name),
+                self.stamp(),
+            );
             self[slot].pause(PauseCause::Halted, reason, stamp);
             return Ok(Plan::Tampered);
         }
@@ -211,7 +240,13 @@ impl Ledger<'_> {
             return Ok(Plan::Unguarded);
         }
         let work = self.work(slot, first)?;
-        Ok(Plan::Check(Box::new(Due { run: self[slot].run.run_id, attempts: self.attempt_counts(slot, &claim), claim, guard, work })))
+        Ok(Plan::Check(Box::new(Due {
+            run: self[slot].run.run_id,
+            attempts: self.attempt_counts(slot, &claim),
+            claim,
+            guard,
+            work,
+        })))
     }
 
     fn attempt_counts(&self, slot: Slot, claim: &Claim) -> Vec<usize> {

@@ -52,7 +52,15 @@ pub(super) fn text_of(path: &Path) -> String {
 
 impl<'t> Ledger<'t> {
     pub(super) fn new(tracker: &'t Tracker, store: Option<&'t Store>) -> Self {
-        Self { tracker, now: (tracker.caller.clock)(), store, entries: Vec::new(), files: Vec::new(), sessions: Vec::new(), active: None }
+        Self {
+            tracker,
+            now: (tracker.caller.clock)(),
+            store,
+            entries: Vec::new(),
+            files: Vec::new(),
+            sessions: Vec::new(),
+            active: None,
+        }
     }
 
     pub fn stamp(&self) -> Stamp<'t> {
@@ -83,7 +91,11 @@ impl<'t> Ledger<'t> {
             self.load(live.key, Some(live))?;
         }
         let tree = text_of(&self.tracker.project.tree);
-        let fits = |entry: &Entry| entry.tree == tree && entry.tracked.is_active(self.now) && wanted(entry.tracked.owner.as_deref(), &entry.tracked.control);
+        let fits = |entry: &Entry| {
+            entry.tree == tree
+                && entry.tracked.is_active(self.now)
+                && wanted(entry.tracked.owner.as_deref(), &entry.tracked.control)
+        };
         let mut slots: Vec<_> = (0..self.entries.len()).filter(|&index| fits(&self.entries[index])).map(Slot).collect();
         slots.sort_by_key(|slot| self.entry(*slot).key.map_or(i64::MAX, |key| key.0));
         Ok(slots)
@@ -103,7 +115,8 @@ impl<'t> Ledger<'t> {
     /// The calling session's open runs in every tree.
     pub fn own_everywhere(&mut self) -> Result<Vec<Slot>> {
         let (Some(store), Some(caller)) = (self.store, self.caller()) else { return Ok(Vec::new()) };
-        let slots = store.active_of(caller)?.iter().map(|live| self.load(live.key, Some(live))).collect::<Result<Vec<_>>>()?;
+        let slots =
+            store.active_of(caller)?.iter().map(|live| self.load(live.key, Some(live))).collect::<Result<Vec<_>>>()?;
         Ok(slots.into_iter().filter(|&slot| self[slot].is_open(self.now)).collect())
     }
 
@@ -117,7 +130,13 @@ impl<'t> Ledger<'t> {
         let live = if live.is_some() { live.cloned() } else { store.live(key)? };
         let Live { tree, owner, control, .. } = live.unwrap_or_else(|| self.forgotten(key, &run));
         let tracked = Tracked { run, owner, control };
-        self.entries.push(Entry { key: Some(key), tree, before: Some(tracked.clone()), tracked, baselines: Vec::new() });
+        self.entries.push(Entry {
+            key: Some(key),
+            tree,
+            before: Some(tracked.clone()),
+            tracked,
+            baselines: Vec::new(),
+        });
         Ok(Slot(self.entries.len() - 1))
     }
 
@@ -130,7 +149,14 @@ impl<'t> Ledger<'t> {
             RunKind::Tasks => Role::Tasks { file: run.label.clone().unwrap_or_default() },
         };
         let project = &self.tracker.project;
-        let control = Control { root: text_of(&project.root), role, looping: run.kind == RunKind::Tasks, reported: true, retired: true, ..Control::default() };
+        let control = Control {
+            root: text_of(&project.root),
+            role,
+            looping: run.kind == RunKind::Tasks,
+            reported: true,
+            retired: true,
+            ..Control::default()
+        };
         Live { key, tree: text_of(&project.tree), owner: None, control }
     }
 
@@ -144,9 +170,20 @@ impl<'t> Ledger<'t> {
     pub(super) fn add(&mut self, mut run: Run, control: Control) -> Slot {
         let Tracker { project, caller, .. } = self.tracker;
         let head = project.git.as_ref().map(|git| git.head()).unwrap_or_default();
-        (run.user, run.project, run.branch, run.commit) = ((caller.user)(project, caller.home.as_deref()), project.name(), head.branch, head.commit);
-        let tracked = Tracked { run, owner: caller.session.clone(), control: Control { root: text_of(&project.root), ..control } };
-        self.entries.push(Entry { key: None, tree: text_of(&project.tree), tracked, before: None, baselines: Vec::new() });
+        (run.user, run.project, run.branch, run.commit) =
+            ((caller.user)(project, caller.home.as_deref()), project.name(), head.branch, head.commit);
+        let tracked = Tracked {
+            run,
+            owner: caller.session.clone(),
+            control: Control { root: text_of(&project.root), ..control },
+        };
+        self.entries.push(Entry {
+            key: None,
+            tree: text_of(&project.tree),
+            tracked,
+            before: None,
+            baselines: Vec::new(),
+        });
         Slot(self.entries.len() - 1)
     }
 
@@ -221,21 +258,32 @@ impl<'t> Ledger<'t> {
         if before.as_ref() == Some(tracked) && baselines.is_empty() {
             return Ok(());
         }
-        let run_changed = before.as_ref().is_none_or(|before| before.run != tracked.run || before.control.retired != tracked.control.retired);
-        let moved = before.as_ref().is_none_or(|before| before.run.status != tracked.run.status || before.run.steps != tracked.run.steps);
+        let run_changed = before
+            .as_ref()
+            .is_none_or(|before| before.run != tracked.run || before.control.retired != tracked.control.retired);
+        let moved = before
+            .as_ref()
+            .is_none_or(|before| before.run.status != tracked.run.status || before.run.steps != tracked.run.steps);
         let expires = tracked.is_open(now) && !tracked.is_paused();
-        let expiry = if expires && run_changed { Some(tracked.run.updated_at.max(now) + self.site(slot)?.settings.lifetime()) } else { None };
+        let expiry = if expires && run_changed {
+            Some(tracked.run.updated_at.max(now) + self.site(slot)?.settings.lifetime())
+        } else {
+            None
+        };
 
         let Entry { key, tree, tracked, before, baselines } = self.entry_mut(slot);
         if run_changed {
             tracked.run.expires_at = expiry;
         }
         let saved = match (*key, &before) {
-            (Some(key), Some(before)) if run_changed => writer.update(key, &before.run.steps, &tracked.run).map(|()| key)?,
+            (Some(key), Some(before)) if run_changed => {
+                writer.update(key, &before.run.steps, &tracked.run).map(|()| key)?
+            }
             (Some(key), _) => key,
             (None, _) => *key.insert(writer.insert(&tracked.run)?),
         };
-        let live = Live { key: saved, tree: tree.clone(), owner: tracked.owner.clone(), control: tracked.control.clone() };
+        let live =
+            Live { key: saved, tree: tree.clone(), owner: tracked.owner.clone(), control: tracked.control.clone() };
         writer.save_live(&live, tracked.is_active(now))?;
         if tracked.is_open(now) {
             baselines.iter().try_for_each(|(step, files)| writer.save_baseline(saved, *step, files))?;

@@ -69,7 +69,15 @@ pub struct Tracker {
 
 impl Tracker {
     pub fn new(project: Project, history: PathBuf, caller: Caller) -> Self {
-        Self { project, caller, history, store: OnceCell::new(), sites: RefCell::default(), snapshot: RefCell::default(), notices: RefCell::default() }
+        Self {
+            project,
+            caller,
+            history,
+            store: OnceCell::new(),
+            sites: RefCell::default(),
+            snapshot: RefCell::default(),
+            notices: RefCell::default(),
+        }
     }
 
     /// The history, if there is one.

@@ -29,7 +29,8 @@ impl Tracker {
                 Some(id) => Some(ledger.find(id)?),
                 None => ledger.current(&open)?,
             };
-            let also_open = open.iter().filter(|&&slot| Some(slot) != chosen).map(|&slot| ledger[slot].run.clone()).collect();
+            let also_open =
+                open.iter().filter(|&&slot| Some(slot) != chosen).map(|&slot| ledger[slot].run.clone()).collect();
             let file = ledger.file_of(&site)?;
             let hand_written = match ledger.owner_of(file) {
                 _ if run.is_some() || chosen.is_some_and(|slot| open.contains(&slot)) => None,
@@ -38,14 +39,25 @@ impl Tracker {
                 _ => None,
             };
             if let Some(run) = hand_written {
-                let tracked = Tracked { run, owner: None, control: Control { role: Role::HandWritten, ..Control::default() } };
-                return Ok(Some(Overview { tracked, limits: site.settings.limits, session_blocks: 0, next_action: None, unrecorded: None, also_open }));
+                let tracked =
+                    Tracked { run, owner: None, control: Control { role: Role::HandWritten, ..Control::default() } };
+                return Ok(Some(Overview {
+                    tracked,
+                    limits: site.settings.limits,
+                    session_blocks: 0,
+                    next_action: None,
+                    unrecorded: None,
+                    also_open,
+                }));
             }
             let Some(slot) = chosen else { return Ok(None) };
             let owner = ledger[slot].owner.clone();
             Ok(Some(Overview {
                 limits: ledger.site(slot)?.settings.limits,
-                session_blocks: owner.map(|owner| ledger.session(&owner).map(|session| session.blocks)).transpose()?.unwrap_or(0),
+                session_blocks: owner
+                    .map(|owner| ledger.session(&owner).map(|session| session.blocks))
+                    .transpose()?
+                    .unwrap_or(0),
                 next_action: ledger.next_action(slot)?,
                 unrecorded: ledger.unrecorded(slot),
                 tracked: ledger[slot].clone(),
@@ -59,10 +71,15 @@ impl Tracker {
         let (Some(store), now) = (self.store()?, (self.caller.clock)()) else { return Ok(None) };
         store.snapshot(|| {
             let mut own = store.active_in(&text_of(&self.project.tree))?;
-            own.retain(|live| live.owner.is_some() && live.owner == self.caller.session && live.control.role != Role::LoneExec);
-            own.sort_by_key(|live| (live.control.pause.is_some(), live.control.looping, live.control.role != Role::Skill));
+            own.retain(|live| {
+                live.owner.is_some() && live.owner == self.caller.session && live.control.role != Role::LoneExec
+            });
+            own.sort_by_key(|live| {
+                (live.control.pause.is_some(), live.control.looping, live.control.role != Role::Skill)
+            });
             for live in own.into_iter().rev() {
-                let tracked = Tracked { run: store.load(live.key, Detail::Steps)?, owner: live.owner, control: live.control };
+                let tracked =
+                    Tracked { run: store.load(live.key, Detail::Steps)?, owner: live.owner, control: live.control };
                 if tracked.is_open(now) {
                     return Ok(Some(tracked.run));
                 }
@@ -81,14 +98,19 @@ impl Ledger<'_> {
         let related = open.iter().copied().filter(|&slot| self[slot].owner == self[latest].owner).chain([latest]);
         Ok(related.max_by_key(|&slot| {
             let run = &self[slot].run;
-            let unfinished = run.kind != RunKind::Skill && self[slot].is_open(self.now) && (self[slot].owner.is_some() || run.status == RunStatus::Running);
+            let unfinished = run.kind != RunKind::Skill
+                && self[slot].is_open(self.now)
+                && (self[slot].owner.is_some() || run.status == RunStatus::Running);
             (self[slot].is_paused(), unfinished, unfinished && self[slot].control.looping, run.updated_at)
         }))
     }
 
     pub fn next_action(&self, slot: Slot) -> Result<Option<String>> {
         let (site, tracked) = (self.site(slot)?, &self[slot]);
-        let step = tracked.run.current_step().and_then(|position| site.settings.step(&tracked.run.pipeline, &tracked.run.steps[position].name));
+        let step = tracked
+            .run
+            .current_step()
+            .and_then(|position| site.settings.step(&tracked.run.pipeline, &tracked.run.steps[position].name));
         // The default pipeline names skills that a project may never have installed.
         let installed = |name: &&str| self.tracker.skill(name, &site).is_ok_and(|skill| skill.is_some());
         let skill = step.and_then(|step| step.skill.as_deref()).filter(installed);
@@ -104,6 +126,7 @@ impl Ledger<'_> {
             Ok(list) => drop(trial.follow(&list, false, self.stamp())),
             Err(error) => return Some(error.message),
         }
-        (trial.run.progress() != self[slot].run.progress()).then(|| format!("it now shows {}, which the next Stop checks and records", trial.run.tally()))
+        (trial.run.progress() != self[slot].run.progress())
+            .then(|| format!("it now shows {}, which the next Stop checks and records", trial.run.tally()))
     }
 }

@@ -22,7 +22,8 @@ pub enum SpecRun {
 
 /// Stands in for a missing task list: one task for each that the state file counts.
 fn counted_list(state: &State) -> TaskList {
-    let task = |index: u64| Task { name: format!("Task {}", index + 1), done: index < state.task_index, ..Task::default() };
+    let task =
+        |index: u64| Task { name: format!("Task {}", index + 1), done: index < state.task_index, ..Task::default() };
     TaskList { tasks: (0..state.total_tasks.min(MOST_TASKS as u64)).map(task).collect(), ..TaskList::default() }
 }
 
@@ -36,7 +37,11 @@ impl Ledger<'_> {
         let (stamp, caller) = (self.stamp(), self.caller());
         let mut bound = self.ralph_runs(Some(spec))?;
         let unbound = self.ralph_runs(None)?;
-        let invoked = unbound.iter().copied().rfind(|&slot| self[slot].owner.as_deref() == caller).filter(|_| spec.state.is_some());
+        let invoked = unbound
+            .iter()
+            .copied()
+            .rfind(|&slot| self[slot].owner.as_deref() == caller)
+            .filter(|_| spec.state.is_some());
         if invoked.is_some() || spec.state.is_none() {
             self.forget_dismissal(&mut bound);
         }
@@ -47,7 +52,9 @@ impl Ledger<'_> {
                 self[invoked].cancel(Some(reason), stamp);
                 slot
             }
-            (Some(slot), None) if self[slot].owner.is_some() && self[slot].owner.as_deref() != caller => return Ok(SpecRun::Theirs(slot)),
+            (Some(slot), None) if self[slot].owner.is_some() && self[slot].owner.as_deref() != caller => {
+                return Ok(SpecRun::Theirs(slot));
+            }
             (Some(slot), None) => slot,
             (None, Some(invoked)) => self.bind(invoked, spec),
             (None, None) => {
@@ -84,7 +91,9 @@ impl Ledger<'_> {
         let steps = list.or(counted.as_ref()).map(TaskList::steps).unwrap_or_default();
         let run = Run { observed: true, ..Run::begin(Self::new_id(), RunKind::Tasks, PIPELINE, steps, self.stamp()) };
         let slot = self.add(run, Control { role: Role::Ralph(Ralph::default()), looping: true, ..Control::default() });
-        if let Some(spec) = spec { self.bind(slot, spec); }
+        if let Some(spec) = spec {
+            self.bind(slot, spec);
+        }
         self[slot].ralph_mut().into_iter().for_each(|ralph| ralph.counted = counted.is_some());
         slot
     }
@@ -122,7 +131,9 @@ impl Ledger<'_> {
     /// Whether every task of the spec was seen to be done.
     pub fn spec_is_done(&self, slot: Slot, list: Option<&TaskList>) -> bool {
         let run = &self[slot].run;
-        !run.steps.is_empty() && run.standing().0 == RunStatus::Succeeded && list.is_none_or(|list| list.open().next().is_none())
+        !run.steps.is_empty()
+            && run.standing().0 == RunStatus::Succeeded
+            && list.is_none_or(|list| list.open().next().is_none())
     }
 
     pub fn close_spec(&mut self, slot: Slot, list: Option<&TaskList>) {

@@ -56,14 +56,25 @@ impl Ledger<'_> {
     /// The step that names this skill, in the session's open run or in one that is free to take.
     fn step_of(&mut self, invocation: &Invocation) -> Result<Option<(Slot, usize)>> {
         let caller = self.caller();
-        let mut slots = self.open(|owner, control| control.role == Role::Pipeline && (owner.is_none() || owner == caller))?;
+        let mut slots =
+            self.open(|owner, control| control.role == Role::Pipeline && (owner.is_none() || owner == caller))?;
         slots.sort_by_key(|&slot| self[slot].owner.is_some());
         for slot in slots.into_iter().rev() {
             let (site, run) = (self.site(slot)?, &self[slot].run);
-            let names_it = |step: &Step| site.settings.step(&run.pipeline, &step.name).and_then(|step| step.skill.as_deref()).is_some_and(|name| invocation.answers_to(name));
+            let names_it = |step: &Step| {
+                site.settings
+                    .step(&run.pipeline, &step.name)
+                    .and_then(|step| step.skill.as_deref())
+                    .is_some_and(|name| invocation.answers_to(name))
+            };
             let naming = (0..run.steps.len()).filter(|&position| names_it(&run.steps[position]));
             // One skill can serve several steps: it is for the one under way, else the first that is not done.
-            let rank = |&position: &usize| (run.steps[position].status != StepStatus::InProgress, run.steps[position].status == StepStatus::Completed);
+            let rank = |&position: &usize| {
+                (
+                    run.steps[position].status != StepStatus::InProgress,
+                    run.steps[position].status == StepStatus::Completed,
+                )
+            };
             if let Some(position) = naming.min_by_key(rank) {
                 return Ok(Some((slot, position)));
             }
@@ -72,7 +83,9 @@ impl Ledger<'_> {
     }
 
     fn skill_runs(&mut self, invocation: &Invocation) -> Result<Vec<Slot>> {
-        let is_its = |tracked: &Tracked| tracked.control.role == Role::Skill && tracked.run.pipeline == invocation.canonical_name();
+        let is_its = |tracked: &Tracked| {
+            tracked.control.role == Role::Skill && tracked.run.pipeline == invocation.canonical_name()
+        };
         Ok(self.own()?.into_iter().filter(|&slot| is_its(&self[slot])).collect())
     }
 
@@ -87,7 +100,11 @@ impl Ledger<'_> {
         let stamp = self.stamp();
         if let Some((slot, step)) = self.step_of(invocation)? {
             let run = &mut self[slot].run;
-            run.checks.extend(verdict.results.iter().map(|result| CheckRecord { step, attempt: None, result: result.clone() }));
+            run.checks.extend(verdict.results.iter().map(|result| CheckRecord {
+                step,
+                attempt: None,
+                result: result.clone(),
+            }));
             run.log(EventKind::Denied, Some(step), Some(reason.to_owned()), stamp);
             return Ok(());
         }
@@ -123,7 +140,8 @@ impl Ledger<'_> {
                 // Subagents that load one skill side by side each answer for their own work.
                 let elsewhere = |tracked: &Tracked| {
                     let theirs = tracked.control.watches.get(&0).and_then(|watch| watch.worker.as_ref());
-                    !tracked.is_paused() && matches!((theirs, &worker), (Some(Worker::Subagent(a)), Worker::Subagent(b)) if a != b)
+                    !tracked.is_paused()
+                        && matches!((theirs, &worker), (Some(Worker::Subagent(a)), Worker::Subagent(b)) if a != b)
                 };
                 let open = self.skill_runs(invocation)?.into_iter().rfind(|&slot| !elsewhere(&self[slot]));
                 (open.unwrap_or_else(|| self.new_skill_run(invocation)), 0)
@@ -145,12 +163,23 @@ impl Ledger<'_> {
         for slot in self.own()? {
             let site = self.site(slot)?;
             let tracked = &self[slot];
-            let forks = tracked.control.watches.iter().filter(|(_, watch)| watch.worker == Some(Worker::Fork)).map(|(&position, _)| position);
+            let forks = tracked
+                .control
+                .watches
+                .iter()
+                .filter(|(_, watch)| watch.worker == Some(Worker::Fork))
+                .map(|(&position, _)| position);
             for position in forks.collect::<Vec<_>>() {
                 let run = &self[slot].run;
-                let named = site.settings.step(&run.pipeline, &run.steps[position].name).and_then(|step| step.skill.as_deref());
+                let named =
+                    site.settings.step(&run.pipeline, &run.steps[position].name).and_then(|step| step.skill.as_deref());
                 let name = if run.kind == RunKind::Skill { Some(run.pipeline.as_str()) } else { named };
-                if name.map(|name| self.tracker.skill(name, &site)).transpose()?.flatten().is_some_and(|skill| is_it(&skill)) {
+                if name
+                    .map(|name| self.tracker.skill(name, &site))
+                    .transpose()?
+                    .flatten()
+                    .is_some_and(|skill| is_it(&skill))
+                {
                     return self.watch(slot, position, Some(Worker::Subagent(agent.to_owned())));
                 }
             }
@@ -161,9 +190,17 @@ impl Ledger<'_> {
     /// Completes the steps whose checks passed with no file changed, if that is still so.
     pub fn close_idle_steps(&mut self, slot: Slot) -> Result<()> {
         let stamp = self.stamp();
-        let idle: Vec<_> = self[slot].control.watches.iter().filter_map(|(&position, watch)| Some((position, watch.idle_pass?))).collect();
+        let idle: Vec<_> = self[slot]
+            .control
+            .watches
+            .iter()
+            .filter_map(|(&position, watch)| Some((position, watch.idle_pass?)))
+            .collect();
         for (position, (at, evidence)) in idle {
-            if self[slot].run.steps[position].status == StepStatus::InProgress && !self[slot].is_paused() && !self.work(slot, position)?.changes.any {
+            if self[slot].run.steps[position].status == StepStatus::InProgress
+                && !self[slot].is_paused()
+                && !self.work(slot, position)?.changes.any
+            {
                 let tracked = &mut self[slot];
                 tracked.run.force(position, Action::Complete, evidence, Notes::reason("no file was changed"), stamp);
                 tracked.run.steps[position].attempts.last_mut().into_iter().for_each(|attempt| attempt.end_at(at));

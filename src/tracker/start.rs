@@ -41,12 +41,19 @@ impl Tracker {
             if let Some(slot) = hand_written {
                 ledger[slot].control.reported = true;
                 ledger[slot].supersede(&id.short(), stamp);
-                remarks.push(format!("The hand-written current-run file was recorded as run {}.", ledger[slot].run.run_id.short()));
+                remarks.push(format!(
+                    "The hand-written current-run file was recorded as run {}.",
+                    ledger[slot].run.run_id.short()
+                ));
             }
             for slot in ledger.open(|owner, control| owner == caller && control.role == Role::Pipeline)? {
                 if ledger[slot].run.pipeline == name && ledger.site(slot)?.project == site.project {
                     ledger[slot].supersede(&id.short(), stamp);
-                    remarks.push(format!("The earlier run {} is {}.", ledger[slot].run.run_id.short(), ledger[slot].run.condition()));
+                    remarks.push(format!(
+                        "The earlier run {} is {}.",
+                        ledger[slot].run.run_id.short(),
+                        ledger[slot].run.condition()
+                    ));
                 }
             }
 

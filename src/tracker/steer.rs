@@ -9,7 +9,12 @@ use crate::model::run::RunStatus;
 use crate::model::secrets::mask;
 
 fn closed(tracked: &Tracked, verb: &str) -> Error {
-    Error::new(format!("run {} is {}, so there is nothing to {verb}", tracked.run.run_id.short(), tracked.run.condition())).hint("`pipeline status` shows the current run")
+    Error::new(format!(
+        "run {} is {}, so there is nothing to {verb}",
+        tracked.run.run_id.short(),
+        tracked.run.condition()
+    ))
+    .hint("`pipeline status` shows the current run")
 }
 
 impl Tracker {

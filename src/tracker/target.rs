@@ -18,10 +18,12 @@ impl Ledger<'_> {
         let slot = self.find(id)?;
         let short = self[slot].run.run_id.short();
         if self[slot].run.imported {
-            return Err(Error::new(format!("run {short} was imported, so it is history only")).hint("begin a new run with `pipeline start`"));
+            return Err(Error::new(format!("run {short} was imported, so it is history only"))
+                .hint("begin a new run with `pipeline start`"));
         }
         if self[slot].control.role == Role::HandWritten {
-            return Err(Error::new(format!("run {short} mirrors a file that the project writes itself")).hint("change that file, or begin a new run with `pipeline start`"));
+            return Err(Error::new(format!("run {short} mirrors a file that the project writes itself"))
+                .hint("change that file, or begin a new run with `pipeline start`"));
         }
         Ok(slot)
     }
@@ -40,7 +42,9 @@ impl Ledger<'_> {
         match candidates[..] {
             [] => Ok(None),
             [only] => Ok(Some(only)),
-            _ => Err(self.listing(Error::new(format!("{} open runs could be meant", candidates.len())), &candidates).hint("add --run ID, or set PIPELINE_RUN")),
+            _ => Err(self
+                .listing(Error::new(format!("{} open runs could be meant", candidates.len())), &candidates)
+                .hint("add --run ID, or set PIPELINE_RUN")),
         }
     }
 
@@ -51,7 +55,12 @@ impl Ledger<'_> {
     fn listing(&self, error: Error, slots: &[Slot]) -> Error {
         slots.iter().rev().take(10).fold(error, |error, &slot| {
             let Tracked { run, owner, .. } = &self[slot];
-            error.detail(format!("{} {}, {}", run.headline(), run.status, owner.as_ref().map_or("no owner".to_owned(), |owner| format!("session {owner}"))))
+            error.detail(format!(
+                "{} {}, {}",
+                run.headline(),
+                run.status,
+                owner.as_ref().map_or("no owner".to_owned(), |owner| format!("session {owner}"))
+            ))
         })
     }
 
@@ -67,12 +76,15 @@ impl Ledger<'_> {
     pub(super) fn no_run(&mut self) -> Result<Error> {
         let others = self.commandable()?;
         if !others.is_empty() {
-            let error = self.listing(Error::new("this session has no open run; these belong to other sessions"), &others);
+            let error =
+                self.listing(Error::new("this session has no open run; these belong to other sessions"), &others);
             return Ok(error.hint("begin one with `pipeline start`, or take one over with `pipeline resume --run ID`"));
         }
         let error = Error::new("there is no open run here").hint("begin one with `pipeline start`");
         Ok(match self.just_closed()? {
-            Some(slot) => error.detail(format!("the last one, {}, is {}", self[slot].run.headline(), self[slot].run.condition())),
+            Some(slot) => {
+                error.detail(format!("the last one, {}, is {}", self[slot].run.headline(), self[slot].run.condition()))
+            }
             None => error,
         })
     }

@@ -97,9 +97,13 @@ impl Ledger<'_> {
     /// Notes the ticks of an edit as it happens, and starts the clock of the next task.
     pub fn note_edit(&mut self, edited: &Path) -> Result<()> {
         let (caller, stamp) = (self.caller(), self.stamp());
-        let follows = |control: &Control| matches!(control.role, Role::Tasks { .. }) && control.task_file().as_deref() == Some(edited);
+        let follows = |control: &Control| {
+            matches!(control.role, Role::Tasks { .. }) && control.task_file().as_deref() == Some(edited)
+        };
         let slots = self.open(|owner, control| (owner.is_none() || owner == caller) && follows(control))?;
-        let Some(&slot) = slots.iter().rfind(|&&slot| self[slot].owner.is_some()).or(slots.last()) else { return Ok(()) };
+        let Some(&slot) = slots.iter().rfind(|&&slot| self[slot].owner.is_some()).or(slots.last()) else {
+            return Ok(());
+        };
         // A list can be broken between two edits. If it still is at Stop, that says so.
         let Ok(list) = self.task_list(slot) else { return Ok(()) };
         if self[slot].owner.is_none() {

@@ -62,7 +62,11 @@ impl Tracker {
                     None => ledger.lone_run(id, &mask(step))?,
                 },
             };
-            let position = if ledger[slot].control.role == Role::LoneExec && run.is_none() { 0 } else { ledger.commandable_step(slot, step)? };
+            let position = if ledger[slot].control.role == Role::LoneExec && run.is_none() {
+                0
+            } else {
+                ledger.commandable_step(slot, step)?
+            };
             ledger.apply(slot, position, Action::Start, Evidence::Executed, notes.clone())?;
             Ok(ledger[slot].run.run_id)
         })
@@ -78,7 +82,9 @@ impl Ledger<'_> {
     fn lone_run(&mut self, id: RunId, step: &str) -> Result<Slot> {
         let caller = self.caller();
         let earlier = self.open(|owner, control| owner == caller && control.role == Role::LoneExec)?;
-        let failed = earlier.into_iter().rfind(|&slot| self[slot].run.status == RunStatus::Failed && has_step(&self[slot], step));
+        let failed = earlier
+            .into_iter()
+            .rfind(|&slot| self[slot].run.status == RunStatus::Failed && has_step(&self[slot], step));
         Ok(failed.unwrap_or_else(|| {
             let run = Run::begin(id, RunKind::Steps, LONE_PIPELINE, vec![Step::pending(step, false)], self.stamp());
             self.add(run, Control { role: Role::LoneExec, ..Control::default() })
@@ -88,8 +94,11 @@ impl Ledger<'_> {
     fn commandable_step(&self, slot: Slot, step: &str) -> Result<usize> {
         let run = &self[slot].run;
         if run.kind == RunKind::Tasks {
-            return Err(Error::new(format!("run {} follows a task list, and only the list moves its tasks", run.headline()))
-                .hint("tick the task's box in the list, or begin a pipeline with `pipeline start`"));
+            return Err(Error::new(format!(
+                "run {} follows a task list, and only the list moves its tasks",
+                run.headline()
+            ))
+            .hint("tick the task's box in the list, or begin a pipeline with `pipeline start`"));
         }
         run.step_named(&mask(step))
     }
@@ -106,9 +115,14 @@ impl Ledger<'_> {
         let repeated = self[slot].run.steps[position].status == request.action.target();
         if request.action == Action::Complete && !repeated {
             self[slot].clone().reopen(self.stamp())?;
-            match self.plan(slot, Claim { positions: vec![position], evidence: request.evidence, notes: request.notes.clone() })? {
+            match self.plan(
+                slot,
+                Claim { positions: vec![position], evidence: request.evidence, notes: request.notes.clone() },
+            )? {
                 Plan::Check(due) => return Ok(Progress::Check(due)),
-                Plan::Tampered => return Ok(Progress::Done(Box::new(Moved { tampered: true, ..self.moved(slot, position) }))),
+                Plan::Tampered => {
+                    return Ok(Progress::Done(Box::new(Moved { tampered: true, ..self.moved(slot, position) })));
+                }
                 Plan::Unguarded => {}
             }
         }
@@ -173,7 +187,12 @@ impl Ledger<'_> {
         if !self[slot].is_open(self.now) {
             if request.run.is_none() {
                 let run = &self[slot].run;
-                return Err(Error::new(format!("run {} closed while the checks ran; it is {}", run.run_id.short(), run.condition())).hint("`pipeline status` shows the current run"));
+                return Err(Error::new(format!(
+                    "run {} closed while the checks ran; it is {}",
+                    run.run_id.short(),
+                    run.condition()
+                ))
+                .hint("`pipeline status` shows the current run"));
             }
             self[slot].reopen(stamp)?;
         }

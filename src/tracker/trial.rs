@@ -18,7 +18,9 @@ impl Tracker {
     pub fn try_checks(&self, name: &str, phase: Phase, files: &[PathBuf]) -> Result<Verdict> {
         let site = self.here()?;
         let (guard, mut work) = self.read(|ledger| {
-            let fits = |tracked: &crate::model::control::Tracked| tracked.run.kind != RunKind::Tasks && tracked.run.position(name).is_some();
+            let fits = |tracked: &crate::model::control::Tracked| {
+                tracked.run.kind != RunKind::Tasks && tracked.run.position(name).is_some()
+            };
             let open = ledger.choose(Reach::Free, fits).ok().flatten();
             if let Some((slot, position)) = open.and_then(|slot| Some((slot, ledger[slot].run.position(name)?))) {
                 return Ok((ledger.gate(slot, Some(position))?, ledger.work(slot, position)?));
@@ -43,19 +45,30 @@ impl Tracker {
         if let Some(skill) = self.skill(name.trim_start_matches('/'), &site)? {
             return site.guard(Gate::default(), Some(&skill));
         }
-        let steps = || settings.pipelines.iter().flat_map(|(pipeline, defined)| defined.steps.iter().map(move |step| (pipeline, step)));
-        let found: Vec<_> = steps().filter(|(pipeline, step)| step.name == name || format!("{pipeline}/{}", step.name) == name).collect();
+        let steps = || {
+            settings
+                .pipelines
+                .iter()
+                .flat_map(|(pipeline, defined)| defined.steps.iter().map(move |step| (pipeline, step)))
+        };
+        let found: Vec<_> = steps()
+            .filter(|(pipeline, step)| step.name == name || format!("{pipeline}/{}", step.name) == name)
+            .collect();
         match found[..] {
             [(pipeline, step)] => self.step_guard(&site, pipeline, &step.name),
-            [] if name == "tasks" => site.guard(Gate { checks: settings.tasks.checks.clone(), ..Gate::default() }, None),
+            [] if name == "tasks" => {
+                site.guard(Gate { checks: settings.tasks.checks.clone(), ..Gate::default() }, None)
+            }
             [] => {
                 let skills = skills::all(&site.project, self.caller.claude_config.as_deref());
-                let known = skills.iter().map(|skill| skill.name.as_str()).chain(steps().map(|(_, step)| step.name.as_str()));
+                let known =
+                    skills.iter().map(|skill| skill.name.as_str()).chain(steps().map(|(_, step)| step.name.as_str()));
                 Err(Error::new(format!("there is no skill or step named \"{name}\""))
                     .hint("name a skill in .claude/skills, a step in .claude/pipeline/config.yaml, or `tasks`")
                     .suggest(name, known))
             }
-            [(first, _), ..] => Err(Error::new(format!("{} pipelines have a step named \"{name}\"", found.len())).hint(format!("say which, as in `{first}/{name}`"))),
+            [(first, _), ..] => Err(Error::new(format!("{} pipelines have a step named \"{name}\"", found.len()))
+                .hint(format!("say which, as in `{first}/{name}`"))),
         }
     }
 }

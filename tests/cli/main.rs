@@ -2,6 +2,7 @@
 
 mod checks;
 mod query;
+mod run;
 mod setup;
 mod support;
 mod transfer;

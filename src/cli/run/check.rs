@@ -12,7 +12,9 @@ use crate::tracker::Tracker;
 ///
 /// The checks see the files changed since the step began or, if it is not under way, those that are not committed.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  pipeline check react-component --pre\n  pipeline check react-component --file src/Button.tsx\n  pipeline check release/test")]
+#[command(
+    after_help = "Examples:\n  pipeline check react-component --pre\n  pipeline check react-component --file src/Button.tsx\n  pipeline check release/test"
+)]
 pub struct Check {
     /// A skill, a step, PIPELINE/STEP, or `tasks` for the checks on ticked tasks
     #[arg(value_name = "SKILL|STEP")]
@@ -27,7 +29,9 @@ pub struct Check {
 
 impl Check {
     pub fn run(&self, tracker: &Tracker) -> Result<ExitCode> {
-        let real = |file: &PathBuf| fs_err::canonicalize(file).map_err(|error| Error::from(error).hint("--file takes a file that exists"));
+        let real = |file: &PathBuf| {
+            fs_err::canonicalize(file).map_err(|error| Error::from(error).hint("--file takes a file that exists"))
+        };
         let files = self.file.iter().map(real).collect::<Result<Vec<_>>>()?;
         let phase = if self.pre { Phase::Pre } else { Phase::Post };
         let verdict = tracker.try_checks(&self.name, phase, &files)?;
@@ -36,10 +40,17 @@ impl Check {
             return Ok(ExitCode::SUCCESS);
         }
 
-        let mut table = TerminalTable::new(&["check", "type", "result", "duration", "note"]).optional(&["type", "note"]);
+        let mut table =
+            TerminalTable::new(&["check", "type", "result", "duration", "note"]).optional(&["type", "note"]);
         for result in &verdict.results {
             let note = result.message.as_deref().map_or(Cell::Null, Cell::Text);
-            table.row(&[Cell::Text(&result.name), Cell::Word(result.check_type.as_str()), Cell::Word(result.outcome.as_str()), Cell::Duration(result.duration_ms), note]);
+            table.row(&[
+                Cell::Text(&result.name),
+                Cell::Word(result.check_type.as_str()),
+                Cell::Word(result.outcome.as_str()),
+                Cell::Duration(result.duration_ms),
+                note,
+            ]);
         }
         print_table(&table)?;
         if verdict.failures().next().is_some() {

@@ -40,18 +40,33 @@ impl Exec {
         let (status, failure) = match &ending {
             Ok(Ending::Exited(0)) => (0, None),
             Ok(Ending::Exited(code)) => (*code, Some((format!("EXIT_{code}"), format!("exited with status {code}")))),
-            Ok(Ending::Signalled(signal)) => (128 + signal, Some((format!("SIGNAL_{signal}"), format!("was ended by signal {signal}")))),
+            Ok(Ending::Signalled(signal)) => {
+                (128 + signal, Some((format!("SIGNAL_{signal}"), format!("was ended by signal {signal}"))))
+            }
             // The statuses that a shell gives.
-            Err(error) => (if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 }, Some(("NOT_RUN".to_owned(), format!("could not be run: {error}")))),
+            Err(error) => (
+                if error.kind() == io::ErrorKind::NotFound { 127 } else { 126 },
+                Some(("NOT_RUN".to_owned(), format!("could not be run: {error}"))),
+            ),
         };
         notes.metadata.insert("exit_code".to_owned(), status.into());
-        notes.errors.extend(failure.map(|(code, what)| StepError { message: mask(&format!("{} {what}", words[0])).into_owned(), code: Some(code), severity: Severity::Error }));
+        notes.errors.extend(failure.map(|(code, what)| StepError {
+            message: mask(&format!("{} {what}", words[0])).into_owned(),
+            code: Some(code),
+            severity: Severity::Error,
+        }));
         if ending.is_err() {
             notes.errors.iter().for_each(|error| remark(format_args!("error: {}", error.message)));
         }
 
         let action = if status == 0 { Action::Complete } else { Action::Fail };
-        let recorded = tracker.transition(&Transition { run: Some(&run), step: &self.step, action, evidence: Evidence::Executed, notes });
+        let recorded = tracker.transition(&Transition {
+            run: Some(&run),
+            step: &self.step,
+            action,
+            evidence: Evidence::Executed,
+            notes,
+        });
         match recorded.and_then(|moved| super::step::announce(&moved)) {
             Err(error) if status == 0 => return Err(error),
             Err(error) => remark(format_args!("error: {error}")),

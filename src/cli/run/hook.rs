@@ -18,7 +18,10 @@ const LARGEST_PAYLOAD: u64 = 128 << 20;
 pub fn run(environment: &Environment) -> ExitCode {
     let reply = match panic::catch_unwind(AssertUnwindSafe(|| answer(environment))) {
         Ok(answer) => answer.unwrap_or_else(|error| Reply::out_of_order(&error)),
-        Err(_) => Reply::out_of_order(&Error::new("it met a fault of its own").hint("please report this, with what `pipeline hook` printed on stderr")),
+        Err(_) => Reply::out_of_order(
+            &Error::new("it met a fault of its own")
+                .hint("please report this, with what `pipeline hook` printed on stderr"),
+        ),
     };
     reply.log.iter().for_each(remark);
     if let Some(json) = reply.json() {
@@ -32,7 +35,12 @@ fn answer(environment: &Environment) -> Result<Reply> {
     let Some(event) = payload.event() else { return Ok(Reply::default()) };
     let mut tracker = tracker_for(&payload, environment);
     tracker.caller.deadline = Some(Instant::now() + event.time_for_checks());
-    Ok(hook::handle(&mut tracker, event, &payload, variable("CLAUDE_CODE_SESSION_ATTENDED").is_none_or(|attended| attended != "0")))
+    Ok(hook::handle(
+        &mut tracker,
+        event,
+        &payload,
+        variable("CLAUDE_CODE_SESSION_ATTENDED").is_none_or(|attended| attended != "0"),
+    ))
 }
 
 /// `None` for a payload that is not the client's: other programs load the same settings.
@@ -40,7 +48,10 @@ pub fn read_payload() -> Result<Option<Payload>> {
     let mut bytes = Vec::with_capacity(4096);
     io::stdin().lock().take(LARGEST_PAYLOAD + 1).read_to_end(&mut bytes)?;
     if bytes.len() as u64 > LARGEST_PAYLOAD {
-        return Err(Error::new(format!("the hook's payload is larger than the limit of {} MiB", LARGEST_PAYLOAD >> 20)));
+        return Err(Error::new(format!(
+            "the hook's payload is larger than the limit of {} MiB",
+            LARGEST_PAYLOAD >> 20
+        )));
     }
     Ok(Payload::parse(&encoding_rs::UTF_8.decode(&bytes).0))
 }

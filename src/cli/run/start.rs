@@ -8,7 +8,9 @@ use crate::tracker::{self, Tracker};
 
 /// Start a run of a pipeline, or a loop over a task list, and print its id
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  pipeline start --type code-features\n  pipeline start release --loop\n  pipeline start --tasks specs/login/tasks.md")]
+#[command(
+    after_help = "Examples:\n  pipeline start --type code-features\n  pipeline start release --loop\n  pipeline start --tasks specs/login/tasks.md"
+)]
 pub struct Start {
     /// A pipeline from .claude/pipeline/config.yaml
     #[arg(default_value = DEFAULT_PIPELINE, conflicts_with = "tasks")]
@@ -29,13 +31,22 @@ pub struct Start {
 
 impl Start {
     pub fn run(&self, tracker: &Tracker) -> Result<ExitCode> {
-        let start = tracker::Start { project_type: self.project_type.clone(), label: self.label.clone(), looping: self.looping };
+        let start = tracker::Start {
+            project_type: self.project_type.clone(),
+            label: self.label.clone(),
+            looping: self.looping,
+        };
         let started = match &self.tasks {
             Some(file) => tracker.start_tasks(file, &start)?,
             None => tracker.start(&self.pipeline, &start)?,
         };
         let run = &started.tracked.run;
-        remark(format_args!("{} run {}, {}", if started.adopted { "Carrying on with" } else { "Started" }, run.headline(), run.condition()));
+        remark(format_args!(
+            "{} run {}, {}",
+            if started.adopted { "Carrying on with" } else { "Started" },
+            run.headline(),
+            run.condition()
+        ));
         started.remarks.iter().for_each(remark);
         print(run.run_id)?;
         Ok(ExitCode::SUCCESS)

@@ -16,7 +16,9 @@ use crate::tracker::{Overview, Tracker};
 
 /// Show the current run
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  pipeline status\n  pipeline status --format json\n  pipeline status --check && git push")]
+#[command(
+    after_help = "Examples:\n  pipeline status\n  pipeline status --format json\n  pipeline status --check && git push"
+)]
 pub struct Status {
     /// Exit 0 if the run succeeded, 3 if it is running, 4 if it is paused, else 1
     #[arg(long)]
@@ -84,13 +86,22 @@ fn show(overview: &Overview, now: Timestamp) -> Result<()> {
     }
     if control.role != Role::HandWritten {
         field("Started", &format!("{}, {} of work", local_time(run.started_at), run.elapsed(now)))?;
-        field("Owner", &tracked.owner.as_ref().map_or("none".to_owned(), |owner| format!("session {}", one_line(owner, 80))))?;
+        field(
+            "Owner",
+            &tracked.owner.as_ref().map_or("none".to_owned(), |owner| format!("session {}", one_line(owner, 80))),
+        )?;
     }
     if control.looping && tracked.is_open(now) {
         let left = |limit: u32, used: u32| format!("{} of {limit}", limit.saturating_sub(used));
         let attempts = left(limits.max_attempts, run.current_step().map_or(0, |position| tracked.failures(position)));
-        let (continuations, stalls) = (left(limits.max_iterations, control.counts.blocks.max(*session_blocks)), left(limits.max_stalls, control.counts.stalls));
-        field("Left", &format!("{continuations} continuations, {stalls} without progress, {attempts} attempts at this step"))?;
+        let (continuations, stalls) = (
+            left(limits.max_iterations, control.counts.blocks.max(*session_blocks)),
+            left(limits.max_stalls, control.counts.stalls),
+        );
+        field(
+            "Left",
+            &format!("{continuations} continuations, {stalls} without progress, {attempts} attempts at this step"),
+        )?;
     }
     if let Some(unrecorded) = unrecorded {
         field("List", unrecorded)?;
@@ -104,13 +115,19 @@ fn show(overview: &Overview, now: Timestamp) -> Result<()> {
     if let Some(next_action) = next_action.as_ref().filter(|_| run.kind != RunKind::Tasks || tracked.is_paused()) {
         print(format_args!("\n{next_action}"))?;
     }
-    also_open.iter().rev().take(10).try_for_each(|other| print(format_args!("Also open: {}, {}", other.headline(), other.condition())))
+    also_open
+        .iter()
+        .rev()
+        .take(10)
+        .try_for_each(|other| print(format_args!("Also open: {}, {}", other.headline(), other.condition())))
 }
 
 fn steps(steps: &[Step]) -> TerminalTable {
-    let mut table = TerminalTable::new(&["step", "status", "attempts", "duration", "evidence", "error"]).optional(&["evidence", "attempts", "error", "duration"]);
+    let mut table = TerminalTable::new(&["step", "status", "attempts", "duration", "evidence", "error"])
+        .optional(&["evidence", "attempts", "error", "duration"]);
     for step in steps {
-        let (last, name) = (step.attempts.last(), format!("{}{}", step.name, if step.optional { " (optional)" } else { "" }));
+        let (last, name) =
+            (step.attempts.last(), format!("{}{}", step.name, if step.optional { " (optional)" } else { "" }));
         table.row(&[
             Cell::Text(&name),
             Cell::Word(step.status.as_str()),

@@ -21,12 +21,19 @@ pub fn run(environment: &Environment) -> ExitCode {
 
 fn line(run: &Run, now: Timestamp) -> String {
     let (done, all) = run.progress();
-    let step = run.current_step().filter(|_| run.kind != RunKind::Skill).map(|position| one_line(&run.steps[position].name, 40));
+    let step = run
+        .current_step()
+        .filter(|_| run.kind != RunKind::Skill)
+        .map(|position| one_line(&run.steps[position].name, 40));
     let (mark, state) = match run.status {
         RunStatus::Paused => ("⏸", Some(one_line(&run.condition(), 50))),
         RunStatus::Failed => ("✗", Some(one_line(&run.condition(), 50))),
         _ => ("▶", step),
     };
-    let parts = [Some(format!("{mark} {} {done}/{all}", one_line(&run.title(), 30))), state, Some(run.elapsed(now).to_string())];
+    let parts = [
+        Some(format!("{mark} {} {done}/{all}", one_line(&run.title(), 30))),
+        state,
+        Some(run.elapsed(now).to_string()),
+    ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }

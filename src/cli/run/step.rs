@@ -18,8 +18,10 @@ use crate::tracker::{Moved, Tracker, Transition};
 /// `complete` first runs the step's checks and its skill's post checks, and exits 1 with their output if they fail.
 /// Repeating a command is harmless.
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  pipeline step start validation\n  pipeline step complete validation --meta requirements=3\n  \
-    pipeline step fail generation --error \"no template\" --code NO_TEMPLATE\n  pipeline step skip docs --reason \"nothing changed\"")]
+#[command(
+    after_help = "Examples:\n  pipeline step start validation\n  pipeline step complete validation --meta requirements=3\n  \
+    pipeline step fail generation --error \"no template\" --code NO_TEMPLATE\n  pipeline step skip docs --reason \"nothing changed\""
+)]
 pub struct Step {
     #[arg(value_parser = named::<Action>())]
     action: Action,
@@ -59,10 +61,24 @@ impl Step {
         let masked = |text: &Option<String>| text.as_deref().map(|text| mask(text).into_owned());
         // The reason for a failure is what `failures` should show, if no error was given.
         let message = masked(&self.error).or(masked(&self.reason).filter(|_| self.action == Action::Fail));
-        let error = message.map(|message| StepError { message, code: masked(&self.code), severity: self.severity.unwrap_or_default() });
-        let notes = Notes { metadata: metadata::parse(self.meta_json.as_deref(), &self.meta)?, errors: error.into_iter().collect(), reason: masked(&self.reason) };
+        let error = message.map(|message| StepError {
+            message,
+            code: masked(&self.code),
+            severity: self.severity.unwrap_or_default(),
+        });
+        let notes = Notes {
+            metadata: metadata::parse(self.meta_json.as_deref(), &self.meta)?,
+            errors: error.into_iter().collect(),
+            reason: masked(&self.reason),
+        };
         let run = self.run.id();
-        announce(&tracker.transition(&Transition { run: run.as_deref(), step: &self.step, action: self.action, evidence: Evidence::Claimed, notes })?)?;
+        announce(&tracker.transition(&Transition {
+            run: run.as_deref(),
+            step: &self.step,
+            action: self.action,
+            evidence: Evidence::Claimed,
+            notes,
+        })?)?;
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -71,23 +87,43 @@ impl Step {
 pub fn announce(moved: &Moved) -> Result<()> {
     let Moved { tracked, position, repeated, checked, tampered } = moved;
     let (run, step) = (&tracked.run, &tracked.run.steps[*position]);
-    let paused = |error: Error| error.detail(format!("run {} is {}", run.run_id.short(), run.condition())).hint(tracked.way_out());
+    let paused = |error: Error| {
+        error.detail(format!("run {} is {}", run.run_id.short(), run.condition())).hint(tracked.way_out())
+    };
     match checked {
-        _ if *tampered => return Err(paused(Error::new(format!("step \"{}\" was not completed, because its checks changed after it began", step.name)))),
+        _ if *tampered => {
+            return Err(paused(Error::new(format!(
+                "step \"{}\" was not completed, because its checks changed after it began",
+                step.name
+            ))));
+        }
         Some((verdict, conclusion)) if !verdict.passed => {
             remark(verdict.explain());
             let error = Error::new(format!("step \"{}\" failed its checks: {}", step.name, verdict.failed_names()));
             return Err(match conclusion {
-                Conclusion::Retry { failures, of: Some(of) } => error.hint(format!("that was attempt {failures} of {of}; fix the cause, then complete the step again")),
+                Conclusion::Retry { failures, of: Some(of) } => error
+                    .hint(format!("that was attempt {failures} of {of}; fix the cause, then complete the step again")),
                 Conclusion::Paused => paused(error),
                 _ => error.hint("fix the cause, then complete the step again"),
             });
         }
         _ => {}
     }
-    let took = step.attempts.last().and_then(|attempt| attempt.duration_ms).map(|duration| format!(" ({duration})")).unwrap_or_default();
-    let checked = if checked.as_ref().is_some_and(|(verdict, _)| verdict.saw_anything()) { ", checks passed" } else { "" };
+    let took = step
+        .attempts
+        .last()
+        .and_then(|attempt| attempt.duration_ms)
+        .map(|duration| format!(" ({duration})"))
+        .unwrap_or_default();
+    let checked =
+        if checked.as_ref().is_some_and(|(verdict, _)| verdict.saw_anything()) { ", checks passed" } else { "" };
     let condition = if run.status == RunStatus::Running { String::new() } else { format!(", {}", run.condition()) };
-    remark(format_args!("{}: {}{}{took}{checked}. Run {}{condition}", step.name, if *repeated { "already " } else { "" }, step.status, run.headline()));
+    remark(format_args!(
+        "{}: {}{}{took}{checked}. Run {}{condition}",
+        step.name,
+        if *repeated { "already " } else { "" },
+        step.status,
+        run.headline()
+    ));
     Ok(())
 }

@@ -40,13 +40,15 @@ impl Outline {
                     outline.items.push((range, around.last().copied()));
                     around.push(outline.items.len() - 1);
                     if around.len() > DEEPEST {
-                        return Err(Error::new(format!("lists are nested deeper than the limit of {DEEPEST}")).hint("flatten the list"));
+                        return Err(Error::new(format!("lists are nested deeper than the limit of {DEEPEST}"))
+                            .hint("flatten the list"));
                     }
                 }
                 Event::End(TagEnd::Item) => drop(around.pop()),
                 Event::Start(Tag::Heading { .. }) => outline.headings.push(range),
                 // A fence that never closes would hide every task after it.
-                Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))) if around.is_empty() && !is_closed(&text[range.clone()]) => {}
+                Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_)))
+                    if around.is_empty() && !is_closed(&text[range.clone()]) => {}
                 Event::Start(Tag::CodeBlock(_)) | Event::Code(_) => outline.examples.push(range),
                 Event::Start(Tag::HtmlBlock) | Event::InlineHtml(_) => {
                     let html = text[range.clone()].trim_start();
@@ -76,14 +78,21 @@ fn read_box(text: &str) -> Option<(bool, bool, &str)> {
     if rest.starts_with('(') {
         return None;
     }
-    let optional = rest.strip_prefix("\\*").or_else(|| rest.strip_prefix('*')).filter(|title| title.starts_with(char::is_whitespace));
+    let optional = rest
+        .strip_prefix("\\*")
+        .or_else(|| rest.strip_prefix('*'))
+        .filter(|title| title.starts_with(char::is_whitespace));
     Some((done, optional.is_some(), optional.unwrap_or(rest).trim()))
 }
 
 /// The line after its bullet or number.
 fn after_bullet(line: &str) -> Option<&str> {
     let numbered = line.trim_start_matches(|c: char| c.is_ascii_digit());
-    let rest = if numbered.len() < line.len() { numbered.strip_prefix(['.', ')']) } else { line.strip_prefix(['-', '*', '+', '•', '–']) };
+    let rest = if numbered.len() < line.len() {
+        numbered.strip_prefix(['.', ')'])
+    } else {
+        line.strip_prefix(['-', '*', '+', '•', '–'])
+    };
     rest.map(str::trim_start)
 }
 
@@ -122,7 +131,9 @@ pub fn find(text: &str) -> Result<Vec<Checkbox<'_>>> {
 
         let (found, span, parent) = if is_heading {
             (read_box(after_bullet(section).unwrap_or(section)), whole_section, None)
-        } else if let Some((done, optional, _)) = after_status_label(content).and_then(read_box).filter(|_| !section.is_empty()) {
+        } else if let Some((done, optional, _)) =
+            after_status_label(content).and_then(read_box).filter(|_| !section.is_empty())
+        {
             (Some((done, optional, section)), whole_section, None)
         } else if let Some(found) = after_bullet(content).and_then(read_box) {
             // Passing over it would let the run succeed with this task undone.

@@ -29,7 +29,9 @@ pub enum Subtasks {
 
 /// The list at `path`, or `None` if there is no such file. It may hold no tasks.
 pub fn read(path: &Path, subtasks: Subtasks) -> Result<Option<TaskList>> {
-    text::read(path, LARGEST_FILE)?.map(|text| parse(text, subtasks).map_err(|error| error.at(path.display()))).transpose()
+    text::read(path, LARGEST_FILE)?
+        .map(|text| parse(text, subtasks).map_err(|error| error.at(path.display())))
+        .transpose()
 }
 
 /// A list that a loop can run on.
@@ -48,7 +50,9 @@ pub fn parse(mut text: String, subtasks: Subtasks) -> Result<TaskList> {
     }
     let mut boxes = boxes::find(&text)?;
     if boxes.len() > MOST_TASKS {
-        return Err(Error::new(format!("{} tasks are more than the limit of {MOST_TASKS}", boxes.len())).hint("split the list"));
+        return Err(
+            Error::new(format!("{} tasks are more than the limit of {MOST_TASKS}", boxes.len())).hint("split the list")
+        );
     }
     let names = unique_names(&boxes);
     let mut decided_below = vec![false; boxes.len()];
@@ -68,10 +72,18 @@ pub fn parse(mut text: String, subtasks: Subtasks) -> Result<TaskList> {
         if is_parent {
             parents.push(name);
         } else if subtasks == Subtasks::Decide || checkbox.parent.is_none() {
-            let neighbour = previous.filter(|previous| (previous.section, previous.parent) == (checkbox.section, checkbox.parent));
+            let neighbour =
+                previous.filter(|previous| (previous.section, previous.parent) == (checkbox.section, checkbox.parent));
             let group = neighbour.and_then(|_| tasks.last()?.parallel_group).unwrap_or(tasks.len());
             let parallel_group = is_parallel(checkbox.title).then_some(group);
-            tasks.push(Task { name, done: checkbox.done, optional: checkbox.optional, parallel_group, line: checkbox.line, span: checkbox.span.clone() });
+            tasks.push(Task {
+                name,
+                done: checkbox.done,
+                optional: checkbox.optional,
+                parallel_group,
+                line: checkbox.line,
+                span: checkbox.span.clone(),
+            });
             previous = Some(checkbox);
         }
     }
@@ -87,7 +99,8 @@ fn unique_names(boxes: &[Checkbox]) -> Vec<String> {
     let plain = |title: &str| one_line(&mask(&title.replace("**", "").replace("[P]", "")), LONGEST_NAME);
     let mut seen: HashMap<String, usize> = HashMap::with_capacity(boxes.len());
     let name = |checkbox: &Checkbox| {
-        let mut name = Some(plain(checkbox.title)).filter(|name| !name.is_empty()).unwrap_or_else(|| "(untitled)".to_owned());
+        let mut name =
+            Some(plain(checkbox.title)).filter(|name| !name.is_empty()).unwrap_or_else(|| "(untitled)".to_owned());
         if seen.contains_key(&name) && !checkbox.section.is_empty() {
             name = format!("{name} ({})", plain(checkbox.section));
         }
@@ -110,7 +123,10 @@ fn adopt_by_number(boxes: &mut [Checkbox], names: &[String]) {
         }
         let number = split_number(name).0.unwrap_or("");
         let extends = |outer: &str| number.strip_prefix(outer).is_some_and(|rest| rest.starts_with('.'));
-        while chain.pop_if(|(outer, number)| !extends(number) || boxes[*outer].section != boxes[index].section).is_some() {}
+        while chain
+            .pop_if(|(outer, number)| !extends(number) || boxes[*outer].section != boxes[index].section)
+            .is_some()
+        {}
         boxes[index].parent = chain.last().map(|(outer, _)| *outer);
         chain.push((index, number));
     }

@@ -6,7 +6,9 @@ fn list(text: &str) -> TaskList {
 
 /// Each task as its name, after `x` if done and `?` if optional.
 fn shown(text: &str) -> Vec<String> {
-    let show = |task: &Task| format!("{}{}{}", if task.done { "x " } else { "" }, if task.optional { "? " } else { "" }, task.name);
+    let show = |task: &Task| {
+        format!("{}{}{}", if task.done { "x " } else { "" }, if task.optional { "? " } else { "" }, task.name)
+    };
     list(text).tasks.iter().map(show).collect()
 }
 
@@ -25,7 +27,10 @@ fn examples_links_and_citations_are_not_tasks() {
 #[test]
 fn children_decide_for_a_parent_whether_nested_or_numbered() {
     assert_eq!(shown("- [x] 1. Base\n  - [ ] 1.1 One\n  - note\n    - [x] Two\n"), ["1.1 One", "x Two"]);
-    assert_eq!(shown("- [ ] 1. Base\n- [x] 1.1 One\n- [ ] 2. Alone\n- [ ] 21.1 Other\n"), ["x 1.1 One", "2. Alone", "21.1 Other"]);
+    assert_eq!(
+        shown("- [ ] 1. Base\n- [x] 1.1 One\n- [ ] 2. Alone\n- [ ] 21.1 Other\n"),
+        ["x 1.1 One", "2. Alone", "21.1 Other"]
+    );
 }
 
 #[test]
@@ -58,7 +63,12 @@ fn consecutive_parallel_tasks_are_offered_together() {
 
 #[test]
 fn a_task_that_markdown_would_hide_is_an_error_with_its_line() {
-    for text in ["- [x] a\n\n```\n- [ ] b\n", "- [x] a\n\n<details>\n- [ ] b\n", "- [x] a\n\ntext\n-[ ] b\n", "- [x] a\n\n<!--\n- [ ] b\n"] {
+    for text in [
+        "- [x] a\n\n```\n- [ ] b\n",
+        "- [x] a\n\n<details>\n- [ ] b\n",
+        "- [x] a\n\ntext\n-[ ] b\n",
+        "- [x] a\n\n<!--\n- [ ] b\n",
+    ] {
         assert!(parse(text.to_owned(), Subtasks::Decide).unwrap_err().message.starts_with("line 4 "), "{text}");
     }
 }
@@ -72,13 +82,26 @@ fn a_long_task_is_cut_and_keeps_its_verify_line() {
 
 #[test]
 fn generated_lists_are_read_back_through_any_noise() {
-    let noise = ["", "\n", "\n## Phase\n\n", "  - detail\n", "\n```md\n- [ ] example\n```\n\n", "\n---\n\n", "\nSome [prose].\n\n", "  ~~~\n  - [x] no\n  ~~~\n"];
+    let noise = [
+        "",
+        "\n",
+        "\n## Phase\n\n",
+        "  - detail\n",
+        "\n```md\n- [ ] example\n```\n\n",
+        "\n---\n\n",
+        "\nSome [prose].\n\n",
+        "  ~~~\n  - [x] no\n  ~~~\n",
+    ];
     let mut random = fastrand::Rng::with_seed(3);
     for _ in 0..300 {
         let (mut text, mut expected) = (String::new(), Vec::new());
         for number in 0..random.usize(1..12) {
             let mark = random.choice([" ", "x", "X", "-"]).unwrap();
-            text += &format!("{} [{mark}] Tâche {number}\n{}", random.choice(["-", "*"]).unwrap(), random.choice(noise).unwrap());
+            text += &format!(
+                "{} [{mark}] Tâche {number}\n{}",
+                random.choice(["-", "*"]).unwrap(),
+                random.choice(noise).unwrap()
+            );
             expected.push(format!("{}Tâche {number}", if mark.eq_ignore_ascii_case("x") { "x " } else { "" }));
         }
         assert_eq!(shown(&text.replace('\n', random.choice(["\n", "\r\n", "\r"]).unwrap())), expected, "{text}");
