@@ -4,6 +4,7 @@ use std::path::Path;
 
 use rusqlite::Connection;
 
+use super::journal;
 use crate::error::{Error, Result};
 
 mod embedded {
@@ -45,12 +46,7 @@ pub fn upgrade(connection: &mut Connection, path: &Path) -> Result<()> {
             // Lets `db prune` give space back in short steps. It can only be set before the first table.
             connection.pragma_update(None, "auto_vacuum", "INCREMENTAL")?;
             connection.pragma_update(None, "application_id", APPLICATION_ID)?;
-            // Where the file system refuses WAL, the rollback journal serves.
-            if connection.execute_batch("PRAGMA journal_mode = WAL; SELECT 1 FROM sqlite_schema").is_err() {
-                connection.execute_batch(
-                    "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = DELETE; PRAGMA locking_mode = NORMAL",
-                )?;
-            }
+            journal::prefer_wal(connection, path)?;
         }
         old => {
             let backup = path.with_added_extension(format!("v{old}.bak"));

@@ -1,6 +1,7 @@
 //! All SQL: open, migrate, write, query.
 
 mod failure;
+mod journal;
 mod live;
 mod load;
 mod lock;

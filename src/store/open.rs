@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::{Connection, OpenFlags};
 
-use super::lock::{PATIENCE, WriteLock};
+use super::journal;
+use super::lock::WriteLock;
 use super::migrate::{self, SCHEMA_VERSION};
 use crate::error::{Error, Result};
 
@@ -43,12 +44,7 @@ impl Store {
     }
 
     fn connect(path: &Path, flags: OpenFlags) -> Result<Self> {
-        let connection = Connection::open_with_flags(
-            path,
-            flags | OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX,
-        )?;
-        connection.busy_timeout(PATIENCE)?;
-        Ok(Self { connection, path: path.to_owned() })
+        Ok(Self { connection: journal::connect(path, flags)?, path: path.to_owned() })
     }
 
     fn upgrade(&mut self) -> Result<()> {

@@ -95,7 +95,11 @@ impl Ledger<'_> {
         let Some(store) = self.store else { return Ok(None) };
         let Some(key) = store.latest_in(&text_of(&self.tracker.project.tree), self.caller())? else { return Ok(None) };
         let latest = self.load(key, None)?;
-        let related = open.iter().copied().filter(|&slot| self[slot].owner == self[latest].owner).chain([latest]);
+        let related = open
+            .iter()
+            .copied()
+            .filter(|&slot| self[slot].owner == self[latest].owner || self[latest].control.role == Role::HandWritten)
+            .chain([latest]);
         Ok(related.max_by_key(|&slot| {
             let run = &self[slot].run;
             let unfinished = run.kind != RunKind::Skill

@@ -227,7 +227,8 @@ fn where_wal_is_refused_the_rollback_journal_serves() {
     for existing in [false, true] {
         let project = if existing { looping() } else { Sandbox::plain() };
         // SQLite's shared memory cannot be made, which is how network and WSL mounts refuse WAL.
-        fs::create_dir_all(project.path(".claude/pipeline/history.db-shm")).unwrap();
+        fs::create_dir_all(project.path(".claude/pipeline")).unwrap();
+        std::os::unix::fs::symlink("nowhere", project.path(".claude/pipeline/history.db-shm")).unwrap();
         project.agent("A", "start --loop");
         in_parallel(4, |session| drop(project.agent(session, "start")));
         assert!(project.stop("A").blocks());
