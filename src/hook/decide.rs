@@ -6,7 +6,7 @@ use crate::model::control::{Tracked, Worker};
 use crate::model::limits::AttemptLimit;
 use crate::model::run::{RunKind, StepStatus};
 use crate::model::task::TaskList;
-use crate::model::text::{count, one_line, shorten};
+use crate::model::text::{count, one_line};
 use crate::model::verdict::Verdict;
 
 const ASK_A_PERSON: &str = "If you need a person, run `pipeline pause --reason \"<your question>\"` and end your turn.";
@@ -43,7 +43,10 @@ impl Demand {
 /// One reason out of several demands. Every block names the way to reach a person.
 pub fn block_reason<'a>(demands: impl ExactSizeIterator<Item = &'a Demand>) -> String {
     let share = 9000 / demands.len().max(1);
-    demands.map(|demand| format!("{}\n\n", shorten(&demand.reason, share))).chain([ASK_A_PERSON.to_owned()]).collect()
+    demands
+        .map(|demand| format!("{}\n\n", super::reply::cut(&demand.reason, share)))
+        .chain([ASK_A_PERSON.to_owned()])
+        .collect()
 }
 
 /// The claims whose checks are due: steps that a skill started, and ticked tasks.

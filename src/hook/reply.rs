@@ -37,14 +37,18 @@ struct Specific {
     additional_context: Option<String>,
 }
 
-fn fit(text: &str) -> Option<String> {
-    let text = printable(text);
+/// Cuts a text to `limit` as the client counts, which is in UTF-16 units.
+pub fn cut(text: &str, limit: usize) -> String {
     let mut units = 0;
     let fitting = text.chars().take_while(|c| {
         units += c.len_utf16();
-        units <= LONGEST_TEXT
+        units <= limit
     });
-    Some(shorten(&text, fitting.count()).into_owned())
+    shorten(text, fitting.count()).into_owned()
+}
+
+fn fit(text: &str) -> Option<String> {
+    Some(cut(&printable(text), LONGEST_TEXT))
 }
 
 impl Reply {

@@ -74,8 +74,10 @@ mod tests {
     fn a_value_always_prints_back_as_it_was_typed() {
         let mut random = fastrand::Rng::with_seed(2);
         for _ in 0..5000 {
-            let text: String =
-                (0..random.usize(0..22)).filter_map(|_| random.choice("0123456789000..-e+ ".chars())).collect();
+            let text: String = (0..random.usize(0..22))
+                .filter_map(|_| random.choice(b"0123456789000..-e+ "))
+                .map(|&byte| char::from(byte))
+                .collect();
             match typed(&text) {
                 Value::String(kept) => assert_eq!(kept, text),
                 number => assert_eq!(number.to_string(), text),

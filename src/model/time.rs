@@ -77,7 +77,7 @@ impl FromStr for Timestamp {
             DateTime::parse_from_str(&text, "%Y-%m-%dT%H:%M:%S%.f%#z")
                 .or_else(|_| DateTime::parse_from_str(&text, "%Y-%m-%dT%H:%M%#z"))
         });
-        let shown = super::text::shorten(text, 40);
+        let shown = fmt::from_fn(|f| f.write_str(&super::text::shorten(text, 40)));
         match parsed.map(|time| time.timestamp_millis()) {
             Ok(millis @ 0..=Self::LAST) => Ok(Self(millis)),
             Ok(_) => Err(Error::new(format!("the time \"{shown}\" is outside the years 1970 to 9999"))),

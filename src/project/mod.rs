@@ -11,5 +11,5 @@ pub mod text;
 pub mod transcript;
 mod yaml;
 
-pub use git::{GitDirs, Head};
+pub use git::{GitDirs, Head, config_value};
 pub use locate::Project;

@@ -19,7 +19,7 @@ impl From<rusqlite::Error> for Error {
             Some(ErrorCode::DatabaseBusy | ErrorCode::DatabaseLocked) => plain("is locked by another program").hint("close any SQLite client that has a transaction open on it, and try again"),
             Some(ErrorCode::DiskFull) => plain("cannot grow: the disk is full").hint("free some disk space and try again; what was recorded before is safe"),
             Some(ErrorCode::ReadOnly | ErrorCode::CannotOpen | ErrorCode::PermissionDenied) => {
-                plain("cannot be opened for writing").hint("check the permissions of the file that `pipeline db path` prints and of its directory, or set PIPELINE_DB")
+                plain("cannot be opened for writing").hint("check the permissions and free space of the directory that `pipeline db path` names, or set PIPELINE_DB")
             }
             Some(ErrorCode::SystemIoFailure) => plain("could not be read or written").hint("check that its disk has free space, then run `pipeline doctor`"),
             _ => plain("gave an error").hint("run `pipeline doctor`"),

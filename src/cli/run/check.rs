@@ -4,6 +4,7 @@ use std::process::ExitCode;
 use crate::cli::query::output::print_table;
 use crate::cli::{print, remark};
 use crate::error::{Error, Result};
+use crate::model::check::CheckType;
 use crate::model::verdict::{Outcome, Phase};
 use crate::report::table::{Cell, TerminalTable};
 use crate::tracker::Tracker;
@@ -43,7 +44,16 @@ impl Check {
         let mut table =
             TerminalTable::new(&["check", "type", "result", "duration", "note"]).optional(&["type", "note"]);
         for result in &verdict.results {
-            let note = result.message.as_deref().map_or(Cell::Null, Cell::Text);
+            // A check that runs no command says what it found, such as the coverage, as its output.
+            let found = result
+                .output
+                .as_deref()
+                .filter(|_| result.command.is_none() || result.check_type == CheckType::CoverageThreshold);
+            let note = result
+                .message
+                .as_deref()
+                .or(found.and_then(|found| found.lines().next_back()))
+                .map_or(Cell::Null, Cell::Text);
             table.row(&[
                 Cell::Text(&result.name),
                 Cell::Word(result.check_type.as_str()),
