@@ -1,6 +1,7 @@
 //! Finding a skill by any name that Claude Code accepts for it, and reading its checks.
 
 mod frontmatter;
+mod nested;
 mod plugins;
 mod shelf;
 
@@ -16,7 +17,7 @@ use crate::model::check::Validation;
 
 #[derive(Debug, Clone)]
 pub struct Skill {
-    /// Its directory, or `plugin:directory`.
+    /// Its directory; `plugin:directory` in a plugin; `apps/web:directory` in that subdirectory of the project.
     pub name: String,
     /// Every name that the client accepts for it, `name` included.
     pub aliases: Vec<String>,
@@ -41,16 +42,24 @@ pub fn find(name: &str, project: &Project, claude_config: Option<&Path>) -> Resu
     if let Some(listing) = by_place(&shelves, name) {
         return listing.read().map(Some);
     }
-    // Only a frontmatter `name`, or a plugin skill's bare name, is left.
+    if let Some(skill) = by_alias(&shelves, name) {
+        return Ok(Some(skill));
+    }
+    let nested = match name.split_once(':') {
+        Some((directory, _)) => nested::shelf(project, directory).into_iter().collect(),
+        None => nested::shelves(project),
+    };
+    Ok(by_alias(&nested, name))
+}
+
+/// By its frontmatter `name`, or by its name without the prefix. A skill that another one hides does not count.
+fn by_alias(shelves: &[Shelf], name: &str) -> Option<Skill> {
     let last_part = name.rsplit(':').next().unwrap_or(name);
-    let found = shelves
-        .iter()
-        .flat_map(Shelf::list)
-        .filter(|listing| listing.place == name || frontmatter::may_mention(&listing.path, last_part))
+    (shelves.iter().flat_map(Shelf::list))
+        .filter(|listing| listing.place == last_part || frontmatter::may_mention(&listing.path, last_part))
         .filter_map(|listing| listing.read().ok())
         .filter(|skill| skill.aliases.iter().any(|alias| alias == name))
-        .find(|skill| by_place(&shelves, &skill.name).is_some_and(|winner| winner.path == skill.path));
-    Ok(found)
+        .find(|skill| by_place(shelves, &skill.name).is_some_and(|winner| winner.path == skill.path))
 }
 
 fn by_place<'a>(shelves: &'a [Shelf], name: &str) -> Option<Listing<'a>> {
@@ -59,14 +68,15 @@ fn by_place<'a>(shelves: &'a [Shelf], name: &str) -> Option<Listing<'a>> {
 
 /// Reads a known file as the skill `name`.
 pub fn read(path: &Path, name: &str) -> Result<Skill> {
-    let (plugin, place) = name.split_once(':').map_or((None, name), |(plugin, place)| (Some(plugin), place));
-    Listing { plugin, place: place.to_owned(), path: path.to_owned() }.read()
+    let (prefix, place) = name.split_once(':').map_or((None, name), |(prefix, place)| (Some(prefix), place));
+    Listing { prefix, place: place.to_owned(), path: path.to_owned() }.read()
 }
 
 /// Every skill and command that the client would offer here. One that cannot be read has that as its `validation`.
 pub fn all(project: &Project, claude_config: Option<&Path>) -> Vec<Skill> {
     let mut shelves = own_shelves(project, claude_config);
     shelves.extend(plugins::shelves(project, claude_config));
+    shelves.extend(nested::shelves(project));
     let mut names = HashSet::new();
     let read = |listing: Listing| {
         let skill = listing.read().unwrap_or_else(|error| Skill { validation: Err(error), ..listing.plain() });
@@ -118,7 +128,7 @@ impl Listing<'_> {
         let frontmatter = Frontmatter::of(&head);
         let mut aliases = Vec::new();
         for bare in [Some(self.place.clone()), frontmatter.text("name")].into_iter().flatten() {
-            for alias in self.plugin.map(|plugin| format!("{plugin}:{bare}")).into_iter().chain([bare]) {
+            for alias in self.prefix.map(|prefix| format!("{prefix}:{bare}")).into_iter().chain([bare]) {
                 if !aliases.contains(&alias) {
                     aliases.push(alias);
                 }

@@ -40,13 +40,14 @@ pub fn shelves(project: &Project, claude_config: Option<&Path>) -> Vec<Shelf> {
         let Some(install) = install_here(installs, &directories, project) else { continue };
         let Some(root) = root(install, &marketplaces[marketplace]) else { continue };
         let manifest = json(&root.join(".claude-plugin/plugin.json"));
-        let name = Some(manifest["name"].as_str().unwrap_or(name));
+        let name = manifest["name"].as_str().unwrap_or(name);
         let places = |key: &'static str| {
             let declared = strings(&manifest[key]).chain(strings(&install["entryDeclarations"][key]));
             declared.chain([key]).map(|place| root.join(place).components().collect::<PathBuf>())
         };
-        shelves.extend(places("skills").map(|path| Shelf::skills(name, path)));
-        shelves.extend(places("commands").map(|path| Shelf::commands(name, path)));
+        shelves.extend(places("skills").map(|path| Shelf::skills(Some(name), path)));
+        shelves.extend(places("commands").map(|path| Shelf::commands(Some(name), path)));
+        shelves.push(Shelf::top_of(name, &root));
     }
     shelves
 }

@@ -8,7 +8,8 @@ const SKILL_FILE: &str = "SKILL.md";
 const COMMAND_DEPTH: usize = 8;
 
 pub struct Shelf {
-    plugin: Option<String>,
+    /// What stands before the colon in its skills' names: a plugin, or a subdirectory of the project.
+    prefix: Option<String>,
     path: PathBuf,
     layout: Layout,
 }
@@ -16,7 +17,7 @@ pub struct Shelf {
 enum Layout {
     /// `<name>/SKILL.md`.
     Skills,
-    /// `<name>.md`, where each directory on the way adds `<directory>:` to the name.
+    /// `<name>.md` or `<name>/SKILL.md`, where each directory on the way adds `<directory>:` to the name.
     Commands,
     /// One file, with this name.
     Single(String),
@@ -24,7 +25,7 @@ enum Layout {
 
 /// A skill's file, not yet read.
 pub struct Listing<'a> {
-    pub plugin: Option<&'a str>,
+    pub prefix: Option<&'a str>,
     /// The name that its place on the shelf gives it.
     pub place: String,
     pub path: PathBuf,
@@ -32,37 +33,42 @@ pub struct Listing<'a> {
 
 impl Listing<'_> {
     pub fn name(&self) -> String {
-        self.plugin.map_or_else(|| self.place.clone(), |plugin| format!("{plugin}:{}", self.place))
+        self.prefix.map_or_else(|| self.place.clone(), |prefix| format!("{prefix}:{}", self.place))
     }
 }
 
 impl Shelf {
-    pub fn skills(plugin: Option<&str>, path: PathBuf) -> Self {
+    pub fn skills(prefix: Option<&str>, path: PathBuf) -> Self {
         // A plugin may name a skill's own directory.
-        if plugin.is_some() && path.join(SKILL_FILE).is_file() {
+        if prefix.is_some() && path.join(SKILL_FILE).is_file() {
             let name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
-            return Self::new(plugin, path.join(SKILL_FILE), Layout::Single(name));
+            return Self::new(prefix, path.join(SKILL_FILE), Layout::Single(name));
         }
-        Self::new(plugin, path, Layout::Skills)
+        Self::new(prefix, path, Layout::Skills)
     }
 
-    pub fn commands(plugin: Option<&str>, path: PathBuf) -> Self {
+    /// The skill that a plugin may have at its very top.
+    pub fn top_of(plugin: &str, root: &Path) -> Self {
+        Self::new(Some(plugin), root.join(SKILL_FILE), Layout::Single(plugin.to_owned()))
+    }
+
+    pub fn commands(prefix: Option<&str>, path: PathBuf) -> Self {
         let single = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".md")).map(str::to_owned);
-        Self::new(plugin, path, single.map_or(Layout::Commands, Layout::Single))
+        Self::new(prefix, path, single.map_or(Layout::Commands, Layout::Single))
     }
 
-    fn new(plugin: Option<&str>, path: PathBuf, layout: Layout) -> Self {
-        Self { plugin: plugin.map(str::to_owned), path, layout }
+    fn new(prefix: Option<&str>, path: PathBuf, layout: Layout) -> Self {
+        Self { prefix: prefix.map(str::to_owned), path, layout }
     }
 
     fn listing(&self, place: String, path: PathBuf) -> Listing<'_> {
-        Listing { plugin: self.plugin.as_deref(), place, path }
+        Listing { prefix: self.prefix.as_deref(), place, path }
     }
 
     /// The file whose place gives it this full name.
     pub fn get(&self, name: &str) -> Option<Listing<'_>> {
-        let place = match &self.plugin {
-            Some(plugin) => name.strip_prefix(plugin.as_str())?.strip_prefix(':')?,
+        let place = match &self.prefix {
+            Some(prefix) => name.strip_prefix(prefix.as_str())?.strip_prefix(':')?,
             None => name,
         };
         // The name comes from the model, and must not lead off the shelf.
@@ -71,7 +77,11 @@ impl Shelf {
         }
         let path = match &self.layout {
             Layout::Skills => self.path.join(place).join(SKILL_FILE),
-            Layout::Commands => self.path.join(place.replace(':', "/") + ".md"),
+            Layout::Commands => {
+                let stem = place.replace(':', "/");
+                let as_skill = self.path.join(&stem).join(SKILL_FILE);
+                if as_skill.is_file() { as_skill } else { self.path.join(stem + ".md") }
+            }
             Layout::Single(only) => (only == place).then(|| self.path.clone())?,
         };
         path.is_file().then(|| self.listing(place.to_owned(), path))
@@ -97,6 +107,7 @@ impl Shelf {
     }
 
     fn command_name(&self, file: &Path) -> Option<String> {
-        Some(file.strip_prefix(&self.path).ok()?.to_str()?.strip_suffix(".md")?.replace('/', ":"))
+        let inside = file.strip_prefix(&self.path).ok()?.to_str()?;
+        Some(inside.strip_suffix("/SKILL.md").or_else(|| inside.strip_suffix(".md"))?.replace('/', ":"))
     }
 }
