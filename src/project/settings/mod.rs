@@ -5,7 +5,6 @@ pub(super) mod checks;
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};
 
-pub use super::git::config_value;
 use super::yaml::{self, Node};
 use super::{Project, text};
 use crate::error::Result;

@@ -23,7 +23,10 @@ pub fn head(path: &Path) -> Result<String> {
     let mut bytes = vec![0; FIRST_READ];
     let length = file.read(&mut bytes).map_err(in_file)?;
     bytes.truncate(length);
-    let decode = |bytes: &[u8]| encoding_rs::UTF_8.decode(bytes).0.into_owned();
+    let decode = |bytes: &[u8]| match encoding_rs::UTF_8.decode(bytes).0 {
+        text if text.contains('\r') => text.replace("\r\n", "\n").replace('\r', "\n"),
+        text => text.into_owned(),
+    };
     let text = decode(&bytes);
     if length < FIRST_READ || Block::between_rules(&text).is_some_and(|(_, is_closed)| is_closed) {
         return Ok(text);
@@ -76,8 +79,13 @@ impl<'a> Block<'a> {
         let mut top = lines.by_ref().take(MAX_PREAMBLE).take_while(|(.., line)| !line.starts_with("```"));
         let (offset, number, rule) =
             top.find(|&(offset, number, line)| is_rule(&(offset, number, line.trim_start())))?;
+        // Below a title, a `---` is more often a ruled line, with prose after it.
+        let start = offset + rule.len();
+        if !file[..offset].trim().is_empty() && file[start..].trim_start().lines().next().and_then(key_of).is_none() {
+            return None;
+        }
         let end = lines.find(is_rule).map(|(offset, ..)| offset);
-        Some((Self { text: &file[offset + rule.len()..end.unwrap_or(file.len())], line: number + 1 }, end.is_some()))
+        Some((Self { text: &file[start..end.unwrap_or(file.len())], line: number + 1 }, end.is_some()))
     }
 
     /// The outermost keys, each with its lines, told apart by indentation alone.
@@ -112,6 +120,11 @@ impl<'a> Block<'a> {
         let value =
             self.text.lines().next().and_then(|line| line.split_once(':')).map_or("", |(_, value)| value.trim());
         !value.is_empty() && !value.starts_with(['{', '[', '#', '&', '*']) && !self.declares_checks()
+    }
+
+    /// Whether a section's value is text over several lines, after `|` or `>`.
+    fn is_literal(self) -> bool {
+        self.text.lines().next().is_some_and(|line| line.contains(['|', '>']))
     }
 
     /// Whether it has a `pre:` or `post:` line with a check after it.
@@ -166,6 +179,13 @@ impl<'a> Frontmatter<'a> {
             return Err(second.error("there is a second `validation` block").hint("merge the two"));
         }
         refuse_strays(&sections)?;
+        let is_meant = |(key, section): &&(&str, Block)| {
+            *key == "validation" && section.declares_checks() && !section.is_literal()
+        };
+        if let Some((_, section)) = sections.iter().find(is_meant).filter(|_| blocks.is_empty()) {
+            return Err(error_at(section.line, "YAML does not read these checks as part of `validation`")
+                .hint("indent them with plain spaces; text copied from a web page may have others"));
+        }
         blocks.first().map(|block| checks::validation(block, directory)).transpose()
     }
 
@@ -214,9 +234,8 @@ fn refuse_strays(sections: &[(&str, Block)]) -> Result<()> {
         if nearest(key, ["validation"]).is_some() {
             return Err(error_at(section.line, format!("unknown key \"{key}\"")).suggest(key, ["validation"]));
         }
-        let is_text = section.text.lines().next().is_some_and(|line| line.contains(['|', '>']));
         let inner = section.body().lines().find(|(.., line)| line.trim() == "validation:");
-        if let Some((_, line, _)) = inner.filter(|_| !is_text) {
+        if let Some((_, line, _)) = inner.filter(|_| !section.is_literal()) {
             return Err(error_at(line, format!("`validation` is indented under `{key}`"))
                 .hint("start it at the left edge, or put it under `metadata`"));
         }

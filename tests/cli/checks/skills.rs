@@ -160,7 +160,7 @@ fn a_broken_block_is_an_error_with_its_file_and_line() {
         (in_frontmatter(&BLOCK.replace("exit 1", "echo a: b")), "line 6: this is not valid YAML"),
         (in_frontmatter(&BLOCK.replace("  post", "post")), "line 4: `post` stands outside"),
         (in_frontmatter(&BLOCK.replace("  ", "\t")), "not valid YAML"),
-        (in_frontmatter(&BLOCK.replace("  ", "\u{a0}\u{a0}")), "line "),
+        (in_frontmatter(&BLOCK.replace("  ", "\u{a0}\u{a0}")), "plain spaces"),
         (in_frontmatter(&BLOCK.replace("validation", "Validation")), "did you mean \"validation\""),
         (in_frontmatter(&format!("hooks:\n  {}\n", BLOCK.replace('\n', "\n  "))), "line 4: `validation` is indented"),
         (in_frontmatter(&BLOCK.repeat(2)), "second `validation` block"),
