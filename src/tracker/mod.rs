@@ -2,6 +2,7 @@
 
 mod current_file;
 mod gate;
+pub mod import;
 mod ledger;
 mod overview;
 mod ralph;

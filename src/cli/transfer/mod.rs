@@ -1,6 +1,12 @@
 //! Commands that move history in and out, and look after the database.
 
+mod backup;
 mod db;
+pub mod destination;
+mod export;
+mod import;
+mod progress;
+mod prune;
 mod sql;
 
 use std::process::ExitCode;
@@ -10,6 +16,8 @@ use crate::error::Result;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    Export(Box<export::Args>),
+    Import(import::Args),
     Sql(sql::Args),
     #[command(subcommand)]
     Db(db::Command),
@@ -18,9 +26,11 @@ pub enum Command {
 impl Command {
     pub fn run(self, environment: &Environment) -> Result<ExitCode> {
         match self {
-            Self::Sql(args) => args.run(environment),
-            Self::Db(command) => command.run(environment),
-        }
-        .map(|()| ExitCode::SUCCESS)
+            Self::Export(args) => export::run(*args, environment),
+            Self::Import(args) => return import::run(args, environment),
+            Self::Sql(args) => sql::run(args, environment),
+            Self::Db(command) => db::run(command, environment),
+        }?;
+        Ok(ExitCode::SUCCESS)
     }
 }

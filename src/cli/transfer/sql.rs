@@ -1,34 +1,63 @@
-use crate::cli::{Environment, environment, print};
+//! `pipeline sql`
+
+use crate::cli::environment::now;
+use crate::cli::query::{empty, output};
+use crate::cli::{Environment, remark};
 use crate::error::Result;
+use crate::project::text;
+use crate::report::table::{Cell, Format};
+use crate::store::query::Filter;
 use crate::store::transfer::{Console, Value};
+
+/// A table is laid out in memory, unlike JSON and CSV.
+const MOST_TABLE_ROWS: usize = 10_000;
 
 /// Query the views runs, steps, checks, events and prunings with read-only SQL
 #[derive(clap::Args)]
-#[command(after_help = "Examples:\n  pipeline sql 'SELECT status, count(*) FROM runs GROUP BY status'")]
+#[command(after_help = "Examples:
+  pipeline sql 'SELECT status, count(*) AS runs FROM runs GROUP BY status'
+  pipeline sql \"SELECT step, error_message FROM steps WHERE status = 'failed'\" --format csv
+  pipeline sql 'PRAGMA table_info(checks)'")]
 pub struct Args {
-    /// One SELECT statement
+    /// One statement in SQLite's dialect, or - to read it from stdin
     query: String,
-
-    #[arg(long, default_value = "json", value_parser = ["json"])]
-    format: String,
+    #[command(flatten)]
+    format: output::FormatArg,
 }
 
-impl Args {
-    pub fn run(self, environment: &Environment) -> Result<()> {
-        let console = Console::new(environment.history()?, environment::now())?;
-        let query = console.prepare(&self.query)?;
-        let columns = query.columns();
-        let mut rows = Vec::new();
-        query.run(|values| {
-            let values = values.into_iter().map(|value| match value {
-                Value::Null => serde_json::Value::Null,
-                Value::Integer(number) => number.into(),
-                Value::Real(number) => number.into(),
-                Value::Text(text) => text.into(),
-            });
-            rows.push(serde_json::Value::Object(columns.iter().cloned().zip(values).collect()));
-            Ok(true)
-        })?;
-        print(serde_json::Value::Array(rows))
+pub fn run(args: Args, environment: &Environment) -> Result<()> {
+    let sql = if args.query == "-" { std::io::read_to_string(text::decoded(std::io::stdin()))? } else { args.query };
+    let store = environment.history()?;
+    let recorded = store.is_some();
+    let console = Console::new(store, now())?;
+    let query = console.prepare(&sql)?;
+    let columns = query.columns();
+    let mut rows = output::rows(args.format.format, &columns.iter().map(String::as_str).collect::<Vec<_>>());
+    let limit = if args.format.format == Format::Table { MOST_TABLE_ROWS } else { usize::MAX };
+    let mut found = 0;
+    query.run(|values| {
+        found += 1;
+        if found <= limit {
+            rows.row(&values.iter().map(cell).collect::<Vec<_>>())?;
+        }
+        Ok(found <= limit)
+    })?;
+    rows.finish()?;
+    if found > limit {
+        remark(format_args!("these are the first {limit} rows; --format csv or --format json gives all"));
+    } else if !recorded {
+        empty::explain(environment, None, &Filter::default(), "rows")?;
+    } else if found == 0 {
+        remark("the query gave no rows");
+    }
+    Ok(())
+}
+
+fn cell<'a>(value: &'a Value) -> Cell<'a> {
+    match value {
+        Value::Null => Cell::Null,
+        Value::Integer(number) => Cell::Integer(*number),
+        Value::Real(number) => Cell::Real(*number),
+        Value::Text(text) => Cell::Text(text),
     }
 }

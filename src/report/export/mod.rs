@@ -1,1 +1,98 @@
-//! Streaming exports.
+//! The history as CSV, JSON Lines and OTLP, in constant memory and from one state of the database.
+
+mod columns;
+mod encoder;
+mod otlp;
+mod parallel;
+mod sink;
+
+use crate::error::Result;
+use crate::store::query::Filter;
+use crate::store::{Detail, RunKey, Store};
+use crate::tracker::import::history_line;
+pub use columns::Table;
+use encoder::Encoder;
+pub use encoder::{Dialect, EXCEL_ROWS};
+use sink::Sink;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Export {
+    Rows(Table, Dialect),
+    /// Whole runs, as `import` reads them.
+    History,
+    Traces,
+}
+
+impl Export {
+    /// Gives `write` whole lines, earliest run first. Returns how many there were, apart from a header.
+    pub fn run(
+        self,
+        store: Option<&Store>,
+        filter: &Filter,
+        write: &mut dyn FnMut(&[u8]) -> Result<()>,
+    ) -> Result<usize> {
+        if let Self::Rows(table, dialect) = self {
+            write(&dialect.header(table.columns()))?;
+        }
+        store.map_or(Ok(0), |store| {
+            parallel::in_order(store, filter, write, |store, keys, sink| self.render(store, keys, filter, sink))
+        })
+    }
+
+    fn render(self, store: &Store, keys: &[RunKey], filter: &Filter, sink: &mut Sink) -> Result<()> {
+        match self {
+            Self::Rows(table, dialect) => {
+                sink.by_way_of_stored_order(keys, |keys, sink| render_rows(table, dialect, store, keys, filter, sink))
+            }
+            Self::History => keys.iter().try_for_each(|&key| {
+                history_line::push(&mut sink.buffer, &store.load(key, Detail::Whole)?);
+                sink.line_done(key)
+            }),
+            Self::Traces => keys.iter().try_for_each(|&key| {
+                otlp::push(&mut sink.buffer, store.load(key, Detail::Whole)?, filter);
+                sink.line_done(key)
+            }),
+        }
+    }
+}
+
+fn render_rows(
+    table: Table,
+    dialect: Dialect,
+    store: &Store,
+    keys: &[RunKey],
+    filter: &Filter,
+    sink: &mut Sink,
+) -> Result<()> {
+    let mut encoder = Encoder::new(dialect, table.columns());
+    let wanted = |step: Option<&str>| filter.steps.is_empty() || step.is_some_and(|step| filter.keeps_step(step));
+    match table {
+        Table::Runs => store.scan_runs(keys, filter.now, |run| {
+            encoder.row(&mut sink.buffer, run.key, || [], &super::runs::cells(run));
+            sink.line_done(run.key)
+        }),
+        Table::Steps => store.scan_attempts(keys, filter.now, |run, attempt| {
+            if !wanted(Some(attempt.step)) {
+                return Ok(());
+            }
+            encoder.row(&mut sink.buffer, run.key, || columns::run_of_attempt(run), &columns::attempt(attempt));
+            sink.line_done(run.key)
+        }),
+        Table::Checks => store.scan_checks(keys, filter.now, |run, check| {
+            if !wanted(check.step) {
+                return Ok(());
+            }
+            let fingerprint = check.fingerprint.map(String::from);
+            let cells = columns::check(check, fingerprint.as_deref());
+            encoder.row(&mut sink.buffer, run.key, || columns::run_of_check(run), &cells);
+            sink.line_done(run.key)
+        }),
+        Table::Events => store.scan_events(keys, filter.now, |run, event| {
+            if !wanted(event.step) {
+                return Ok(());
+            }
+            encoder.row(&mut sink.buffer, run.key, || columns::run_of_event(run), &columns::event(event));
+            sink.line_done(run.key)
+        }),
+    }
+}

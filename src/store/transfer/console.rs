@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::path::Path;
 use std::sync::mpsc;
 
+use rusqlite::config::DbConfig;
 use rusqlite::functions::FunctionFlags;
 use rusqlite::hooks::{AuthAction, AuthContext, Authorization};
 use rusqlite::limits::Limit;
@@ -62,6 +63,8 @@ impl Console {
             .query_map([], |row| row.get(0))?
             .collect::<Result<_, _>>()?;
         connection.execute_batch("PRAGMA query_only = ON")?;
+        // SQLite would otherwise take a misspelt "column" for text, and give it as the value of every row.
+        connection.set_db_config(DbConfig::SQLITE_DBCONFIG_DQS_DML, false)?;
         connection.set_limit(Limit::SQLITE_LIMIT_ATTACHED, 0)?;
         let (sender, private_reads) = mpsc::channel();
         connection.authorizer(Some(move |context: AuthContext<'_>| match context.action {
@@ -95,9 +98,6 @@ impl Console {
         if !statement.readonly() {
             return Err(read_only());
         }
-        if statement.column_count() == 0 {
-            return Err(Error::new("there is no query in that text").hint("try: SELECT * FROM runs LIMIT 5"));
-        }
         Ok(Query { console: self, statement })
     }
 
@@ -127,7 +127,8 @@ impl Console {
         if let Some(name) = message.strip_prefix("no such column: ") {
             let columns = VIEWS.map(|view| self.columns_of(view));
             let listed = VIEWS.iter().zip(&columns).map(|(view, names)| format!("{view}: {}", names.join(", ")));
-            let name = name.rsplit('.').next().unwrap_or(name);
+            let name =
+                name.split(" - ").next().and_then(|name| name.rsplit('.').next()).unwrap_or(name).trim_matches('"');
             let others = columns.iter().flatten().map(String::as_str).filter(|column| *column != name);
             return listed.fold(failure, Error::detail).hint("text goes in single quotes").suggest(name, others);
         }

@@ -1,7 +1,15 @@
 //! Moving history in and out of the database, and looking after it.
 
 mod audit;
+mod backup;
+mod bulk;
 mod console;
+mod merge;
+mod prune;
+mod scan;
 
 pub use audit::Audit;
 pub use console::{Console, VIEWS, Value};
+pub use merge::{Edition, Held};
+pub use prune::{Doomed, PruneOrder};
+pub use scan::{AttemptRow, CheckRow, EventRow};

@@ -1,1 +1,9 @@
-//! Commands that move history in and out, and look after the database.
+mod audit;
+mod backup;
+mod export;
+mod import;
+mod otlp;
+mod prune;
+mod sample;
+mod sql;
+mod views;

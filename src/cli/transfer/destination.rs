@@ -1,0 +1,83 @@
+//! Writing the file that a person has named: whole or not at all, and never over the history.
+
+use std::io::{Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use signal_hook::consts::{SIGINT, SIGTERM};
+
+use crate::error::{Error, Result};
+use crate::project::text;
+
+const SQLITE_HEADER: &[u8; 16] = b"SQLite format 3\0";
+
+/// Refuses a path that is the history at `database`, or one of the files that go with it.
+pub fn spare_history(path: &Path, database: &Path) -> Result<()> {
+    let (target, database) = (resolved(path), resolved(database));
+    if ["", "-wal", "-shm", "-journal", ".lock"].iter().any(|suffix| target == beside(&database, suffix)) {
+        return Err(Error::new(format!("{} is the history database, or part of it", path.display()))
+            .hint("name another file; nothing has been written"));
+    }
+    Ok(())
+}
+
+pub(super) fn beside(database: &Path, suffix: &str) -> PathBuf {
+    let mut name = database.as_os_str().to_owned();
+    name.push(suffix);
+    name.into()
+}
+
+/// Through links, even if the file itself is not there yet.
+fn resolved(path: &Path) -> PathBuf {
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let in_directory = || Some(absolute.parent()?.canonicalize().ok()?.join(absolute.file_name()?));
+    absolute.canonicalize().ok().or_else(in_directory).unwrap_or_else(|| absolute.clone())
+}
+
+/// Checks the path of an export or a report. Call it before opening the history: closing a file drops SQLite's locks on it.
+pub fn check(path: &Path, database: &Path) -> Result<()> {
+    spare_history(path, database)?;
+    if path.is_dir() {
+        return Err(Error::new(format!("{} is a directory", path.display())).hint("name a file in it"));
+    }
+    let mut header = [0; SQLITE_HEADER.len()];
+    let read = path.is_file() && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut header)).is_ok();
+    if read && header == *SQLITE_HEADER {
+        return Err(Error::new(format!("{} is a SQLite database, and would be lost", path.display()))
+            .hint("name another file, or remove that one first"));
+    }
+    Ok(())
+}
+
+/// Replaces the file with what `produce` writes. After an error or Ctrl-C it is as it was, and nothing is left beside it.
+pub fn write<T>(path: &Path, produce: impl FnOnce(&mut dyn FnMut(&[u8]) -> Result<()>) -> Result<T>) -> Result<T> {
+    let placed = |error: std::io::Error| Error::from(error).at(path.display());
+    // A device or a pipe has to be written to: a rename would put a file in its place.
+    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) || path.starts_with("/dev/fd") || path == "/dev/stdout"
+    {
+        let mut device = fs_err::OpenOptions::new().append(true).open(path)?;
+        return produce(&mut |bytes| Ok(device.write_all(bytes)?));
+    }
+    interruptible(|go_on| {
+        let mut produced = Err(Error::new("nothing was written"));
+        text::replace(path, |file| {
+            produced = Ok(produce(&mut |bytes| go_on().and_then(|()| file.write_all(bytes).map_err(placed)))?);
+            Ok(())
+        })?;
+        produced
+    })
+}
+
+/// Turns SIGINT and SIGTERM into an error from `go_on`, so that `work` can clear up. The signal then takes its course.
+pub fn interruptible<T>(work: impl FnOnce(&dyn Fn() -> Result<()>) -> Result<T>) -> Result<T> {
+    let caught = Arc::new(AtomicUsize::new(0));
+    for signal in [SIGINT, SIGTERM] {
+        signal_hook::flag::register_usize(signal, caught.clone(), signal as usize)?;
+    }
+    let outcome = work(&|| if caught.load(Ordering::Relaxed) == 0 { Ok(()) } else { Err(Error::new("interrupted")) });
+    if let signal @ 1.. = caught.load(Ordering::Relaxed) {
+        signal_hook::low_level::emulate_default_handler(signal as i32)?;
+    }
+    outcome
+}

@@ -1,0 +1,240 @@
+use std::collections::HashSet;
+use std::process::Stdio;
+
+use pipeline_history::model::transition::{Action, Notes};
+use pipeline_history::store::Store;
+use serde_json::{Value, json};
+
+use super::sample::{
+    self, NOW, advance, assert_sound, begun, export, files, json_lines, query, random_runs, recorded, succeeded,
+};
+use crate::support::{Sandbox, assert_has};
+
+fn history(runs: &[pipeline_history::model::run::Run]) -> String {
+    export(&recorded(runs), &["history"])
+}
+
+#[track_caller]
+fn import(sandbox: &Sandbox, content: impl Into<Vec<u8>>) -> String {
+    sandbox.pipeline(&["import", "-"]).input(content).ok().stdout
+}
+
+fn current_run(generation: Value) -> Value {
+    let validation =
+        json!({"status": "completed", "startTime": "2026-03-01T10:30:00Z", "endTime": "2026-03-01 12:30:15+02:00"});
+    json!({"currentRun": {"startTime": "2026-03-01T10:30:00Z", "projectType": "docs", "steps": {"validation": validation, "generation": generation}}})
+}
+
+#[test]
+fn export_import_export_gives_the_same_bytes_and_a_second_import_changes_nothing() {
+    let source = recorded(&random_runs(1, 400));
+    let sandbox = Sandbox::plain();
+    sandbox.write("team.jsonl", export(&source, &["history"]));
+    assert_eq!(
+        sandbox.pipeline(&["import", "team.jsonl"]).ok().stdout,
+        "team.jsonl: 400 runs added, 0 updated, 0 unchanged\n"
+    );
+    for table in ["history", "steps", "runs", "checks", "events"] {
+        assert!(export(&sandbox, &[table]) == export(&source, &[table]), "{table}");
+    }
+    let before = std::fs::read(sandbox.database()).unwrap();
+    assert_has(&sandbox.pipeline(&["import", "team.jsonl"]).ok().stdout, "0 runs added, 0 updated, 400 unchanged");
+    assert!(std::fs::read(sandbox.database()).unwrap() == before);
+    assert!(!sample::connect(&sandbox).prepare("SELECT 1 FROM run WHERE NOT imported").unwrap().exists([]).unwrap());
+}
+
+#[test]
+fn a_later_export_updates_a_run_and_an_earlier_one_does_not() {
+    let mut run = begun(1, NOW);
+    advance(&mut run, 0, Action::Fail, Notes::default());
+    let earlier = history(&[run.clone()]);
+    advance(&mut run, 0, Action::Complete, Notes::default());
+    let later = history(&[run]);
+    let sandbox = Sandbox::plain();
+    import(&sandbox, &*earlier);
+    assert_has(&import(&sandbox, &*later), "1 updated");
+    assert_has(&import(&sandbox, earlier), "1 unchanged");
+    assert_eq!(export(&sandbox, &["history"]), later);
+}
+
+#[test]
+fn a_run_recorded_here_is_never_changed() {
+    let sandbox = recorded(&[begun(1, NOW)]);
+    let own = export(&sandbox, &["history"]);
+    assert_has(&import(&sandbox, &*own), "1 unchanged");
+    assert_has(&import(&sandbox, history(&[succeeded(1, NOW)])), "1 left alone (recorded here");
+    assert_eq!(export(&sandbox, &["history"]), own);
+}
+
+#[test]
+fn a_file_reads_the_same_however_it_was_saved() {
+    let clean = history(&random_runs(2, 5));
+    let rewritten =
+        |write: fn(Value) -> String| json_lines(&clean).into_iter().map(write).collect::<String>().into_bytes();
+    let utf16 = |bytes: fn(u16) -> [u8; 2]| format!("\u{feff}{clean}").encode_utf16().flat_map(bytes).collect();
+    for saved in [
+        clean.replace('\n', "\r\n").into_bytes(),
+        format!("\u{feff}\n{}", clean.replace('\n', "\n \n\u{feff}")).into_bytes(),
+        clean.trim_end().into(),
+        clean.replace('\n', "").into_bytes(),
+        utf16(u16::to_le_bytes),
+        utf16(u16::to_be_bytes),
+        rewritten(|run| format!("{run:#}")),
+        rewritten(|mut run| {
+            run.as_object_mut().unwrap().sort_keys();
+            run["started_at"] = run["started_at"].as_str().unwrap().replace('T', " ").replace(".000Z", "+00:00").into();
+            format!("{run}\n")
+        }),
+    ] {
+        let sandbox = Sandbox::plain();
+        import(&sandbox, saved);
+        assert_eq!(export(&sandbox, &["history"]), clean);
+    }
+}
+
+#[test]
+fn a_bad_line_is_named_and_its_file_changes_nothing() {
+    let (good, line) = (history(&[succeeded(1, NOW)]), history(&[succeeded(2, NOW)]));
+    let edited = |from: &str, to: &str| {
+        assert_has(&line, from);
+        line.replacen(from, to, 1)
+    };
+    for (bad, cause) in [
+        ("Team history\n".to_owned(), "not a JSON object"),
+        (format!("[{line}]"), "JSON array"),
+        (line[..200].to_owned(), "cut short"),
+        (format!("{}\n{good}", &line[..200]), "not valid JSON"),
+        ("{\"name\": 1}".to_owned(), "neither"),
+        (export(&recorded(&[succeeded(2, NOW)]), &["runs", "--format", "jsonl"]), "export `history` instead"),
+        (edited("\"history_format\":1", "\"history_format\":2"), "newer pipeline"),
+        (edited("\"kind\":\"steps\",", ""), "missing field `kind`"),
+        (edited("\"kind\"", "\"lable\":\"x\",\"kind\""), "unknown field `lable`"),
+        (edited("\"duration_ms\"", "\"duration\""), "unknown field `duration`"),
+        (edited("succeeded", "fine"), "unknown variant `fine`"),
+        (edited("succeeded", "running"), "yet has ended"),
+        (edited("00.000Z", "00"), "no time zone"),
+        (edited("2026-03-31T00:00:00.000Z", "01/02/2026 10:00"), "not an unambiguous time"),
+        (edited("2026-03-31T00:00:02.000Z", "2026-03-30T00:00:00Z"), "ends before it starts"),
+        (edited("\"duration_ms\":1000", "\"duration_ms\":-1"), "negative"),
+        (edited("\"step\":1", "\"step\":2"), "the run has 2 steps"),
+        (edited("\"attempt\":1", "\"attempt\":0"), "numbered from 1"),
+        (edited("completed", "failed"), "not its last attempt's"),
+        (
+            edited("\"duration_ms\":1000", &format!("\"metadata\":{{\"a\":{}", "[".repeat(100_000))),
+            "limit of 127 levels",
+        ),
+        (current_run(json!({"status": "nearly"})).to_string(), "nearly"),
+        (
+            format!("{:#}", current_run(json!({"status": "completed", "endTime": "2026-03-01T10:31:00"}))),
+            "no time zone",
+        ),
+    ] {
+        let sandbox = Sandbox::plain();
+        sandbox.write("in.jsonl", format!("{good}\n{bad}"));
+        let stderr = sandbox.pipeline(&["import", "in.jsonl"]).exits(1).stderr;
+        assert_has(&stderr, "in.jsonl: line 3: ");
+        assert_has(&stderr, cause);
+        assert_eq!(files(&sandbox), ["in.jsonl"]);
+    }
+}
+
+#[test]
+fn lines_are_counted_through_objects_that_span_several() {
+    let pretty = format!("{:#}\n", current_run(json!({"status": "pending"})));
+    let lines = pretty.lines().count();
+    let stderr =
+        Sandbox::plain().pipeline(&["import", "-"]).input(format!("{pretty}{{\n\"a\": 1,\n}}\n")).exits(1).stderr;
+    assert_has(
+        &stderr,
+        &format!("stdin: line {}: this is not valid JSON: trailing comma at line {}, column 1", lines + 1, lines + 3),
+    );
+}
+
+#[test]
+fn a_line_past_the_limit_is_refused() {
+    let sandbox = Sandbox::plain();
+    sandbox.write("long.jsonl", "{\"a\":\"".to_owned() + &"a".repeat(64 << 20));
+    assert_has(&sandbox.pipeline(&["import", "long.jsonl"]).exits(1).stderr, "limit of 64 MiB");
+}
+
+#[test]
+fn good_files_go_in_beside_bad_ones() {
+    let sandbox = recorded(&[]);
+    sandbox.write("good.jsonl", history(&[succeeded(1, NOW)]));
+    sandbox.write("empty.jsonl", "");
+    sandbox.pipeline(&["db", "backup", "copy.db"]).ok();
+    let finished =
+        sandbox.pipeline(&["import", "missing.jsonl", ".claude", "copy.db", "empty.jsonl", "good.jsonl"]).exits(1);
+    for cause in [
+        "missing.jsonl: there is no such file",
+        ".claude: it is a directory",
+        "copy.db: line 1: this is a SQLite database",
+    ] {
+        assert_has(&finished.stderr, cause);
+    }
+    assert_has(&finished.stdout, "empty.jsonl: 0 runs added");
+    assert_eq!(assert_sound(&sandbox.database()), 1);
+}
+
+#[test]
+fn snapshots_of_a_current_run_file_become_one_run_in_any_order() {
+    let snapshots = ["pending", "in_progress", "completed"].map(|status| current_run(json!({"status": status})));
+    for order in [[0, 1, 2], [2, 0, 1], [1, 2, 0]] {
+        let sandbox = Sandbox::plain();
+        import(&sandbox, order.map(|index| format!("{}\n", snapshots[index])).concat());
+        assert_has(&import(&sandbox, format!("{:#}", snapshots[2])), "0 runs added, 0 updated, 1 unchanged");
+        assert_eq!(
+            query(&sandbox, "SELECT status, project_type FROM runs"),
+            [json!({"status": "succeeded", "project_type": "docs"})]
+        );
+        assert_eq!(
+            query(&sandbox, "SELECT duration_ms FROM steps"),
+            [json!({"duration_ms": 15_000}), json!({"duration_ms": null})]
+        );
+        assert_sound(&sandbox.database());
+    }
+}
+
+#[test]
+fn a_current_run_file_with_no_times_is_imported_once() {
+    let sandbox = Sandbox::plain();
+    let file = json!({"currentRun": {"steps": {"validation": {"status": "completed"}}}}).to_string();
+    sandbox.pipeline(&["import", "-"]).input(&*file).at(NOW).ok();
+    assert_has(&sandbox.pipeline(&["import", "-"]).input(file).at("2026-04-05T00:00:00Z").ok().stdout, "1 unchanged");
+}
+
+#[test]
+fn a_current_run_file_never_replaces_the_full_record() {
+    let run = succeeded(1, "2026-03-01T00:00:00Z");
+    let mut file = current_run(json!({"status": "failed"}));
+    file["currentRun"]["id"] = json!(run.run_id);
+    let (sandbox, full) = (Sandbox::plain(), history(&[run]));
+    assert_has(&import(&sandbox, format!("{file}\n{full}{file}\n")), "1 run added, 1 updated, 1 unchanged");
+    assert_eq!(export(&sandbox, &["history"]), full);
+}
+
+#[test]
+fn others_write_during_an_import_and_after_a_kill_a_rerun_finishes_it() {
+    const RUNS: usize = 6000;
+    let whole = history(&random_runs(3, RUNS));
+    let lines: HashSet<_> = whole.lines().collect();
+    let sandbox = recorded(&[]);
+    sandbox.write("big.jsonl", &whole);
+    let store = Store::open(&sandbox.database()).unwrap().unwrap();
+    let count = || store.count_runs(&Default::default()).unwrap();
+    for delay in [0, 7, 60] {
+        let before = count();
+        let mut child = sandbox.pipeline(&["import", "big.jsonl"]).command.stdout(Stdio::null()).spawn().unwrap();
+        while count() == before && child.try_wait().unwrap().is_none() {
+            std::thread::sleep(std::time::Duration::from_millis(2));
+        }
+        drop(store.write().unwrap());
+        std::thread::sleep(std::time::Duration::from_millis(delay));
+        child.kill().unwrap();
+        child.wait().unwrap();
+        assert!(assert_sound(&sandbox.database()) > 0);
+        assert!(export(&sandbox, &["history"]).lines().all(|line| lines.contains(line)));
+    }
+    sandbox.pipeline(&["import", "big.jsonl"]).ok();
+    assert!(export(&sandbox, &["history"]) == whole);
+}

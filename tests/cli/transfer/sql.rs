@@ -1,0 +1,105 @@
+use serde_json::json;
+
+use super::sample::{NOW, files, query, random_runs, recorded, succeeded};
+use crate::support::{Sandbox, assert_has};
+
+#[test]
+fn a_query_comes_in_three_formats() {
+    let sandbox = recorded(&[succeeded(1, NOW)]);
+    let sql =
+        "SELECT step, duration_ms / 400.0 AS ratio, error_code, x'00ff' AS bytes, '=A1' AS text FROM steps LIMIT 1;";
+    assert_eq!(
+        query(&sandbox, sql),
+        [json!({"step": "build", "ratio": 2.5, "error_code": null, "bytes": "00ff", "text": "=A1"})]
+    );
+    let csv = sandbox.pipeline(&["sql", "-", "--format", "csv"]).input(format!("\u{feff}{sql}\r\n")).ok().stdout;
+    assert_eq!(csv, "step,ratio,error_code,bytes,text\r\nbuild,2.5,,00ff,'=A1\r\n");
+    let table = sandbox.pipeline(&["sql", sql]).ok().stdout;
+    assert_eq!(
+        table.lines().last().unwrap().split_whitespace().collect::<Vec<_>>(),
+        ["build", "2.5", "-", "00ff", "=A1"]
+    );
+}
+
+#[test]
+fn joins_windows_json_and_recursion_are_allowed() {
+    let sandbox = recorded(&random_runs(1, 30));
+    for sql in [
+        "SELECT count(*) FROM RUNS",
+        "WITH failed AS (SELECT * FROM steps WHERE status = 'failed') SELECT r.label FROM failed JOIN runs r USING (run_id)",
+        "SELECT rank() OVER (ORDER BY duration_ms) FROM checks",
+        "SELECT key, metadata ->> 'z' FROM steps, json_each(metadata)",
+        "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 3) SELECT i FROM n",
+        "SELECT name FROM sqlite_schema WHERE type = 'view'",
+        "PRAGMA table_info(events)",
+    ] {
+        assert!(!query(&sandbox, sql).is_empty(), "{sql}");
+    }
+}
+
+#[test]
+fn nothing_can_be_written() {
+    let sandbox = recorded(&random_runs(1, 5));
+    let before = std::fs::read(sandbox.database()).unwrap();
+    for sql in [
+        "DELETE FROM runs",
+        "DELETE FROM run",
+        "WITH x AS (SELECT 1) UPDATE run SET label = 'x' RETURNING 1",
+        "INSERT INTO pruning VALUES (1, 1, 1, 1, 'x')",
+        "DROP VIEW runs",
+        "CREATE TEMP TABLE notes (x)",
+        "ATTACH 'other.db' AS other",
+        "VACUUM",
+        "VACUUM INTO 'copy.db'",
+        "ANALYZE",
+        "BEGIN IMMEDIATE",
+        "PRAGMA user_version = 9",
+        "PRAGMA query_only = OFF",
+        "PRAGMA journal_mode = DELETE",
+        "PRAGMA wal_checkpoint(TRUNCATE)",
+        "SELECT * FROM pragma_optimize(-1)",
+        "SELECT 1; PRAGMA user_version = 9",
+    ] {
+        assert_has(&sandbox.pipeline(&["sql", sql]).exits(1).stderr, "only reads");
+    }
+    assert!(std::fs::read(sandbox.database()).unwrap() == before);
+    assert_eq!(files(&sandbox), [".claude"]);
+}
+
+#[test]
+fn a_mistake_is_answered_with_the_views_and_a_fix() {
+    let sandbox = recorded(&[succeeded(1, NOW)]);
+    for (sql, fix) in [
+        ("SELECT * FROM stpes", "did you mean \"steps\"?"),
+        ("SELECT * FROM step WHERE status = 'failed'", "did you mean \"steps\"?"),
+        ("SELECT s.stauts FROM steps s", "did you mean \"status\"?"),
+        ("SELECT \"comit\" FROM runs", "did you mean \"commit\"?"),
+        ("SELECT commit FROM runs", "write the column as \"commit\""),
+        ("SELEC 1", "syntax error"),
+        ("SELECT json(pipeline) FROM runs", "malformed JSON"),
+        ("", "empty"),
+    ] {
+        let finished = sandbox.pipeline(&["sql", sql]).exits(1);
+        assert_has(&finished.stderr, fix);
+        assert_has(&finished.stderr, "checks");
+    }
+    assert_has(&sandbox.pipeline(&["sql", "SELECT 1; SELECT 2"]).exits(1).stderr, "one query at a time");
+}
+
+#[test]
+fn with_no_history_the_views_are_empty_and_no_file_appears() {
+    let sandbox = Sandbox::plain();
+    let finished = sandbox.pipeline(&["sql", "SELECT count(*) AS n FROM steps", "--format", "json"]).ok();
+    assert_eq!(finished.json(), json!([{"n": 0}]));
+    assert_has(&finished.stderr, "no runs have been recorded");
+    assert_eq!(sandbox.pipeline(&["db", "path"]).ok().stdout.trim_end(), sandbox.database().to_str().unwrap());
+    assert!(files(&sandbox).is_empty());
+}
+
+#[test]
+fn only_a_table_is_cut_short_and_it_says_so() {
+    let sandbox = Sandbox::plain();
+    let sql = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 10001) SELECT i FROM n";
+    assert_has(&sandbox.pipeline(&["sql", sql]).ok().stderr, "the first 10000 rows");
+    assert_eq!(query(&sandbox, sql).len(), 10_001);
+}
