@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::json_text::JsonText;
 use crate::error::{Error, Result};
+use crate::hook::EVENTS;
 use crate::project::{Project, text};
 
 const LIMIT: u64 = 1 << 20;
@@ -29,12 +30,10 @@ impl Places<'_> {
         self.project.root.join(".claude/settings.local.json")
     }
 
-    /// The person's and the organisation's, which are only ever read.
-    pub(super) fn outside_settings(&self) -> impl Iterator<Item = PathBuf> {
-        self.claude_config
-            .map(|directory| directory.join("settings.json"))
-            .into_iter()
-            .chain(MANAGED.map(PathBuf::from))
+    /// Every file that applies here, the strongest first. The organisation's and the person's are only ever read.
+    pub(super) fn all_settings(&self) -> impl Iterator<Item = PathBuf> {
+        let personal = self.claude_config.map(|directory| directory.join("settings.json"));
+        MANAGED.map(PathBuf::from).into_iter().chain([self.local_settings(), self.shared_settings()]).chain(personal)
     }
 }
 
@@ -101,7 +100,7 @@ fn check_shape(json: JsonText) -> Result<JsonText> {
         expect(path, Value::is_object, "a JSON object")?;
     }
     expect(&["permissions", "allow"], Value::is_array, "a list")?;
-    for event in super::wiring::EVENTS {
+    for event in EVENTS {
         expect(&["hooks", event.name], Value::is_array, "a list")?;
     }
     Ok(json)

@@ -8,8 +8,9 @@ use super::claude_settings::{Places, SettingsFile};
 use super::ignore_block::IgnoreBlock;
 use super::json_text::JsonText;
 use super::templates::{self, CONFIG, Template};
-use super::wiring::{self, ALLOWED_COMMANDS, EVENTS};
+use super::wiring::{self, ALLOWED_COMMANDS};
 use crate::error::{Error, Result};
+use crate::hook::EVENTS;
 use crate::model::text::count;
 use crate::project::{Project, settings, text};
 
@@ -142,7 +143,7 @@ impl<'a> Plan<'a> {
         // A file that cannot be read today may well set one.
         let sets_one = |path| SettingsFile::load(path).map_or(true, |file| wiring::has_status_line(&file.json));
         if ![&shared, &local].iter().any(|draft| wiring::has_status_line(&draft.file.json)) {
-            if self.places.outside_settings().any(sets_one) {
+            if self.places.all_settings().any(sets_one) {
                 self.notes.push("your status line stays; its script can call `pipeline statusline`".to_owned());
             } else {
                 // In the shared file it would take the place of each teammate's personal one.
@@ -265,7 +266,7 @@ impl Draft {
     /// Adds what neither this file nor the project's `other` one has.
     fn wire(&mut self, other: &JsonText) -> Result<()> {
         let mut events = Vec::new();
-        for event in EVENTS.iter() {
+        for event in &EVENTS {
             let entries = wiring::entries(&self.file.json, event.name);
             if entries.iter().any(|entry| entry.is_ours() && entry.shortfall(event).is_some()) {
                 self.edit(|json| wiring::remove_hook(json, event.name))?;

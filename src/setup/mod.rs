@@ -1,6 +1,7 @@
 //! `init`, `doctor` and the skill templates.
 
 mod claude_settings;
+pub mod doctor;
 mod ignore_block;
 pub mod init;
 mod json_text;

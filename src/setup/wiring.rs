@@ -4,29 +4,7 @@ use serde_json::{Value, json};
 
 use super::json_text::JsonText;
 use crate::error::Result;
-
-pub struct Registration {
-    pub name: &'static str,
-    pub matcher: Option<&'static str>,
-    pub timeout: u32,
-}
-
-const fn on(name: &'static str, matcher: Option<&'static str>, timeout: u32) -> Registration {
-    Registration { name, matcher, timeout }
-}
-
-pub const EVENTS: &[Registration] = &[
-    on("SessionStart", None, 30),
-    on("PreToolUse", Some("Skill"), 600),
-    on("UserPromptExpansion", None, 600),
-    on("PostToolUse", Some("Skill|Edit|Write|MultiEdit"), 30),
-    on("UserPromptSubmit", None, 30),
-    on("Interrupt", None, 30),
-    on("Stop", None, 1800),
-    on("SubagentStop", None, 1800),
-    on("StopFailure", None, 30),
-    on("SessionEnd", None, 30),
-];
+use crate::hook::Registration;
 
 // Both are silent for a teammate without the binary, and start no second process.
 const HOOK: &str = "command -v pipeline >/dev/null 2>&1 || exit 0; exec pipeline hook";
@@ -64,7 +42,7 @@ impl Entry<'_> {
                 Some(format!("its matcher is \"{matcher}\", and it needs \"{wanted}\""))
             }
             _ if self.hook["async"] == true => Some("it is `async`, so its replies are ignored".to_owned()),
-            _ if self.hook["timeout"].as_f64().is_none_or(|seconds| seconds < f64::from(event.timeout)) => {
+            _ if self.hook["timeout"].as_f64().is_none_or(|seconds| seconds < event.timeout as f64) => {
                 Some(format!("it needs a `timeout` of {} seconds", event.timeout))
             }
             _ => None,

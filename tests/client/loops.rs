@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use crate::harness::model::{Reply, bash, edit, read, say};
+use crate::harness::model::{Reply, bash, edit, read, say, write};
 use crate::harness::{Client, with_client};
 use crate::support::assert_has;
 
@@ -87,7 +87,7 @@ fn a_ticked_task_whose_checks_fail_is_handed_back() {
         client
             .project
             .configure("tasks:\n  checks:\n    - { type: file_exists, path: proof.txt, message: No proof yet }\n");
-        let fix = vec![crate::harness::model::write(&client.project.path("proof.txt"), "proof"), say("Fixed.")];
+        let fix = vec![write(&client.project.path("proof.txt"), "proof"), say("Fixed.")];
         let turn = client.converse("Go", &[], [begin(client, 1), work(client, 1..=1), fix].concat());
 
         assert_has(&turn.heard[4], "No proof yet");

@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use crate::harness::model::{Reply, delegate, say, skill, write};
+use crate::harness::model::{MAIN, Reply, delegate, say, skill, write};
+use crate::harness::terminal::Terminal;
 use crate::harness::{Client, Turn, with_client};
 use crate::support::assert_has;
 
@@ -10,8 +11,6 @@ const BODY: &str = "WRITE-THE-GREETING";
 const MISSING: &str = "Write brief.md first";
 const WRONG: &str = "The greeting must say hello";
 const IN_PROJECT: &str = ".claude/skills/greet/SKILL.md";
-/// The client asks before it loads a skill with frontmatter that it does not know.
-const APPROVED: &[&str] = &[];
 
 #[derive(Clone, Copy)]
 enum Route {
@@ -41,7 +40,7 @@ fn tries(client: &Client, greetings: &[&str]) -> Vec<Reply> {
 #[track_caller]
 fn invoke(client: &Client, route: Route, name: &str, replies: Vec<Reply>) -> Turn {
     match route {
-        Route::Tool => client.converse("Greet", APPROVED, [vec![skill(name)], replies].concat()),
+        Route::Tool => client.converse("Greet", &[], [vec![skill(name)], replies].concat()),
         Route::Typed => client.converse(&format!("/{name}"), &[], replies),
     }
 }
@@ -152,10 +151,27 @@ fn a_subagents_skill_is_checked_when_the_subagent_stops() {
     with_client(|client| {
         add_skill(client, IN_PROJECT, "");
         client.model.script("HELPER", [vec![skill("greet")], tries(client, &["goodbye", "hello"])].concat());
-        let turn = client.converse("Greet", APPROVED, [delegate("general-purpose", "HELPER, greet"), say("Greeted.")]);
+        let turn = client.converse("Greet", &[], [delegate("general-purpose", "HELPER, greet"), say("Greeted.")]);
 
         assert_has(&client.model.heard("HELPER")[3], WRONG);
         assert_eq!(turn.blocks("Stop"), 0);
+        assert_failed_then_fixed(client);
+    });
+}
+
+#[test]
+#[ignore = "needs the Claude Code client"]
+fn a_forked_skill_is_checked_when_the_terminal_runs_it_in_the_background() {
+    with_client(|client| {
+        add_skill(client, IN_PROJECT, "context: fork\n");
+        client.model.script(MAIN, [skill("greet"), say("Launched.")]);
+        client.model.script(BODY, tries(client, &["goodbye", "hello"]));
+        let terminal = Terminal::open(client);
+        terminal.submit("Greet them");
+        terminal.wait_until("success", || client.rows(&["history"]).iter().any(|run| run["status"] == "succeeded"));
+
+        assert_has(&client.model.heard(BODY)[2], WRONG);
+        assert!(!client.model.heard(MAIN).concat().contains(WRONG));
         assert_failed_then_fixed(client);
     });
 }

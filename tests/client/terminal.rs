@@ -27,6 +27,7 @@ fn esc_pauses_the_loop_so_that_the_next_answer_is_not_dragged_into_it() {
         client.model.script(MAIN, [say("It is noon.")]);
         terminal.submit("What time is it");
         terminal.wait_for("It is noon.");
+        terminal.wait_for("pipeline resume");
         terminal.submit("/exit");
         terminal.wait_until("the end of the session", || client.events("session_ended") == 1);
         assert_eq!(client.events("blocked"), 1);
@@ -41,6 +42,7 @@ fn the_loop_carries_on_after_clear() {
         let terminal = interrupted(client);
         terminal.submit("/clear");
         terminal.wait_until("the end of the session", || client.events("session_ended") == 1);
+        client.project.pipeline(&["resume"]).ok();
 
         let adopt =
             vec![bash("pipeline start --tasks tasks.md"), say("Ready."), read(&client.project.path("tasks.md"))];

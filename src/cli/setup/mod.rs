@@ -1,6 +1,8 @@
 //! Commands that install, demonstrate and examine.
 
 mod completions;
+mod demo;
+mod doctor;
 mod init;
 
 use std::path::PathBuf;
@@ -13,6 +15,8 @@ use crate::error::Result;
 #[derive(clap::Subcommand)]
 pub enum Command {
     Init(init::Args),
+    Demo(demo::Args),
+    Doctor(doctor::Args),
     Completions(completions::Args),
 }
 
@@ -20,6 +24,8 @@ impl Command {
     pub fn run(self, environment: &Environment) -> Result<ExitCode> {
         match self {
             Self::Init(args) => init::run(args, environment),
+            Self::Demo(args) => demo::run(args),
+            Self::Doctor(_) => doctor::run(environment),
             Self::Completions(args) => completions::run(args),
         }
     }

@@ -1,4 +1,6 @@
 //! Commands that install, demonstrate and examine.
 
+mod demo;
+mod doctor;
 mod init;
 mod reference;

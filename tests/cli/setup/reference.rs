@@ -95,10 +95,10 @@ fn every_command_has_an_example() {
     assert!(lacking.is_empty(), "no example in the help of {lacking:?}");
 }
 
-/// The words of an example, up to where the shell would take over.
+/// The words of an example, up to a remark beside it or to where the shell would take over.
 fn words_of(example: &str) -> Vec<String> {
     let (mut words, mut quote) = (vec![String::new()], None);
-    for c in example.chars() {
+    for c in example.trim().split("  ").take(1).flat_map(str::chars) {
         match (c, quote) {
             ('"' | '\'', None) => quote = Some(c),
             (_, Some(open)) if c == open => quote = None,

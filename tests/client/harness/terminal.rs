@@ -13,7 +13,7 @@ impl<'a> Terminal<'a> {
     pub fn open(client: &'a Client) -> Self {
         let terminal = Self { client };
         let binary = client.isolated.client.to_str().unwrap();
-        terminal.tmux(&[&["new-session", "-d", "-x", "160", "-y", "120", binary], PERMISSIONS].concat());
+        terminal.tmux(&[&["new-session", "-d", "-x", "100", "-y", "80", binary], PERMISSIONS].concat());
         terminal.wait_for("accept edits on");
         terminal
     }
