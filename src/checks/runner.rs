@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use super::environment::Environment;
-use super::kinds::{coverage, dependency, schema};
+use super::kinds::{coverage, dependency, schema, type_check};
 use super::shell::{Finding, Shell};
 use super::{Changes, files, output};
 use crate::error::Result;
@@ -108,7 +108,7 @@ impl Runner<'_> {
             Rule::LintPass { command, fix } => {
                 lint(command, fix.as_ref().filter(|_| self.settings.auto_fix_lint), &files, shell)
             }
-            Rule::TypeCheck { command } => match shell.run(command, &files) {
+            Rule::TypeCheck { command } => match type_check::check(command, &files, shell)? {
                 finding if finding.outcome == Outcome::Failed && !self.settings.block_on_type_errors => {
                     Finding { outcome: Outcome::Warning, ..finding }
                 }

@@ -62,11 +62,7 @@ impl Shell<'_> {
         }
         let files: Vec<_> = files.iter().map(|file| as_operand(file)).collect();
         if script.takes_many() {
-            return combine(batches(&files).map(|batch| {
-                let mut command = self.shell(&script.for_many(batch.len()));
-                command.args(batch);
-                self.execute(command)
-            }));
+            return combine(batches(&files).map(|batch| self.run_with(script, batch)));
         }
         let text = script.for_one();
         combine(files.iter().map(|file| {
@@ -78,6 +74,13 @@ impl Shell<'_> {
             }
             finding
         }))
+    }
+
+    /// Runs a script once, with these words for `$OUTPUT_PATH`.
+    pub fn run_with(&self, script: &Script, words: &[PathBuf]) -> Finding {
+        let mut command = self.shell(&script.for_many(words.len()));
+        command.args(words);
+        self.execute(command)
     }
 
     fn shell(&self, text: &str) -> Command {

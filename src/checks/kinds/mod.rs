@@ -4,3 +4,4 @@ pub mod coverage;
 mod coverage_report;
 pub mod dependency;
 pub mod schema;
+pub mod type_check;

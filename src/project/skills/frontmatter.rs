@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::Path;
 
-use crate::error::{Result, nearest};
+use crate::error::{Error, Result, nearest};
 use crate::model::check::Validation;
 use crate::os;
 use crate::project::settings::checks;
@@ -16,9 +16,14 @@ const FIRST_READ: usize = 4096;
 const MAX_PREAMBLE: usize = 10;
 const PARTS: [&str; 3] = ["pre", "post", "completion"];
 
-/// The start of a file as text, to the end of its frontmatter or the limit.
-pub fn head(path: &Path) -> Result<String> {
-    let in_file = |error: std::io::Error| crate::error::Error::from(error).at(path.display());
+/// The start of a file, to the end of its frontmatter or the limit.
+pub struct Head {
+    text: String,
+    is_at_limit: bool,
+}
+
+pub fn head(path: &Path) -> Result<Head> {
+    let in_file = |error: std::io::Error| Error::from(error).at(path.display());
     let mut file = os::open_without_waiting(path).map_err(in_file)?;
     let mut bytes = vec![0; FIRST_READ];
     let length = file.read(&mut bytes).map_err(in_file)?;
@@ -29,16 +34,16 @@ pub fn head(path: &Path) -> Result<String> {
     };
     let text = decode(&bytes);
     if length < FIRST_READ || Block::between_rules(&text).is_some_and(|(_, is_closed)| is_closed) {
-        return Ok(text);
+        return Ok(Head { text, is_at_limit: false });
     }
     file.take((LIMIT - length) as u64).read_to_end(&mut bytes).map_err(in_file)?;
-    Ok(decode(&bytes))
+    Ok(Head { text: decode(&bytes), is_at_limit: bytes.len() == LIMIT })
 }
 
 /// A cheap test that spares parsing the files that cannot have `name` as theirs.
 pub fn may_mention(path: &Path, name: &str) -> bool {
-    head(path).is_ok_and(|text| {
-        Block::between_rules(&text).is_some_and(|(block, _)| {
+    head(path).is_ok_and(|head| {
+        Block::between_rules(&head.text).is_some_and(|(block, _)| {
             block
                 .text
                 .lines()
@@ -139,14 +144,20 @@ impl<'a> Block<'a> {
 pub struct Frontmatter<'a> {
     block: Block<'a>,
     is_closed: bool,
+    is_at_limit: bool,
     /// All of it, if it is valid YAML.
     whole: Option<Node>,
 }
 
 impl<'a> Frontmatter<'a> {
-    pub fn of(file: &'a str) -> Self {
-        let (block, is_closed) = Block::between_rules(file).unwrap_or((Block { text: "", line: 1 }, true));
-        Self { block, is_closed, whole: is_closed.then(|| yaml::parse(block.text, block.line).ok()).flatten() }
+    pub fn of(head: &'a Head) -> Self {
+        let (block, is_closed) = Block::between_rules(&head.text).unwrap_or((Block { text: "", line: 1 }, true));
+        Self {
+            block,
+            is_closed,
+            is_at_limit: head.is_at_limit,
+            whole: is_closed.then(|| yaml::parse(block.text, block.line).ok()).flatten(),
+        }
     }
 
     fn get(&self, key: &str) -> Option<Node> {
@@ -172,7 +183,7 @@ impl<'a> Frontmatter<'a> {
         let metadata = sections.iter().filter(|(key, _)| *key == "metadata");
         sections.extend(metadata.flat_map(|(_, metadata)| metadata.body().sections()).collect::<Vec<_>>());
         let blocks = self.blocks(&sections)?;
-        if !self.is_closed && !blocks.is_empty() {
+        if !self.is_closed && (self.is_at_limit || !blocks.is_empty()) {
             return Err(self.unclosed());
         }
         if let Some(second) = blocks.get(1) {
@@ -189,7 +200,7 @@ impl<'a> Frontmatter<'a> {
         blocks.first().map(|block| checks::validation(block, directory)).transpose()
     }
 
-    fn unclosed(&self) -> crate::error::Error {
+    fn unclosed(&self) -> Error {
         error_at(self.block.line - 1, format!("this frontmatter does not end within the limit of {} KiB", LIMIT >> 10))
             .hint("close it with a line of `---`")
     }

@@ -79,6 +79,18 @@ fn type_errors_can_be_warnings_but_a_missing_checker_cannot() {
 }
 
 #[test]
+fn tsc_gets_a_project_file_when_it_will_not_take_file_names() {
+    let sandbox = with_skill("{post: [{type: type_check, command: sh tsc --noEmit $OUTPUT_PATH}]}");
+    sandbox.write("tsc", "test $2 = --project || { echo 'error TS5112: no'; exit 1; }; cp \"$3\" ../used");
+    sandbox.write("a.tsx", "");
+    sandbox.pipeline(&["check", "demo"]).exits(1);
+    sandbox.write("tsconfig.json", "{}");
+    sandbox.pipeline(&["check", "demo"]).ok();
+    assert!(sandbox.read("../used").starts_with(r#"{"extends":"./tsconfig.json","files":["a.tsx"]"#));
+    assert!(!sandbox.git(&["status", "--porcelain"]).contains(".pipeline-"));
+}
+
+#[test]
 fn without_require_all_one_real_pass_is_enough() {
     for (other, code) in [("command: exit 0", 0), ("command: exit 1", 1), ("command: exit 0, files: none", 1)] {
         let post = format!("[{{type: tests_pass, command: exit 1}}, {{type: tests_pass, {other}}}]");
