@@ -1,5 +1,8 @@
 //! What the commands that print a row for each group share.
 
+use std::sync::mpsc;
+use std::{mem, thread};
+
 use super::empty;
 use super::filters::words;
 use super::output::{self, FormatArg};
@@ -7,10 +10,11 @@ use crate::cli::{Environment, remark};
 use crate::error::{Error, Result};
 use crate::report::stats::trend::Trend;
 use crate::report::stats::{By, Captions, Grouping, Measure, Ranked, Sink};
-use crate::report::table::{Cell, Format, TerminalTable};
+use crate::report::table::{Cell, Format, TableWriter, TerminalTable};
 use crate::store::query::{Filter, Label, Selection, Survey};
 
 const SCREENFUL: usize = 40;
+const BATCH: usize = 1024;
 
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
@@ -48,11 +52,12 @@ impl ListingArgs {
             return print_data(self.format.format, grouping, limit, measure);
         }
         let ranked = Ranked::of(grouping, limit.unwrap_or(usize::MAX), measure)?;
-        print_table(grouping, &ranked, trend)?;
-        if self.limit.is_none() && ranked.offered() > SCREENFUL {
-            remark(format_args!("these are the first {SCREENFUL} of {} rows; -n 0 shows all", ranked.offered()));
+        let all = ranked.offered();
+        print_table(grouping, &ranked.into_order(), trend)?;
+        if self.limit.is_none() && all > SCREENFUL {
+            remark(format_args!("these are the first {SCREENFUL} of {all} rows; -n 0 shows all"));
         }
-        Ok(ranked.offered())
+        Ok(all)
     }
 }
 
@@ -65,38 +70,62 @@ fn print_data<'a, M: Measure>(
 ) -> Result<usize> {
     let labels: Vec<_> = grouping.by().iter().map(|by| by.column()).collect();
     let columns: Vec<_> = labels.iter().map(String::as_str).chain(M::COLUMNS.iter().copied()).collect();
-    let (mut rows, mut captions, mut written) = (output::rows(format, &columns), Captions::new(grouping), Ok(()));
-    let mut write = |labels: &[Label], figures: &M| {
-        if written.is_ok() {
-            let mut row = captions.row(labels);
-            figures.cells(&mut row);
-            written = rows.row(&row);
+    let (width, mut captions) = (grouping.by().len(), Captions::new(grouping));
+    let (sender, batches) = mpsc::sync_channel::<(Vec<Label>, Vec<M>)>(8);
+    let write = move || {
+        let mut rows = output::rows(format, &columns);
+        for (labels, measures) in batches {
+            for (labels, figures) in labels.chunks(width).zip(&measures) {
+                let mut row = captions.row(labels);
+                figures.cells(&mut row);
+                rows.row(&row)?;
+            }
         }
+        Ok(rows)
     };
-    match limit {
-        None => measure(&mut |labels, figures| write(labels, &figures))?,
-        Some(limit) => {
-            Ranked::of(grouping, limit, measure)?
-                .in_order()
+    // Writing rows takes about as long as finding them.
+    thread::scope(|scope| {
+        let (found, complete) = mpsc::channel();
+        let writer = thread::Builder::new().spawn_scoped(scope, move || {
+            write().and_then(|rows: TableWriter<_>| if complete.recv().is_ok() { rows.finish() } else { Ok(0) })
+        })?;
+        let mut batch = (Vec::new(), Vec::new());
+        let mut add = |labels: &[Label<'a>], figures: M| {
+            batch.0.extend_from_slice(labels);
+            batch.1.push(figures);
+            if batch.1.len() == BATCH {
+                // If the writer has stopped, joining it gives the reason.
+                let _ = sender
+                    .send(mem::replace(&mut batch, (Vec::with_capacity(BATCH * width), Vec::with_capacity(BATCH))));
+            }
+        };
+        match limit {
+            None => measure(&mut add)?,
+            Some(limit) => Ranked::of(grouping, limit, measure)?
+                .into_order()
                 .into_iter()
-                .for_each(|(labels, figures)| write(labels, figures));
+                .for_each(|(labels, figures)| add(&labels, figures)),
         }
-    }
-    written.and_then(|()| rows.finish())
+        let _ = (sender.send(batch), found.send(()));
+        drop(sender);
+        writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 fn print_table<'a, M: Measure>(
     grouping: &Grouping,
-    ranked: &Ranked<'a, M>,
+    groups: &[(Vec<Label<'a>>, M)],
     trend: Option<(Trend, &'a Survey, &Selection)>,
 ) -> Result<()> {
-    let groups = ranked.in_order();
     let has_trend =
         output::screen().width.is_some() && grouping.period().is_none() && grouping.place_of(By::Code).is_none();
     let lines = match trend.filter(|_| has_trend && !groups.is_empty()) {
-        Some((trend, survey, selection)) => {
-            trend.lines(survey, selection, grouping, &groups.iter().map(|(labels, _)| *labels).collect::<Vec<_>>())?
-        }
+        Some((trend, survey, selection)) => trend.lines(
+            survey,
+            selection,
+            grouping,
+            &groups.iter().map(|(labels, _)| &labels[..]).collect::<Vec<_>>(),
+        )?,
         None => Vec::new(),
     };
     let labels: Vec<_> = grouping.by().iter().map(|by| by.to_string().to_uppercase()).collect();
@@ -104,7 +133,7 @@ fn print_table<'a, M: Measure>(
         labels.iter().map(String::as_str).chain(M::HEADINGS.iter().copied()).chain(["TREND"]).collect();
     let mut table = TerminalTable::new(&headings).optional(&[M::OPTIONAL, &["TREND"]].concat());
     let mut captions = Captions::new(grouping);
-    for (index, (labels, figures)) in groups.into_iter().enumerate() {
+    for (index, (labels, figures)) in groups.iter().enumerate() {
         let mut row = captions.row(labels);
         figures.shown(&mut row);
         row.push(lines.get(index).filter(|line| !line.is_empty()).map_or(Cell::Null, |line| Cell::Mark(line)));

@@ -95,13 +95,13 @@ impl Report {
     }
 }
 
-fn worst<'a, M: Measure + Copy>(
+fn worst<'a, M: Measure>(
     by: &[By],
     measure: impl FnOnce(&Grouping, Sink<'_, 'a, M>) -> Result<()>,
 ) -> Result<Vec<(Names, M)>> {
     let grouping = Grouping::new(by)?.merging_tasks();
     let ranked = Ranked::of(&grouping, WORST, |sink| measure(&grouping, sink))?;
-    Ok(ranked.in_order().into_iter().map(|(labels, &figures)| (Names::of(labels), figures)).collect())
+    Ok(ranked.into_order().into_iter().map(|(labels, figures)| (Names::of(&labels), figures)).collect())
 }
 
 /// Users' text, on one line of bounded length. The template escapes it.

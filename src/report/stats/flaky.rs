@@ -7,7 +7,6 @@ use crate::model::time::Timestamp;
 use crate::report::table::Cell;
 use crate::store::query::{Need, Record, Selection, Subject, Survey};
 
-#[derive(Clone, Copy)]
 pub struct Flakiness {
     /// All results of the check.
     pub results: u32,

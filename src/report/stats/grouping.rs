@@ -120,7 +120,7 @@ impl Grouping {
 }
 
 /// The figures of one group.
-pub trait Measure {
+pub trait Measure: Send {
     /// For JSON and CSV.
     const COLUMNS: &[&str];
     /// For people.
@@ -181,9 +181,9 @@ impl<'a, M: Measure> Ranked<'a, M> {
         self.offered
     }
 
-    pub fn in_order(&self) -> Vec<(&[Label<'a>], &M)> {
-        let order = self.kept.clone().into_sorted_vec();
-        order.into_iter().map(|(_, index)| (&self.groups[index].0[..], &self.groups[index].1)).collect()
+    pub fn into_order(self) -> Vec<(Vec<Label<'a>>, M)> {
+        let mut groups: Vec<_> = self.groups.into_iter().map(Some).collect();
+        self.kept.into_sorted_vec().into_iter().filter_map(|(_, index)| groups[index].take()).collect()
     }
 }
 

@@ -19,15 +19,16 @@ pub fn defuse(text: &str) -> Cow<'_, str> {
 pub fn push_csv_text(buffer: &mut Vec<u8>, text: &str, separator: u8) {
     let text = defuse(text);
     // Every usual separator is quoted, so that a reader which guesses another one cannot split a formula out of the text.
-    let special =
-        |byte: u8| [b'"', b'\n', b'\r', b',', b';', b'\t', separator].iter().fold(false, |is, &it| is | (byte == it));
-    let any_special = |bytes: &[u8]| bytes.iter().fold(false, |found, &byte| found | special(byte));
-    // Pieces of a fixed length are tested all at once. The last may overlap the one before.
-    let needs_quotes = match text.as_bytes().last_chunk::<16>() {
-        Some(last) => any_special(last) || text.as_bytes().as_chunks::<16>().0.iter().any(|piece| any_special(piece)),
-        None => any_special(text.as_bytes()),
+    static SPECIAL: [bool; 256] = {
+        let (mut special, mut byte) = ([false; 256], 0);
+        while byte < 256 {
+            special[byte] = matches!(byte as u8, b'"' | b'\n' | b'\r' | b',' | b';' | b'\t');
+            byte += 1;
+        }
+        special
     };
-    if !needs_quotes {
+    let is_special = |byte: u8| SPECIAL[usize::from(byte)];
+    if !text.bytes().any(is_special) && (is_special(separator) || !text.as_bytes().contains(&separator)) {
         return buffer.extend_from_slice(text.as_bytes());
     }
     buffer.push(b'"');

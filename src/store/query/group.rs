@@ -8,8 +8,8 @@ use std::ops::Range;
 use foldhash::HashMap;
 
 use super::digest::{Block, Column, Ledger, RunPart, Subject, Text};
+use super::ranking::Ranking;
 use super::select::{Mask, allowed_codes, allows_kind};
-use super::survey::Ranking;
 use super::tally::{Need, Reader, Record, Tally};
 use super::{Field, Filter, Selection, Survey};
 use crate::error::Result;
@@ -111,7 +111,7 @@ impl Survey<'_> {
             let reader = || Reader::new(block, subject, need, run_groups.slots[index].is_some());
             readers.push((stretches.len() > before).then(reader).transpose()?);
         }
-        stretches.sort_unstable_by_key(|stretch| stretch.key);
+        stretches.sort_by_key(|stretch| stretch.key);
 
         let mut labels = vec![Label::Null; by.len()];
         let mut tallies: Vec<Tally> = run_groups.labels.iter().map(|_| Tally::default()).collect();

@@ -3,7 +3,7 @@
 mod digest;
 mod filter;
 mod group;
-mod merge;
+mod ranking;
 mod runs;
 mod sample;
 mod select;

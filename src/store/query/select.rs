@@ -80,8 +80,10 @@ pub(super) fn allowed_codes(block: &Block, filter: &Filter, field: Field) -> Res
     if wanted.is_empty() {
         return Ok(None);
     }
-    let named = block.names(Text::from(field))?.iter().map(|name| wanted.iter().any(|wanted| wanted == name));
-    Ok(Some([false].into_iter().chain(named).collect()))
+    let names = block.names(Text::from(field))?;
+    let mut allowed = vec![false; names.count() + 1];
+    wanted.iter().filter_map(|name| names.code_of(name)).for_each(|code| allowed[code] = true);
+    Ok(Some(allowed))
 }
 
 pub(super) fn allows_kind(filter: &Filter, code: i64) -> bool {

@@ -2,8 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use super::digest::{Block, Names, Text, error_identity};
-use super::merge::merge;
+use super::digest::{Block, Text, error_identity};
+use super::ranking::Ranking;
 use super::{Field, Filter, Selection};
 use crate::error::Result;
 use crate::model::id::RunId;
@@ -14,14 +14,6 @@ use crate::store::{Detail, RunKey, Store};
 pub struct Survey<'s> {
     pub(super) store: &'s Store,
     pub(super) blocks: Vec<Block<'s>>,
-}
-
-/// The distinct names of all blocks, in byte order.
-pub(super) struct Ranking<'a> {
-    /// By rank. Rank 0 is NULL.
-    pub names: Vec<Option<&'a str>>,
-    /// By block, then by that block's code.
-    pub ranks: Vec<Vec<u32>>,
 }
 
 impl Store {
@@ -88,19 +80,6 @@ impl Survey<'_> {
         for (index, block) in self.blocks.iter().enumerate() {
             lists.push(wanted(index).then(|| block.names(text)).transpose()?);
         }
-        let counts = lists.iter().map(|names| names.map_or(0, Names::count));
-        let mut names = Vec::with_capacity(1 + counts.clone().sum::<usize>());
-        let mut ranks: Vec<Vec<u32>> = counts.map(|count| Vec::with_capacity(1 + count)).collect();
-        names.push(None);
-        ranks.iter_mut().for_each(|ranks| ranks.push(0));
-        let (blocks, lists): (Vec<usize>, _) =
-            lists.into_iter().enumerate().filter_map(|(block, names)| Some((block, names?.iter()))).unzip();
-        merge(lists, |name, list| {
-            if names.last() != Some(&Some(name)) {
-                names.push(Some(name));
-            }
-            ranks[blocks[list]].push(names.len() as u32 - 1);
-        });
-        Ok(Ranking { names, ranks })
+        Ok(Ranking::of(&lists))
     }
 }

@@ -1,1 +1,11 @@
-//! Commands that answer questions about past runs.
+//! `history`, `show`, `durations`, `failures`, `flaky`, `compare` and `report`.
+
+mod cache;
+mod compare;
+mod filters;
+mod fixture;
+mod naive;
+mod report;
+mod show;
+mod statistics;
+mod tables;

@@ -89,9 +89,28 @@ impl Names {
         self.offsets.index(0)
     }
 
+    #[inline]
+    pub fn get(&self, code: usize) -> &str {
+        self.text.get(self.offsets.span(code)).unwrap_or_default()
+    }
+
     /// Every name, from code 1.
     pub fn iter(&self) -> impl Iterator<Item = &str> {
-        (1..=self.count()).map(|code| self.text.get(self.offsets.span(code)).unwrap_or_default())
+        (1..=self.count()).map(|code| self.get(code))
+    }
+
+    /// The code of the first name that is not before `name`.
+    pub fn first_from(&self, name: &str) -> usize {
+        let (mut low, mut high) = (1, self.count() + 1);
+        while low < high {
+            let middle = low.midpoint(high);
+            (low, high) = if self.get(middle) < name { (middle + 1, high) } else { (low, middle) };
+        }
+        low
+    }
+
+    pub fn code_of(&self, name: &str) -> Option<usize> {
+        Some(self.first_from(name)).filter(|&code| code <= self.count() && self.get(code) == name)
     }
 }
 

@@ -1,0 +1,123 @@
+//! The statistics cache never changes an answer, and never gets in the way.
+
+use fastrand::Rng;
+use pipeline_history::model::run::Run;
+use pipeline_history::store::{Detail, RunKey};
+
+use super::fixture::{History, NOW, begin, change, random_run, time};
+use super::naive::{FILTERS, Naive};
+
+fn cached_blocks(history: &History) -> u32 {
+    history.connection().query_row("SELECT count(*) FROM digest WHERE id % 100 = 0", [], |row| row.get(0)).unwrap()
+}
+
+/// The runs as the tables have them now.
+fn stored(history: &History) -> Vec<(RunKey, Run)> {
+    let (connection, store) = (history.connection(), history.store());
+    let mut statement = connection.prepare("SELECT id FROM run ORDER BY id").unwrap();
+    let keys = statement.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap);
+    keys.map(|key| (key, store.load(key, Detail::Whole).unwrap())).collect()
+}
+
+fn add(history: &History, random: &mut Rng, count: usize) {
+    history.add(&(0..count).map(|_| random_run(random)).collect::<Vec<_>>());
+}
+
+/// Moves the next key on, so that a few runs span many blocks.
+fn skip_keys(history: &History, count: i64) {
+    let mut run = begin("ci", &[], time(NOW));
+    run.events.clear();
+    let key = history.add(&[run])[0];
+    history.connection().execute("UPDATE run SET id = id + ? WHERE id = ?", (count, key)).unwrap();
+}
+
+fn delete(history: &History, from: RunKey, to: RunKey) {
+    for (table, key) in [("run", "id"), ("step", "run"), ("attempt", "run"), ("check_result", "run"), ("event", "run")]
+    {
+        history.connection().execute(&format!("DELETE FROM {table} WHERE {key} BETWEEN ? AND ?"), (from, to)).unwrap();
+    }
+}
+
+fn update(history: &History, key: RunKey, random: &mut Rng) {
+    let store = history.store();
+    let writer = store.write().unwrap();
+    let mut run = writer.load(key, Detail::Attempts).unwrap();
+    let before = run.steps.clone();
+    if !before.is_empty() {
+        (0..4).for_each(|_| change(&mut run, random));
+        writer.update(key, &before, &run).unwrap();
+        writer.commit().unwrap();
+    }
+}
+
+#[test]
+fn answers_equal_a_plain_scan_after_random_writes_imports_and_deletions() {
+    let mut random = Rng::with_seed(3);
+    let history = History::of(&[]);
+    for _ in 0..3 {
+        add(&history, &mut random, 60);
+        skip_keys(&history, 8100);
+    }
+    let mut rounds_with_a_cache = 0;
+    for round in 0..32 {
+        let runs = stored(&history);
+        let place = random.usize(0..runs.len());
+        let (key, run) = &runs[place];
+        match round % 8 {
+            0 => add(&history, &mut random, 40),
+            1 | 2 => update(&history, *key, &mut random),
+            3 => delete(&history, *key, runs[(place + 20).min(runs.len() - 1)].0),
+            // A later export of a run takes its place.
+            4 => {
+                delete(&history, *key, *key);
+                history.add(&[Run { run_id: run.run_id, imported: true, ..random_run(&mut random) }]);
+                history.store().refresh_statistics();
+            }
+            // The keys of the newest runs are given out again.
+            5 => {
+                delete(&history, runs[runs.len() - 70].0, RunKey(i64::MAX));
+                add(&history, &mut random, 90);
+            }
+            6 => skip_keys(&history, random.i64(300..9000)),
+            _ => drop(history.connection().execute("DELETE FROM digest WHERE id % 7 = ?", [random.u32(0..7)])),
+        }
+        let runs: Vec<_> = stored(&history).into_iter().map(|(_, run)| run).collect();
+        let all = Naive::new(&runs, "");
+        all.agrees(&history, "durations", "pipeline,step");
+        all.agrees(&history, "failures", "type,code");
+        let some = Naive::new(&runs, FILTERS[round % FILTERS.len()]);
+        some.agrees(&history, "failures", "week,user");
+        some.agrees(&history, "flaky", "check");
+        rounds_with_a_cache += u32::from(cached_blocks(&history) >= 2);
+    }
+    assert!(rounds_with_a_cache >= 24, "{rounds_with_a_cache}");
+}
+
+#[test]
+fn a_query_neither_waits_for_a_writer_nor_needs_to_write() {
+    let mut random = Rng::with_seed(4);
+    let runs: Vec<_> = (0..400).map(|_| random_run(&mut random)).collect();
+    let (history, naive) = (History::of(&runs), Naive::new(&runs, ""));
+    let store = history.store();
+    let writer = store.write().unwrap();
+    naive.agrees(&history, "durations", "step");
+    assert_eq!(cached_blocks(&history), 0);
+
+    drop(writer);
+    naive.agrees(&history, "durations", "step");
+    assert_eq!(cached_blocks(&history), 1);
+
+    history.connection().execute("UPDATE digest SET data = x'ff'", []).unwrap();
+    naive.agrees(&history, "durations", "step");
+}
+
+#[test]
+fn the_names_of_deleted_runs_leave_the_cache() {
+    let history = History::of(&[]);
+    add(&history, &mut Rng::with_seed(5), 400);
+    history.store().refresh_statistics();
+    assert_eq!(cached_blocks(&history), 1);
+    delete(&history, RunKey(0), RunKey(390));
+    history.store().refresh_statistics();
+    assert!(!history.connection().prepare("SELECT 1 FROM digest").unwrap().exists([]).unwrap());
+}
