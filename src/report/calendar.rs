@@ -1,21 +1,28 @@
 //! Local days, weeks and months. Days are not all 24 hours long.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use chrono::{DateTime, Datelike, Days, Local, Months, NaiveDate, NaiveTime, TimeDelta, TimeZone};
+use chrono::{DateTime, Datelike, Days, Local, Months, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, TimeZone};
 
 use crate::model::time::{Millis, Timestamp};
 
 /// The first instant of a local date. Where clocks jump over midnight, that is the end of the jump.
 pub fn start_of(date: NaiveDate) -> Timestamp {
     let midnight = date.and_time(NaiveTime::MIN);
-    let first = (0..=96).find_map(|quarters| {
-        let time = Local.from_local_datetime(&midnight.checked_add_signed(TimeDelta::minutes(15 * quarters))?);
-        Some(time.earliest()?.min(time.latest()?).timestamp_millis())
-    });
-    Timestamp(first.unwrap_or_else(|| midnight.and_utc().timestamp_millis()))
+    let later = |quarters: i64| midnight.checked_add_signed(TimeDelta::minutes(15 * quarters));
+    let first = (0..=96).find_map(|quarters| instants(later(quarters)?).first().copied());
+    first.unwrap_or_else(|| Timestamp(midnight.and_utc().timestamp_millis()))
+}
+
+/// When the local clock shows `time`, in order: once or, as clocks change, twice or never.
+pub fn instants(time: NaiveDateTime) -> Vec<Timestamp> {
+    let found = Local.from_local_datetime(&time);
+    // At the very edge of a change chrono also offers an instant at which the clock has just left that time.
+    let shows_it = |instant: &DateTime<Local>| Local.from_utc_datetime(&instant.naive_utc()).naive_local() == time;
+    let found = [found.earliest(), found.latest()].into_iter().flatten().filter(shows_it);
+    found.map(|instant| Timestamp(instant.timestamp_millis())).collect::<BTreeSet<_>>().into_iter().collect()
 }
 
 pub fn day(date: NaiveDate) -> Range<Timestamp> {

@@ -10,7 +10,7 @@ use crate::cli::{Environment, remark};
 use crate::error::{Error, Result};
 use crate::report::stats::trend::Trend;
 use crate::report::stats::{By, Captions, Grouping, Measure, Ranked, Sink};
-use crate::report::table::{Cell, Format, TableWriter, TerminalTable};
+use crate::report::table::{Cell, Format, TerminalTable};
 use crate::store::query::{Filter, Label, Selection, Survey};
 
 const SCREENFUL: usize = 40;
@@ -70,43 +70,51 @@ fn print_data<'a, M: Measure>(
 ) -> Result<usize> {
     let labels: Vec<_> = grouping.by().iter().map(|by| by.column()).collect();
     let columns: Vec<_> = labels.iter().map(String::as_str).chain(M::COLUMNS.iter().copied()).collect();
-    let (width, mut captions) = (grouping.by().len(), Captions::new(grouping));
-    let (sender, batches) = mpsc::sync_channel::<(Vec<Label>, Vec<M>)>(8);
-    let write = move || {
-        let mut rows = output::rows(format, &columns);
-        for (labels, measures) in batches {
-            for (labels, figures) in labels.chunks(width).zip(&measures) {
-                let mut row = captions.row(labels);
-                figures.cells(&mut row);
-                rows.row(&row)?;
-            }
-        }
-        Ok(rows)
+    let (mut rows, mut captions) = (output::rows(format, &columns), Captions::new(grouping));
+    let write = |labels: &[Label], figures: &M| {
+        let mut row = captions.row(labels);
+        figures.cells(&mut row);
+        rows.row(&row)
     };
-    // Writing rows takes about as long as finding them.
+    write_meanwhile(grouping, write, |sink| match limit {
+        None => measure(sink),
+        Some(limit) => {
+            let first = Ranked::of(grouping, limit, measure)?.into_order();
+            first.into_iter().for_each(|(labels, figures)| sink(&labels, figures));
+            Ok(())
+        }
+    })?;
+    rows.finish()
+}
+
+/// Hands the groups to `write` on a second thread, since writing them takes about as long as finding them.
+fn write_meanwhile<'a, M: Measure>(
+    grouping: &Grouping,
+    mut write: impl FnMut(&[Label], &M) -> Result<()> + Send,
+    measure: impl FnOnce(Sink<'_, 'a, M>) -> Result<()>,
+) -> Result<()> {
+    let width = grouping.by().len();
+    let empty = || (Vec::with_capacity(BATCH * width), Vec::with_capacity(BATCH));
     thread::scope(|scope| {
-        let (found, complete) = mpsc::channel();
+        let (sender, batches) = mpsc::sync_channel::<(Vec<Label>, Vec<M>)>(8);
         let writer = thread::Builder::new().spawn_scoped(scope, move || {
-            write().and_then(|rows: TableWriter<_>| if complete.recv().is_ok() { rows.finish() } else { Ok(0) })
+            batches.iter().try_for_each(|(labels, measures)| {
+                // The names lie all over memory. Touching a batch of them first lets the waits overlap.
+let ends = |name: &str| name.bytes().next() < name.bytes().next_back();
+std::hint::black_box(labels.iter().filter_map(|label| label.name()).filter(|name| ends(name)).count());
+labels.chunks(width).zip(&measures).try_for_each(|(labels, figures)| write(labels, figures))
+            })
         })?;
-        let mut batch = (Vec::new(), Vec::new());
-        let mut add = |labels: &[Label<'a>], figures: M| {
+        let mut batch = empty();
+        // A send fails only when the writer has stopped, and joining it gives the reason.
+        measure(&mut |labels, figures| {
             batch.0.extend_from_slice(labels);
             batch.1.push(figures);
             if batch.1.len() == BATCH {
-                // If the writer has stopped, joining it gives the reason.
-                let _ = sender
-                    .send(mem::replace(&mut batch, (Vec::with_capacity(BATCH * width), Vec::with_capacity(BATCH))));
+                let _ = sender.send(mem::replace(&mut batch, empty()));
             }
-        };
-        match limit {
-            None => measure(&mut add)?,
-            Some(limit) => Ranked::of(grouping, limit, measure)?
-                .into_order()
-                .into_iter()
-                .for_each(|(labels, figures)| add(&labels, figures)),
-        }
-        let _ = (sender.send(batch), found.send(()));
+        })?;
+        let _ = sender.send(batch);
         drop(sender);
         writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })

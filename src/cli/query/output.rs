@@ -1,6 +1,6 @@
 //! Tables on stdout.
 
-use std::io::{self, StdoutLock, Write};
+use std::io::{self, Stdout, Write};
 
 use anstream::{AutoStream, ColorChoice};
 
@@ -18,8 +18,8 @@ pub fn screen() -> Screen {
 }
 
 /// Rows on stdout, in any of the three formats. Call `finish` after the last.
-pub fn rows(format: Format, columns: &[&str]) -> TableWriter<StdoutLock<'static>> {
-    TableWriter::new(io::stdout().lock(), format, columns, screen())
+pub fn rows(format: Format, columns: &[&str]) -> TableWriter<Stdout> {
+    TableWriter::new(io::stdout(), format, columns, screen())
 }
 
 pub fn print_table(table: &TerminalTable) -> Result<()> {

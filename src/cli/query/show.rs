@@ -16,7 +16,7 @@ use crate::store::{Detail, RunKey, Store};
   pipeline show 7f3a9c21 --step test
   pipeline show latest --format json")]
 pub struct Args {
-    /// The first digits of a run's id, or `latest`: the last one started here
+    /// The first digits of a run's id, or `latest`: the last one started in this work tree
     #[arg(default_value = "latest")]
     run: String,
     /// Show only this step's attempts, checks and events
@@ -51,7 +51,7 @@ fn find(store: &Store, run: &str, environment: &Environment) -> Result<RunKey> {
     if !run.eq_ignore_ascii_case("latest") {
         return store.find_run(run);
     }
-    match store.latest_run()? {
+    match store.latest_run(&environment.project()?.tree.to_string_lossy())? {
         Some(key) => Ok(key),
         None => Err(empty::no_history(environment)?),
     }

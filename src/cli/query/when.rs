@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use chrono::{Datelike, Days, Local, Months, NaiveDate, NaiveDateTime, TimeZone, Weekday};
+use chrono::{Datelike, Days,  Months, NaiveDate, NaiveDateTime,  Weekday};
 
 use crate::error::{Error, Result};
 use crate::model::text::shorten;
@@ -35,9 +35,9 @@ pub fn period(text: &str, now: Timestamp) -> Result<Range<Timestamp>> {
         return Ok(calendar::start_of(first)..calendar::start_of(first + Months::new(1)));
     }
     if let Some(local) = local_time(&typed) {
-        return match Local.from_local_datetime(&local).single() {
-            Some(time) => instant(Timestamp(time.timestamp_millis())),
-            None => Err(unclear(
+        return match calendar::instants(local)[..] {
+[time] => instant(time),
+_ => Err(unclear(
                 "is ambiguous: the clocks changed then, so it happened twice or never",
                 "add the offset that you mean, such as +01:00, or Z for UTC",
             )),

@@ -112,12 +112,20 @@ impl Store {
         })
     }
 
-    /// The run that started last, of those that were not imported if there are any.
-    pub fn latest_run(&self) -> Result<Option<RunKey>> {
-        let first = |sql: &str| self.connection.query_row(sql, [], |row| row.get(0)).optional();
-        let newest = format!("SELECT id, imported FROM run ORDER BY started_at DESC, id DESC LIMIT {WALKED}");
-        match first(&format!("SELECT id FROM ({newest}) WHERE NOT imported LIMIT 1"))? {
-            None => Ok(first("SELECT id FROM run ORDER BY imported, started_at DESC, id DESC LIMIT 1")?),
+    /// The run that started last in this work tree; failing that, of those that were not imported; failing that, of all.
+    pub fn latest_run(&self, tree: &str) -> Result<Option<RunKey>> {
+        const NEWEST: &str = "started_at DESC, id DESC";
+        let in_tree =
+            format!("SELECT id FROM live CROSS JOIN run ON id = run WHERE tree = ? ORDER BY {NEWEST} LIMIT 1");
+        if let Some(key) = self.connection.query_row(&in_tree, [tree], |row| row.get(0)).optional()? {
+            return Ok(Some(key));
+        }
+        // The first only saves the second from reading every run.
+        let first = |sql: String| self.connection.query_row(&sql, [], |row| row.get(0)).optional();
+        match first(format!(
+            "SELECT id FROM (SELECT id, imported FROM run ORDER BY {NEWEST} LIMIT {WALKED}) WHERE NOT imported"
+        ))? {
+            None => Ok(first(format!("SELECT id FROM run ORDER BY imported, {NEWEST} LIMIT 1"))?),
             own => Ok(own),
         }
     }

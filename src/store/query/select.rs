@@ -115,8 +115,11 @@ impl Survey<'_> {
             by_names(&mut mask, block, filter, &[(Field::Pipeline, RunPart::Pipeline), (Field::Type, RunPart::Type)])?;
             match allowed_codes(block, filter, Field::Step)? {
                 Some(allowed) if !allowed.contains(&true) => continue,
-                Some(_) => {
-                    self.by_sql(&mut mask, block, &Filter { steps: filter.steps.clone(), ..Filter::all(filter.now) })?
+                Some(allowed) => {
+                    let (offsets, names) = block.steps()?;
+                    mask.narrow(block, |run| {
+                        offsets.span(run).any(|step| allowed.get(names.index(step)) == Some(&true))
+                    });
                 }
                 None => {}
             }
@@ -154,19 +157,12 @@ impl Survey<'_> {
         // Nearly every run has its own commit and session, so copying those into blocks would save little.
         let rest =
             Filter { commits: filter.commits.clone(), sessions: filter.sessions.clone(), ..Filter::all(filter.now) };
-        self.by_sql(&mut mask, block, &rest)?;
-        Ok(mask)
-    }
-
-    fn by_sql(&self, mask: &mut Mask, block: &Block, filter: &Filter) -> Result<()> {
-        if mask.is_nothing() || filter.is_all() {
-            return Ok(());
+        if !mask.is_nothing() && !rest.is_all() {
+            let mut found = self.store.keys_matching(&rest, &block.keys)?.into_iter().peekable();
+            let keys = block.runs(RunPart::Key)?;
+            mask = Mask::of(block, |run| found.next_if_eq(&keys.get(run)).is_some() && mask.has(run));
         }
-        let found = self.store.keys_matching(filter, &block.keys)?;
-        let mut found = found.into_iter().peekable();
-        let keys = block.runs(RunPart::Key)?;
-        *mask = Mask::of(block, |run| found.next_if_eq(&keys.get(run)).is_some() && mask.has(run));
-        Ok(())
+        Ok(mask)
     }
 }
 

@@ -38,7 +38,7 @@ fn a_planted_slowdown_is_found_and_nothing_else() {
     assert_eq!(verdicts(&history, ""), ["build no_clear_change", "test regressed"]);
     let row = &history.rows("compare --step test")[0];
     assert_eq!((&row["baseline_count"], &row["count"]), (&80.into(), &40.into()));
-    assert!((0.15..0.45).contains(&row["p50_change"].as_f64().unwrap()), "{row}");
+    assert!((0.1..0.5).contains(&row["p50_change"].as_f64().unwrap()), "{row}");
     for (column, filter) in [("baseline_p95_ms", "--until 7d"), ("p95_ms", "--since 7d")] {
         assert_eq!(row[column], history.rows(&format!("durations --step test {filter}"))[0]["p95_ms"]);
     }

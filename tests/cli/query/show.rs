@@ -9,7 +9,7 @@ use pipeline_history::model::verdict::Outcome;
 use serde_json::json;
 
 use super::fixture::{History, NOW, attempt, begin, check, column, error, quick_run, stamp, time};
-use crate::support::assert_has;
+use crate::support::{Sandbox, assert_has};
 
 /// Blocked once, taken over by another session, and then left to expire.
 fn eventful_run() -> Run {
@@ -110,6 +110,17 @@ fn the_latest_run_is_one_that_was_recorded_here() {
     assert_has(&history.ask("show").ok().stdout, &imported.run_id.to_string());
     history.add(&[eventful_run(), quick_run(time("2027-01-01T00:00:00Z"), 5)]);
     assert_has(&history.ask("show latest").ok().stdout, "7f3a9c21");
+}
+
+#[test]
+fn each_work_tree_has_its_own_latest_run() {
+    let sandbox = Sandbox::new();
+    sandbox.git(&["worktree", "add", "-q", "../other"]);
+    let trees = [sandbox.root.clone(), sandbox.home.join("other")];
+    let ids = trees.each_ref().map(|tree| sandbox.pipeline(&["start"]).within(tree).ok().stdout);
+    for (tree, id) in trees.iter().zip(ids) {
+        assert_has(&sandbox.pipeline(&["show"]).within(tree).ok().stdout, id.trim());
+    }
 }
 
 #[test]

@@ -13,7 +13,7 @@ use crate::store::query::Field;
 use crate::store::{Store, failure};
 
 /// Raise this with any change to the parts or their meaning. Blocks in another format are built again.
-const FORMAT: i64 = 1;
+const FORMAT: i64 = 2;
 
 /// The dictionaries. Columns hold their codes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, EnumCount, VariantArray)]
@@ -102,9 +102,9 @@ pub enum Ledger {
     Code,
 }
 
-// Parts are numbered: the header, the dictionaries, the runs' columns and then each ledger's.
+// Parts are numbered: the header, the dictionaries, the runs' columns, each ledger's, and the two of `Block::steps`.
 const FIRST_COLUMN: usize = 1 + Text::COUNT;
-const COLUMNS: usize = RunPart::COUNT + Subject::COUNT * Ledger::COUNT;
+const COLUMNS: usize = RunPart::COUNT + Subject::COUNT * Ledger::COUNT + 2;
 
 #[derive(Debug, Clone)]
 pub struct Header {
@@ -162,6 +162,11 @@ impl<'s> Block<'s> {
 
     pub fn ledger(&self, subject: Subject, part: Ledger) -> Result<&Column> {
         self.column(RunPart::COUNT + subject as usize * Ledger::COUNT + part as usize)
+    }
+
+    /// Offsets for each run, and the codes of its steps' names.
+    pub fn steps(&self) -> Result<(&Column, &Column)> {
+        Ok((self.column(COLUMNS - 2)?, self.column(COLUMNS - 1)?))
     }
 
     /// A block that had to be built keeps its parts, as building is slow.

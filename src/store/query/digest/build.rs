@@ -43,6 +43,7 @@ pub fn block(store: &Store, keys: &RangeInclusive<i64>) -> Result<Built> {
     let mut reader = Reader { store, keys, names: Default::default(), places: HashMap::default() };
     let mut runs = reader.runs()?;
     let mut ledgers = [reader.attempts()?, reader.checks()?];
+    let mut steps = reader.steps()?;
 
     let (mut parts, codes): (Vec<_>, Vec<_>) = reader.names.iter().map(Dictionary::sorted).unzip();
     let recode = |value: &mut i64, text: Text| *value = codes[text as usize][*value as usize];
@@ -51,6 +52,7 @@ pub fn block(store: &Store, keys: &RangeInclusive<i64>) -> Result<Built> {
             recode(&mut run[part as usize], text);
         }
     }
+    steps.iter_mut().for_each(|(_, name)| recode(name, Text::Step));
     for entry in ledgers.iter_mut().flatten() {
         recode(&mut entry.step, Text::Step);
         recode(&mut entry.check, Text::Check);
@@ -59,6 +61,8 @@ pub fn block(store: &Store, keys: &RangeInclusive<i64>) -> Result<Built> {
 
     parts.extend(RunPart::VARIANTS.iter().map(|&part| Column::encode(runs.iter().map(|run| run[part as usize]))));
     let series = ledgers.map(|entries| encode_ledger(&runs, &entries, &mut parts));
+    parts.push(Column::encode((0..=runs.len()).map(|run| steps.partition_point(|step| step.0 < run) as i64)));
+    parts.push(Column::encode(steps.iter().map(|step| step.1)));
     let starts = || runs.iter().map(|run| Timestamp(run[RunPart::StartedAt as usize]));
     let starts = starts().min().unwrap_or_default()..=starts().max().unwrap_or_default();
     let header = Header { runs: runs.len(), starts, series };
@@ -193,13 +197,19 @@ impl Reader<'_> {
             entries.push(entry);
             Ok(())
         })?;
-        // Steps that never ended are known names all the same.
-        let sql = "SELECT name FROM step WHERE run BETWEEN ? AND ?";
-        each_row(self.store, self.keys, sql, |row| {
-            self.names[Text::Step as usize].code(text_at(row, 0)?);
+        Ok(entries)
+    }
+
+    /// The place of each step's run, and its name.
+    fn steps(&mut self) -> Result<Vec<(usize, i64)>> {
+        let mut steps = Vec::new();
+        each_row(self.store, self.keys, "SELECT run, name FROM step WHERE run BETWEEN ? AND ? ORDER BY run", |row| {
+            if let Some(&run) = self.places.get(&row.get(0)?) {
+                steps.push((run, self.names[Text::Step as usize].code(text_at(row, 1)?)));
+            }
             Ok(())
         })?;
-        Ok(entries)
+        Ok(steps)
     }
 
     fn checks(&mut self) -> Result<Vec<Entry>> {
