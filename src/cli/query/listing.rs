@@ -100,9 +100,9 @@ fn write_meanwhile<'a, M: Measure>(
         let writer = thread::Builder::new().spawn_scoped(scope, move || {
             batches.iter().try_for_each(|(labels, measures)| {
                 // The names lie all over memory. Touching a batch of them first lets the waits overlap.
-let ends = |name: &str| name.bytes().next() < name.bytes().next_back();
-std::hint::black_box(labels.iter().filter_map(|label| label.name()).filter(|name| ends(name)).count());
-labels.chunks(width).zip(&measures).try_for_each(|(labels, figures)| write(labels, figures))
+                let ends = |name: &str| name.bytes().next() < name.bytes().next_back();
+                std::hint::black_box(labels.iter().filter_map(|label| label.name()).filter(|name| ends(name)).count());
+                labels.chunks(width).zip(&measures).try_for_each(|(labels, figures)| write(labels, figures))
             })
         })?;
         let mut batch = empty();

@@ -6,9 +6,9 @@ use std::path::{Path, PathBuf};
 use super::empty;
 use super::filters::FilterArgs;
 use crate::cli::environment::now;
+use crate::cli::transfer::destination;
 use crate::cli::{Environment, remark};
 use crate::error::Result;
-use crate::project::text;
 use crate::report::html::Report;
 
 /// Write a self-contained HTML report, with charts
@@ -26,13 +26,17 @@ pub struct Args {
 
 pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     let filter = args.filters.build(now())?;
+    let default = io::stdout().is_terminal().then_some(Path::new("pipeline-report.html"));
+    let path = args.output.as_deref().or(default).filter(|path| *path != Path::new("-"));
+    if let Some(path) = path {
+        destination::check(path, &environment.history_path()?)?;
+    }
     let store = environment.history()?;
     let report = Report::gather(store.as_ref(), &filter)?;
     let html = report.html()?;
-    let default = io::stdout().is_terminal().then_some(Path::new("pipeline-report.html"));
-    match args.output.as_deref().or(default).filter(|path| *path != Path::new("-")) {
+    match path {
         Some(path) => {
-            text::replace(path, |file| Ok(file.write_all(html.as_bytes())?))?;
+            destination::write(path, |write| write(html.as_bytes()))?;
             remark(format_args!("wrote {}", path.display()));
         }
         None => io::stdout().write_all(html.as_bytes())?,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use chrono::{Datelike, Days,  Months, NaiveDate, NaiveDateTime,  Weekday};
+use chrono::{Datelike, Days, Months, NaiveDate, NaiveDateTime, Weekday};
 
 use crate::error::{Error, Result};
 use crate::model::text::shorten;
@@ -36,8 +36,8 @@ pub fn period(text: &str, now: Timestamp) -> Result<Range<Timestamp>> {
     }
     if let Some(local) = local_time(&typed) {
         return match calendar::instants(local)[..] {
-[time] => instant(time),
-_ => Err(unclear(
+            [time] => instant(time),
+            _ => Err(unclear(
                 "is ambiguous: the clocks changed then, so it happened twice or never",
                 "add the offset that you mean, such as +01:00, or Z for UTC",
             )),
