@@ -13,7 +13,7 @@ use crate::setup::doctor::{self, Finding, Level};
 
 /// Check the installation, settings, skills and history, and say how to fix what is wrong
 ///
-/// Changes nothing and runs no checks. Exits 1 if something is broken; warnings alone exit 0.
+/// Runs none of your checks. Exits 1 if something is broken; warnings alone exit 0.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:\n  pipeline doctor")]
 pub struct Args {}
