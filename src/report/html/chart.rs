@@ -82,7 +82,7 @@ impl Chart {
         let (mut dates, mut free_from) = (Vec::new(), 0.0);
         for (index, (place, name)) in slots.iter().enumerate() {
             let is_last = index + 1 == slots.len();
-            if is_last || (*place >= free_from && *place <= 0.68) {
+            if is_last || (*place >= free_from && *place <= 0.7) {
                 let anchor = if *place == 0.0 {
                     "start"
                 } else if *place == 1.0 {
