@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
-
+use super::yaml::{self, Node};
 use super::{Project, text};
 use crate::error::{Error, Result};
 use crate::model::ralph::State;
@@ -66,23 +65,19 @@ impl Spec {
 fn specs_directory(base: &Path) -> Result<Option<PathBuf>> {
     let path = base.join(".claude/ralph-specum.local.md");
     let text = text::read(&path, LIMIT)?.unwrap_or_default();
-    let mut lines = text.lines().skip_while(|line| line.trim().is_empty());
-    let mut settings = Value::Null;
-    if lines.next().is_some_and(|line| line.trim() == "---") {
-        let frontmatter: Vec<_> = lines.take_while(|line| line.trim() != "---").collect();
-        settings = serde_saphyr::from_str(&frontmatter.join("\n"))
-            .map_err(|error| Error::new(error.to_string()).at(path.display()))?;
+    let mut lines = text.lines().enumerate().skip_while(|(_, line)| line.trim() != "---");
+    let first_line = lines.next().map_or(1, |(index, _)| index + 2);
+    let frontmatter: Vec<_> = lines.map(|(_, line)| line).take_while(|line| line.trim() != "---").collect();
+    let read = || {
+        let settings = yaml::parse(&frontmatter.join("\n"), first_line)?;
+        let listed = settings.get("specs_dirs").map(Node::one_or_many).unwrap_or_default().iter();
+        let existing = listed.filter_map(|entry| Some(base.join(entry.text().ok()?))).find(|entry| entry.is_dir());
+        let enabled = settings.read("enabled", Node::flag)?.unwrap_or(true);
+        Ok(enabled.then(|| existing.unwrap_or_else(|| base.join("specs"))))
+    };
+    if frontmatter.is_empty() {
+        Ok(Some(base.join("specs")))
+    } else {
+        read().map_err(|error: Error| error.at(path.display()))
     }
-    if settings["enabled"] == false
-        || settings["enabled"].as_str().is_some_and(|text| text.eq_ignore_ascii_case("false"))
-    {
-        return Ok(None);
-    }
-    let listed = settings["specs_dirs"].as_array().into_iter().flatten().filter_map(Value::as_str);
-    Ok(Some(
-        listed
-            .map(|directory| base.join(directory))
-            .find(|directory| directory.is_dir())
-            .unwrap_or_else(|| base.join("specs")),
-    ))
 }
