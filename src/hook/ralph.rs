@@ -51,17 +51,7 @@ pub fn note_invocation(tracker: &Tracker, command: &str, payload: &Payload) -> R
     tracker.update(|ledger| {
         let slot =
             ledger.invoke_ralph(current.as_ref().map(|files| &files.spec), current.as_ref().and_then(Loop::list))?;
-        if let Some(files) = &current {
-            let stamp = ledger.stamp();
-            // Asking for the loop again is how a person carries on after Esc. A limit still needs `resume`.
-            if ledger[slot].control.pause == Some(PauseCause::Person)
-                && payload.hook_event_name.as_deref() == Some("UserPromptExpansion")
-            {
-                ledger[slot].unpause(Some("a person invoked the loop"), stamp);
-            }
-            files.note_progress(ledger, slot)?;
-        }
-        Ok(())
+        current.as_ref().map_or(Ok(()), |files| files.note_progress(ledger, slot))
     })
 }
 

@@ -77,7 +77,7 @@ pub fn interrupted(tracker: &Tracker) -> Result<Reply> {
             let tracked = &mut ledger[slot];
             // While smart-ralph is still asking about a new spec there is no loop to be dragged into.
             if !tracked.run.steps.is_empty() || tracked.control.counts.blocks > 0 {
-                tracked.pause(PauseCause::Person, "a person interrupted the agent".to_owned(), stamp);
+                tracked.pause(PauseCause::Interrupted, "a person interrupted the agent".to_owned(), stamp);
                 reply.tell(&super::report::paused(tracked));
             }
         }

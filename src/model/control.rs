@@ -82,7 +82,9 @@ pub struct Ralph {
 pub enum PauseCause {
     /// The agent has a question. A person's next prompt ends it.
     Asked,
-    /// A person pressed Esc or ran `pause`.
+    /// A person pressed Esc. Asking for the loop again ends it.
+    Interrupted,
+    /// A person ran `pause`.
     Person,
     /// A limit was reached, or the gate cannot be trusted. Only `resume` ends it.
     Halted,
@@ -196,6 +198,14 @@ impl Tracked {
         if self.control.pause.take().is_some() {
             self.control.released = None;
             self.run.set_status(RunStatus::Running, why.map(str::to_owned), stamp);
+        }
+    }
+
+    /// Starting a loop again is how a person carries on after Esc. Any other pause stands.
+    pub fn restart(&mut self, stamp: Stamp) {
+        self.adopt(stamp);
+        if self.control.pause == Some(PauseCause::Interrupted) {
+            self.unpause(Some("the loop was started again"), stamp);
         }
     }
 

@@ -138,7 +138,7 @@ impl StateFile {
 
     /// The file as a run of its own. The same run always gets the same id.
     pub fn to_run(&self, now: Timestamp) -> Run {
-        let names: Vec<_> = self.steps.iter().map(|step| &step.name).collect();
+        let names: std::collections::BTreeSet<_> = self.steps.iter().map(|step| &step.name).collect();
         let identity = match self.start_time {
             Some(start) => format!("{start} {:?} {names:?}", self.project_type),
             None => self.text(),

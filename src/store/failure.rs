@@ -7,7 +7,7 @@ use crate::error::Error;
 /// Nothing ever writes over a damaged file, so the person decides what becomes of it.
 pub fn damaged(cause: impl std::fmt::Display) -> Error {
     Error::new(format!("the history database is damaged ({cause})")).detail("it has been left as it is; `pipeline db path` prints where").hint(
-        "move it away, then put a backup in its place, or salvage it with `sqlite3 OLD .recover | sqlite3 NEW`; with nothing there, a new history begins",
+        "move it away, then put a backup in its place, or save what can be read with `pipeline --db OLD export history --salvage | pipeline import -`; with nothing there, a new history begins",
     )
 }
 

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 
 pub struct Store {
     pub(super) connection: Connection,
-    path: PathBuf,
+    pub(super) path: PathBuf,
 }
 
 impl Store {

@@ -2,6 +2,7 @@
 
 use rusqlite::params;
 
+use super::inserts::Inserts;
 use super::values::Json;
 use super::{RunKey, Writer};
 use crate::error::Result;
@@ -10,10 +11,33 @@ use crate::model::run::{Run, Step};
 impl Writer<'_> {
     /// Stores a run that the database does not have.
     pub fn insert(&self, run: &Run) -> Result<RunKey> {
+        Ok(self.insert_all(std::slice::from_ref(run))?[0])
+    }
+
+    /// Like `insert` for each, and quicker.
+    pub fn insert_all(&self, runs: &[Run]) -> Result<Vec<RunKey>> {
+        // With FAIL, SQLite keeps no copy of the pages to undo one statement by. An error ends the whole transaction anyway.
+        let table = |head, rows: fn(&Run) -> usize| Inserts::new(&self.connection, head, runs.iter().map(rows).sum());
+        let mut steps = table("INSERT OR FAIL INTO step", |run| run.steps.len());
+        let mut attempts =
+            table("INSERT OR FAIL INTO attempt", |run| run.steps.iter().map(|step| step.attempts.len()).sum());
+        let mut checks = table("INSERT OR FAIL INTO check_result", |run| run.checks.len());
+        let mut events = table("INSERT OR FAIL INTO event", |run| run.events.len());
+        let insert = |run: &Run| {
+            let key = self.insert_row(run)?;
+            save_steps(&mut steps, &mut attempts, key, &[], &run.steps)?;
+            append_checks(&mut checks, key, run, 0)?;
+            append_events(&mut events, key, run, 0)?;
+            Ok(key)
+        };
+        runs.iter().map(insert).collect()
+    }
+
+    fn insert_row(&self, run: &Run) -> Result<RunKey> {
         let sql = "INSERT INTO run (status, reason, ended_at, updated_at, expires_at, paused_at, paused_ms, session_id, label, project_type,
                                     started_at, kind, observed, imported, uuid, pipeline, user, project, branch, revision)
                    VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-        let key = RunKey(self.connection.prepare_cached(sql)?.insert(params![
+        Ok(RunKey(self.connection.prepare_cached(sql)?.insert(params![
             run.status,
             run.reason,
             run.ended_at,
@@ -34,11 +58,7 @@ impl Writer<'_> {
             run.project,
             run.branch,
             run.commit,
-        ])?);
-        self.save_steps(key, &[], &run.steps)?;
-        self.append_checks(key, run, 0)?;
-        self.append_events(key, run, 0)?;
-        Ok(key)
+        ])?))
     }
 
     /// Stores what has changed since the run was loaded with the steps `before`, and appends its check results and events.
@@ -58,106 +78,102 @@ impl Writer<'_> {
             run.project_type,
             key,
         ])?;
-        self.save_steps(key, before, &run.steps)?;
+        let table = |head| Inserts::new(&self.connection, head, 0);
+        save_steps(&mut table("REPLACE INTO step"), &mut table("REPLACE INTO attempt"), key, before, &run.steps)?;
         let next = |table: &str| {
             let sql = format!("SELECT max(seq) FROM {table} WHERE run = ?");
             self.connection.query_row(&sql, [key], |row| Ok(row.get::<_, Option<u32>>(0)?.map_or(0, |last| last + 1)))
         };
         if !run.checks.is_empty() {
-            self.append_checks(key, run, next("check_result")?)?;
+            append_checks(&mut table("INSERT INTO check_result"), key, run, next("check_result")?)?;
         }
-        self.append_events(key, run, next("event")?)
+        append_events(&mut table("INSERT INTO event"), key, run, next("event")?)
     }
+}
 
-    fn save_steps(&self, key: RunKey, before: &[Step], steps: &[Step]) -> Result<()> {
-        for (position, step) in (0u32..).zip(steps) {
-            let old = before.get(position as usize);
-            if old == Some(step) {
+fn save_steps(
+    step_rows: &mut Inserts,
+    attempt_rows: &mut Inserts,
+    key: RunKey,
+    before: &[Step],
+    steps: &[Step],
+) -> Result<()> {
+    for (position, step) in (0u32..).zip(steps) {
+        let old = before.get(position as usize);
+        if old == Some(step) {
+            continue;
+        }
+        step_rows.push(params![key, position, step.status, step.optional, step.name])?;
+        for (seq, attempt) in (0u32..).zip(&step.attempts) {
+            if old.is_some_and(|old| old.name == step.name && old.attempts.get(seq as usize) == Some(attempt)) {
                 continue;
             }
-            self.connection.prepare_cached("REPLACE INTO step VALUES (?, ?, ?, ?, ?)")?.execute((
+            let errors = (!attempt.errors.is_empty()).then_some(Json(&attempt.errors));
+            let metadata = (!attempt.metadata.is_empty()).then_some(Json(&attempt.metadata));
+            attempt_rows.push(params![
                 key,
                 position,
-                step.status,
-                step.optional,
-                &step.name,
-            ))?;
-            let mut statement = self
-                .connection
-                .prepare_cached("REPLACE INTO attempt VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
-            for (seq, attempt) in (0u32..).zip(&step.attempts) {
-                if old.is_some_and(|old| old.name == step.name && old.attempts.get(seq as usize) == Some(attempt)) {
-                    continue;
-                }
-                let errors = (!attempt.errors.is_empty()).then_some(Json(&attempt.errors));
-                let metadata = (!attempt.metadata.is_empty()).then_some(Json(&attempt.metadata));
-                statement.execute(params![
-                    key,
-                    position,
-                    seq,
-                    step.name,
-                    attempt.number,
-                    attempt.status,
-                    attempt.evidence,
-                    attempt.started_at,
-                    attempt.ended_at,
-                    attempt.duration_ms,
-                    attempt.paused_ms,
-                    attempt.reason,
-                    errors,
-                    metadata,
-                ])?;
-            }
-        }
-        Ok(())
-    }
-
-    fn append_checks(&self, key: RunKey, run: &Run, first: u32) -> Result<()> {
-        for (seq, record) in (first..).zip(&run.checks) {
-            let result = &record.result;
-            self.connection
-                .prepare_cached("INSERT INTO check_result VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?
-                .execute(params![
-                    key,
-                    seq,
-                    record.step as u32,
-                    record.attempt,
-                    result.phase,
-                    result.outcome,
-                    result.check_type,
-                    result.name,
-                    result.fingerprint,
-                    result.started_at,
-                    result.duration_ms,
-                    result.exit_code,
-                    result.command,
-                    result.message,
-                    result.output,
-                ])?;
-        }
-        Ok(())
-    }
-
-    fn append_events(&self, key: RunKey, run: &Run, first: u32) -> Result<()> {
-        let mut statement = self.connection.prepare_cached("INSERT INTO event VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
-        for (seq, event) in (first..).zip(&run.events) {
-            let session = match &event.session_id {
-                None => Some(""),
-                own if *own == run.session_id => None,
-                other => other.as_deref(),
-            };
-            statement.execute((
-                key,
                 seq,
-                event.at,
-                event.kind,
-                event.source,
-                event.step.map(|position| position as u32),
-                event.attempt,
-                session,
-                &event.detail,
-            ))?;
+                step.name,
+                attempt.number,
+                attempt.status,
+                attempt.evidence,
+                attempt.started_at,
+                attempt.ended_at,
+                attempt.duration_ms,
+                attempt.paused_ms,
+                attempt.reason,
+                errors,
+                metadata,
+            ])?;
         }
-        Ok(())
     }
+    Ok(())
+}
+
+fn append_checks(rows: &mut Inserts, key: RunKey, run: &Run, first: u32) -> Result<()> {
+    for (seq, record) in (first..).zip(&run.checks) {
+        let result = &record.result;
+        rows.push(params![
+            key,
+            seq,
+            record.step as u32,
+            record.attempt,
+            result.phase,
+            result.outcome,
+            result.check_type,
+            result.name,
+            result.fingerprint,
+            result.started_at,
+            result.duration_ms,
+            result.exit_code,
+            result.command,
+            result.message,
+            result.output,
+        ])?;
+    }
+    Ok(())
+}
+
+fn append_events(rows: &mut Inserts, key: RunKey, run: &Run, first: u32) -> Result<()> {
+    for (seq, event) in (first..).zip(&run.events) {
+        let session = match &event.session_id {
+            None => Some(""),
+            own if *own == run.session_id => None,
+            other => other.as_deref(),
+        };
+        let position = event.step.map(|position| position as u32);
+        rows.push(params![
+            key,
+            seq,
+            event.at,
+            event.kind,
+            event.source,
+            position,
+            event.attempt,
+            session,
+            event.detail
+        ])?;
+    }
+    Ok(())
 }

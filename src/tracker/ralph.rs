@@ -105,7 +105,7 @@ impl Ledger<'_> {
         self.forget_dismissal(&mut slots);
         let existing = slots.into_iter().rfind(|&slot| spec.is_some() || self[slot].owner.as_deref() == caller);
         let slot = existing.unwrap_or_else(|| self.begin_spec(spec, list));
-        self[slot].adopt(stamp);
+        self[slot].restart(stamp);
         Ok(slot)
     }
 

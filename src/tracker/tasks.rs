@@ -53,7 +53,7 @@ impl Tracker {
                     ledger.add(run, Control { role: Role::Tasks { file: name.clone() }, looping: true, ..Control::default() })
                 }
             };
-            ledger[slot].adopt(stamp);
+            ledger[slot].restart(stamp);
             // A session works through one list at a time.
             for other in ledger.open(|owner, control| owner == stamp.session && matches!(control.role, Role::Tasks { .. }))? {
                 if other != slot && stamp.session.is_some() {

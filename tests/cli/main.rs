@@ -1,6 +1,7 @@
 //! Tests of the real binary against a real database. They link into one program, which keeps builds short.
 
 mod checks;
+mod docs;
 mod query;
 mod run;
 mod setup;

@@ -76,7 +76,7 @@ fn merge_parcel(writer: &Writer, parcel: Vec<Record>, tally: &mut Tally) -> Resu
     for Record { run, undated, .. } in parcel {
         // A second account of a run is weighed against the first, which must be stored by then.
         if accepted.iter().any(|other| other.run_id == run.run_id) {
-            std::mem::take(&mut accepted).iter().try_for_each(|run| writer.insert(run).map(drop))?;
+            writer.insert_all(&std::mem::take(&mut accepted))?;
         }
         match writer.held(run.run_id)? {
             None => tally.added += 1,
@@ -95,6 +95,6 @@ fn merge_parcel(writer: &Writer, parcel: Vec<Record>, tally: &mut Tally) -> Resu
         }
         accepted.push(Run { imported: true, ..run });
     }
-    accepted.iter().try_for_each(|run| writer.insert(run).map(drop))?;
+    writer.insert_all(&accepted)?;
     Ok(accepted)
 }

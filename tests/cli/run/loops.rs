@@ -132,8 +132,17 @@ fn esc_pauses_the_loop_past_the_next_answer() {
     project.event("Interrupt", "A", json!({"source": "user"}));
     project.event("UserPromptSubmit", "A", json!({"prompt": "what are you doing?"}));
     assert_has(project.stop("A").allowed(), "interrupted");
-    project.agent("A", "resume");
+    project.agent("A", "start --tasks tasks.md");
     assert!(project.stop("A").blocks());
+}
+
+#[test]
+fn a_persons_pause_holds_against_prompts_and_restarts() {
+    let project = looping(1);
+    project.person("pause");
+    project.event("UserPromptSubmit", "A", json!({"prompt": "hello"}));
+    project.agent("A", "start --tasks tasks.md");
+    assert_has(project.stop("A").allowed(), "paused by a person");
 }
 
 #[test]
