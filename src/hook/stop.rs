@@ -5,12 +5,14 @@ use std::path::Path;
 use super::decide::{self, Demand, Need};
 use super::{Payload, Reply, ralph, report};
 use crate::error::Result;
-use crate::model::conclusion::Conclusion;
+use crate::model::conclusion::{Claim, Conclusion};
 use crate::model::control::{PauseCause, Role};
 use crate::model::event::EventKind;
 use crate::model::limits::AttemptLimit;
 use crate::model::run::{Evidence, RunKind};
 use crate::model::task::TaskList;
+use crate::model::text::shorten;
+use crate::project::skills::Skill;
 use crate::project::transcript;
 use crate::tracker::{Due, Finding, Ledger, Plan, Slot, Tracker};
 
@@ -81,7 +83,7 @@ pub fn main_agent(tracker: &mut Tracker, payload: &Payload) -> Result<Reply> {
 /// Concerns only the skills that this subagent loaded, or was forked for.
 pub fn subagent(tracker: &mut Tracker, agent: &str, payload: &Payload) -> Result<Reply> {
     with_checks(tracker, |ledger, findings| {
-        let forked_for = |skill: &crate::project::skills::Skill| {
+        let forked_for = |skill: &Skill| {
             let directory = payload
                 .agent_transcript_path
                 .as_deref()
@@ -181,10 +183,11 @@ impl<'a, 't> Stop<'a, 't> {
             let Finding { due, verdict } = finding;
             let Some(&slot) = self.runs.iter().find(|&&slot| self.ledger[slot].run.run_id == due.run) else { continue };
             // Somebody else may have ended the attempt, or unticked the task, while the checks ran.
+            let stands = |claim: &Claim| {
+                due.claim.positions.iter().all(|position| claim.positions.binary_search(position).is_ok())
+            };
             if !self.ledger.is_current(slot, finding)
-                || !decide::claims(&self.ledger[slot], self.subagent)
-                    .iter()
-                    .any(|claim| due.claim.positions.iter().all(|position| claim.positions.contains(position)))
+                || !decide::claims(&self.ledger[slot], self.subagent).iter().any(stands)
             {
                 continue;
             }
@@ -203,9 +206,7 @@ impl<'a, 't> Stop<'a, 't> {
                 Conclusion::Retry { failures, of } => self
                     .demands
                     .push((slot, decide::failed_checks(&self.ledger[slot], &due.claim, verdict, failures, of))),
-                Conclusion::Paused => {
-                    self.remarks.push(crate::model::text::shorten(&verdict.explain(), 1500).into_owned())
-                }
+                Conclusion::Paused => self.remarks.push(shorten(&verdict.explain(), 1500).into_owned()),
             }
         }
         Ok(())

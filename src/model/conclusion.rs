@@ -23,6 +23,7 @@ pub enum Conclusion {
 /// Somebody's word that steps are done.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Claim {
+    /// In ascending order.
     pub positions: Vec<usize>,
     /// What stands if no check runs.
     pub evidence: Evidence,

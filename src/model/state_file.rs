@@ -133,6 +133,8 @@ impl StateFile {
             Run::begin(id, RunKind::Steps, self.pipeline.as_deref().unwrap_or(DEFAULT_PIPELINE), steps, stamp);
         run.observed = true;
         run.started_at = self.started_at().unwrap_or(stamp.at);
+        // Agents write local time with a Z, so the start can lie ahead of us. The run must not end before it.
+        run.updated_at = run.updated_at.max(run.started_at);
         run
     }
 

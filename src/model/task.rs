@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::{HashMap, HashMapExt, HashSet};
 
 use super::conclusion::Claim;
 use super::control::{Tick, Tracked};
@@ -114,12 +114,15 @@ impl TaskList {
             }
         }
         // Agents like to add a remark to the line that they tick. Only a task being worked on can have got one.
-        for position in
-            (0..steps.len()).filter(|&position| !taken[position] && steps[position].status == StepStatus::InProgress)
-        {
-            if let Some(index) = (0..found.len())
-                .find(|&index| found[index].is_none() && self.tasks[index].name.starts_with(&steps[position].name))
-            {
+        let worked_on =
+            (0..steps.len()).filter(|&position| !taken[position] && steps[position].status == StepStatus::InProgress);
+        for position in worked_on.take(MOST_OFFERED) {
+            let grown = |task: &Task| {
+                task.name
+                    .strip_prefix(&steps[position].name)
+                    .is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
+            };
+            if let Some(index) = (0..found.len()).find(|&index| found[index].is_none() && grown(&self.tasks[index])) {
                 found[index] = Some(position);
             }
         }
@@ -182,6 +185,7 @@ impl Tracked {
     }
 
     fn drop_missing(&mut self, list: &TaskList, found: &[Option<usize>], stamp: Stamp) {
+        let parents: HashSet<_> = list.parents.iter().map(|parent| split_number(parent).1).collect();
         let mut listed = vec![false; self.run.steps.len()];
         found.iter().flatten().for_each(|&position| listed[position] = true);
         for position in (0..listed.len()).filter(|&position| !listed[position]) {
@@ -192,7 +196,7 @@ impl Tracked {
             {
                 continue;
             }
-            let split = list.parents.iter().any(|parent| split_number(parent).1 == split_number(&step.name).1);
+            let split = parents.contains(split_number(&step.name).1);
             step.optional |= split;
             let reason = if split { "split into subtasks" } else { "removed from the list" };
             self.run.force(position, Action::Skip, Evidence::Claimed, Notes::reason(reason), stamp);

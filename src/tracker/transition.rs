@@ -112,6 +112,9 @@ impl Ledger<'_> {
             },
         };
         let position = self.commandable_step(slot, request.step)?;
+        if request.evidence == Evidence::Executed && self.end_late_exec(slot, position, request)? {
+            return Ok(Progress::Done(Box::new(self.moved(slot, position))));
+        }
         let repeated = self[slot].run.steps[position].status == request.action.target();
         if request.action == Action::Complete && !repeated {
             self[slot].clone().reopen(self.stamp())?;
@@ -128,6 +131,26 @@ impl Ledger<'_> {
         }
         self.apply(slot, position, request.action, request.evidence, request.notes.clone())?;
         Ok(Progress::Done(Box::new(Moved { repeated, ..self.moved(slot, position) })))
+    }
+
+    /// A command can outlast its run. If that only expired, it was not idle after all. If it was cancelled or superseded,
+    /// the attempt ends and the run stays closed. Returns whether the attempt has been dealt with.
+    fn end_late_exec(&mut self, slot: Slot, position: usize, request: &Transition) -> Result<bool> {
+        let (stamp, run) = (self.stamp(), &mut self[slot].run);
+        if run.status == RunStatus::Abandoned && run.has_expired(stamp.at) {
+            (run.status, run.reason, run.ended_at, run.expires_at) = (RunStatus::Running, None, None, None);
+        }
+        if !matches!(run.status, RunStatus::Abandoned | RunStatus::Cancelled) {
+            return Ok(false);
+        }
+        let unchecked = request.action == Action::Complete && !self.gate(slot, Some(position))?.gate.is_empty();
+        let (action, reason) = if unchecked {
+            (Action::Skip, Some("the run closed before its checks ran".to_owned()))
+        } else {
+            (request.action, None)
+        };
+        self[slot].run.force(position, action, request.evidence, Notes { reason, ..request.notes.clone() }, stamp);
+        Ok(true)
     }
 
     /// No open run has the step. That is harmless only if this is the command that closed the last run, again.

@@ -8,6 +8,7 @@ use super::target::Reach;
 use crate::checks::Changes;
 use crate::error::{Error, Result};
 use crate::model::check::Gate;
+use crate::model::control::Tracked;
 use crate::model::run::RunKind;
 use crate::model::verdict::{Phase, Verdict};
 use crate::project::skills;
@@ -18,9 +19,7 @@ impl Tracker {
     pub fn try_checks(&self, name: &str, phase: Phase, files: &[PathBuf]) -> Result<Verdict> {
         let site = self.here()?;
         let (guard, mut work) = self.read(|ledger| {
-            let fits = |tracked: &crate::model::control::Tracked| {
-                tracked.run.kind != RunKind::Tasks && tracked.run.position(name).is_some()
-            };
+            let fits = |tracked: &Tracked| tracked.run.kind != RunKind::Tasks && tracked.run.position(name).is_some();
             let open = ledger.choose(Reach::Free, fits).ok().flatten();
             if let Some((slot, position)) = open.and_then(|slot| Some((slot, ledger[slot].run.position(name)?))) {
                 return Ok((ledger.gate(slot, Some(position))?, ledger.work(slot, position)?));

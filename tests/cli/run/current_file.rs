@@ -111,3 +111,14 @@ fn a_hand_written_file_that_cannot_be_read_is_reported_and_kept() {
     assert_has(&project.pipeline(&["status"]).exits(1).stderr, "use one of pending");
     assert_eq!(project.read(STATE_FILE), by_hand("finished"));
 }
+
+#[test]
+fn a_start_time_in_the_future_gives_no_negative_duration() {
+    let project = Sandbox::plain();
+    project.write(
+        STATE_FILE,
+        json!({"currentRun": {"startTime": "2099-01-01T00:00:00Z", "steps": {"a": "pending"}}}).to_string(),
+    );
+    project.person("start");
+    assert_eq!(project.lines("SELECT duration_ms >= 0 FROM runs WHERE status = 'abandoned'"), ["1"]);
+}

@@ -65,3 +65,13 @@ fn a_signal_reaches_the_command_and_the_failure_is_recorded() {
     assert_eq!(child.wait().unwrap().signal(), Some(15));
     assert_eq!(project.lines("SELECT status, error_code FROM steps"), ["failed SIGNAL_15"]);
 }
+
+#[test]
+fn a_command_that_outlasts_its_run_is_recorded_and_does_not_reopen_it() {
+    let project = Sandbox::plain();
+    project.person("start");
+    project.person("exec validation -- pipeline start");
+    project.person("exec validation -- pipeline cancel");
+    assert_eq!(project.statuses(), ["abandoned", "cancelled"]);
+    assert_eq!(project.lines("SELECT status, evidence FROM steps"), ["completed executed"; 2]);
+}
