@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 /// Fewer than the tasks of the shortest list, so that a loop never runs out.
@@ -31,11 +31,18 @@ pub struct Job {
     files: tempfile::TempDir,
     before: Option<Box<dyn FnMut()>>,
     expected: Option<&'static str>,
+    discard: bool,
 }
 
 impl Job {
     pub fn new(command: Command, scratch: &Path) -> Self {
-        let job = Self { command, files: tempfile::tempdir_in(scratch).unwrap(), before: None, expected: None };
+        let job = Self {
+            command,
+            files: tempfile::tempdir_in(scratch).unwrap(),
+            before: None,
+            expected: None,
+            discard: false,
+        };
         job.input("")
     }
 
@@ -54,6 +61,11 @@ impl Job {
         Self { expected: Some(text), ..self }
     }
 
+    /// For output of gigabytes, which would time the disk.
+    pub fn discarding_output(self) -> Self {
+        Self { discard: true, ..self }
+    }
+
     /// Runs it once, and panics unless it did what is claimed of it.
     pub fn run(&mut self) -> Sample {
         self.before.iter_mut().for_each(|before| before());
@@ -63,7 +75,7 @@ impl Job {
             let _ = std::fs::remove_file(self.file(name));
             File::create_new(self.file(name)).unwrap()
         });
-        self.command.stdin(stdin).stdout(stdout).stderr(stderr);
+        self.command.stdin(stdin).stdout(if self.discard { Stdio::null() } else { stdout.into() }).stderr(stderr);
         let start = Instant::now();
         let child = self.command.spawn().unwrap_or_else(|error| panic!("{:?}: {error}", self.command.get_program()));
         let (code, peak_mb) = reap(child);
@@ -115,15 +127,19 @@ fn reap(child: Child) -> (Option<i32>, f64) {
 
 /// Runs the jobs in turn, round after round, and gives each one's median time and highest peak.
 pub fn interleave<const N: usize>(mut jobs: [Job; N]) -> [Sample; N] {
-    let mut round = || jobs.each_mut().map(Job::run);
-    let warm_up = round();
-    if warm_up.iter().all(|sample| sample.time > LONG) || warm_up.iter().any(|sample| sample.time > 2 * LONG) {
-        return warm_up;
+    let warm_up = jobs.each_mut().map(Job::run);
+    match warm_up.iter().map(|sample| sample.time).sum::<Duration>() {
+        time if time > LONG => warm_up,
+        time if time > BUDGET => medians(jobs, 1),
+        _ => medians(jobs, 5),
     }
+}
+
+/// The same without a warm-up, and for at least `fewest` rounds however long they take.
+pub fn medians<const N: usize>(mut jobs: [Job; N], fewest: usize) -> [Sample; N] {
     let (start, mut rounds) = (Instant::now(), Vec::new());
-    let fewest = if warm_up.iter().any(|sample| sample.time > LONG / 2) { 1 } else { 5 };
     while rounds.len() < fewest || (rounds.len() < MOST_ROUNDS && start.elapsed() < BUDGET) {
-        rounds.push(round());
+        rounds.push(jobs.each_mut().map(Job::run));
     }
     std::array::from_fn(|job| percentile(rounds.iter().map(|round| round[job]).collect(), 50))
 }

@@ -1,6 +1,6 @@
 //! Questions about the history.
 
-use crate::measure::{Sample, interleave};
+use crate::measure::{Sample, medians};
 use crate::peers::DuckDb;
 use crate::scoreboard::{Goal, Scoreboard, milliseconds};
 use crate::workspace::{Size, Workspace};
@@ -108,7 +108,7 @@ pub fn beside_duckdb(workspace: &Workspace, board: &mut Scoreboard) {
     let forget_csv = move || _ = std::fs::remove_file(&csv);
     for (line, query, factor) in cases {
         let peer = duckdb.job(&project, &["-readonly", native.to_str().unwrap(), &query]).after(forget_csv.clone());
-        let [theirs, ours] = interleave([peer, project.command(line).printing("\n")]);
+        let [theirs, ours] = medians([peer, project.command(line).printing("\n")], 5);
         board.row(line, &[ours]);
         board.faster_than("DuckDB", theirs, ours, factor);
     }

@@ -22,7 +22,8 @@ impl Scoreboard {
         Self { sizes, subject: String::new(), met: 0, missed: Vec::new(), skipped: Vec::new() }
     }
 
-    pub fn section(&self, name: &str) {
+    pub fn section(&mut self, name: &str) {
+        self.subject = name.to_owned();
         let sizes: String = self.sizes.iter().map(|size| format!("{:>14}", format!("{size} runs"))).collect();
         println!("\n{:<58}{sizes}{:>11}", format!("== {name}"), "peak");
     }

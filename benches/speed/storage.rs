@@ -14,7 +14,7 @@ pub fn exports(workspace: &Workspace, board: &mut Scoreboard) {
     let forms =
         ["steps", "steps --excel", "steps --format jsonl", "runs", "checks", "events", "history", "--format otlp"];
     for line in forms.map(|form| format!("export {form}")) {
-        let ours = workspace.at_each_size(|project| project.command(&line).printing("\n"));
+        let ours = workspace.at_each_size(|project| project.command(&line).discarding_output());
         board.row(&line, &ours);
         board.linear(ours);
         board.memory(&ours, MEMORY_MB);
