@@ -11,7 +11,8 @@ use crate::model::text::one_line;
 const MAX_DEPTH: usize = 32;
 /// Bytes of text plus 16 for each value, with every alias expanded.
 const MAX_WEIGHT: usize = 4 << 20;
-const QUOTE_HINT: &str = "indent with spaces, and quote a value that holds \": \" or starts with one of * ! & [ { @ `";
+const QUOTE_HINT: &str =
+    "check the indentation, and quote a value that holds \": \" or starts with one of * ! & [ { @ `";
 
 #[derive(Debug, Clone)]
 pub struct Node {
@@ -40,7 +41,8 @@ pub fn error_at(line: usize, message: impl Into<String>) -> Error {
 
 /// Reads one document, whose first line is line `first_line` of its file.
 pub fn parse(text: &str, first_line: usize) -> Result<Node> {
-    let mut reader = Reader { events: Parser::new_from_str(text), first_line, anchors: HashMap::new(), weight: 0 };
+    let mut reader =
+        Reader { text, events: Parser::new_from_str(text), first_line, anchors: HashMap::new(), weight: 0 };
     let mut document = Node { line: first_line, value: Value::Null };
     while let Some(node) = reader.node(0)? {
         match (document.is_null(), node.is_null()) {
@@ -53,6 +55,7 @@ pub fn parse(text: &str, first_line: usize) -> Result<Node> {
 }
 
 struct Reader<'a> {
+    text: &'a str,
     events: Parser<'a, granit_parser::StrInput<'a>>,
     first_line: usize,
     /// Each with its weight.
@@ -71,7 +74,9 @@ impl Reader<'_> {
                 Some(Ok(_)) => {}
                 Some(Err(error)) => {
                     let message = format!("this is not valid YAML: {}", one_line(&error.info(), 200));
-                    return Err(error_at(line_of(error.marker()), message).hint(QUOTE_HINT));
+                    return Err(
+                        error_at(line_of(error.marker()), message).hint(likely_fix(self.text, error.marker().line()))
+                    );
                 }
             }
         };
@@ -108,6 +113,20 @@ impl Reader<'_> {
     fn children(&mut self, depth: usize) -> Result<Vec<Node>> {
         std::iter::from_fn(|| self.node(depth + 1).transpose()).collect()
     }
+}
+
+/// The parser's messages describe its own state, and miss the causes that cannot be seen in an editor.
+fn likely_fix(text: &str, line: usize) -> &'static str {
+    let fix = |line: &str| match line.trim_start_matches([' ', '-']) {
+        rest if rest.starts_with('\t') => Some("indent with spaces, not tabs"),
+        rest if rest.starts_with("```") => Some("remove the Markdown code fence"),
+        rest if rest.contains('\u{a0}') => Some("replace the no-break space (U+00A0) near this line with a plain one"),
+        rest if rest.contains(|c: char| c.is_control() && c != '\t') => {
+            Some("remove the control character near this line")
+        }
+        _ => None,
+    };
+    text.lines().take(line).skip(line.saturating_sub(2)).find_map(fix).unwrap_or(QUOTE_HINT)
 }
 
 fn is_null(text: &str) -> bool {

@@ -98,7 +98,7 @@ impl Source {
 fn lcov(text: &str) -> Result<Lines> {
     let mut sources: HashMap<&str, Source> = HashMap::default();
     let mut open = None;
-    for (line, number) in text.lines().map(str::trim).zip(1..) {
+    for (line, number) in text.lines().flat_map(|line| line.split('\r')).map(str::trim).zip(1..) {
         let bad = || Error::new(format!("line {number}: \"{}\" is not valid in an lcov report", one_line(line, 60)));
         match (line.split_once(':').unwrap_or((line, "")), &mut open) {
             (("SF", path), None) => open = Some(sources.entry(path).or_default()),

@@ -35,15 +35,24 @@ fn after_blanks(text: &str, at: usize) -> usize {
     at + run_length(&text.as_bytes()[at..], |byte| byte == b' ' || byte == b'\t')
 }
 
-/// A word or quoted string, without its quotes.
+/// A word is judged by this much of it. Reading all of each one that is then passed over would take quadratic time.
+const GLANCE: usize = 200;
+
+/// The start of a word or quoted string, without its quotes.
 struct Word<'a> {
     text: &'a str,
     start: usize,
     quoted: bool,
+    /// The whole text, and where in it the word or its quote stands.
+    origin: (&'a str, usize),
 }
 
 impl<'a> Word<'a> {
     fn at(text: &'a str, at: usize) -> Self {
+        Self { origin: (text, at), ..Self::whole(&text[..text.floor_char_boundary(at + GLANCE)], at) }
+    }
+
+    fn whole(text: &'a str, at: usize) -> Self {
         let rest = &text.as_bytes()[at..];
         let (start, length) = match rest {
             [quote @ (b'"' | b'\'' | b'`'), inside @ ..] => {
@@ -59,7 +68,7 @@ impl<'a> Word<'a> {
             [b'\\', b'"', inside @ ..] => (at + 2, run_length(inside, |byte| !b"\\\"\n".contains(&byte))),
             _ => (at, run_length(rest, |byte| !byte.is_ascii_whitespace() && !b"\"'`&;".contains(&byte))),
         };
-        Self { text: &text[start..start + length], start, quoted: start != at }
+        Self { text: &text[start..start + length], start, quoted: start != at, origin: (text, at) }
     }
 
     fn end(&self) -> usize {
@@ -75,11 +84,14 @@ impl<'a> Word<'a> {
             || self.text.starts_with(MASK)
             || !self.text.contains(char::is_alphanumeric)
             || is_one_of(self.text, "true false null none undefined");
-        (!is_placeholder).then(|| self.start..self.end())
+        (!is_placeholder).then(|| self.start..Self::whole(self.origin.0, self.origin.1).end())
     }
 
-    /// Whether it is unlike a word of a sentence.
+    /// Whether it is unlike a word of a sentence, or a call in source code.
     fn is_opaque(&self) -> bool {
+        if self.text.contains('(') {
+            return false;
+        }
         let word = self.text.trim_end_matches(['.', ',', ')', ':', '!', '?']);
         word.len() >= 20 || (word.len() >= 6 && word.contains(|c: char| c.is_ascii_digit() || "!@#$%^*+=:".contains(c)))
     }
@@ -132,13 +144,15 @@ pub fn value(text: &str, at: usize) -> Option<Range<usize>> {
         _ => return None,
     };
     if is_cookie {
-        let length = run_length(&bytes[word.start..], |byte| !b"\r\n\"'".contains(&byte));
-        return word.secret().filter(|_| word.text.contains('=')).map(|_| word.start..word.start + length);
+        let length = || run_length(&bytes[word.start..], |byte| !b"\r\n\"'".contains(&byte));
+        return (word.text.contains('=') && !word.text.starts_with(MASK))
+            .then(|| word.start..word.start + length())
+            .filter(|cookies| !cookies.is_empty());
     }
     if ends_with(name, "authorization") && !word.quoted && is_one_of(word.text, "bearer basic token digest apikey") {
         return Word::at(text, after_blanks(text, word.end())).secret();
     }
-    word.secret().filter(|_| is_certain || word.quoted || word.is_opaque())
+    (is_certain || word.quoted || word.is_opaque()).then(|| word.secret())?
 }
 
 fn starts_line(text: &str, at: usize) -> bool {
@@ -153,5 +167,5 @@ pub fn user_option(text: &str, at: usize) -> Option<Range<usize>> {
     let (user, password) = word.text.split_once(':')?;
     // Containers take `-u 1000:1000`, `date -u +%H:%M` a format, and many tools an address.
     let is_other = user.starts_with(|c: char| !c.is_ascii_alphabetic()) || password.starts_with("//");
-    Word { text: password, start: word.start + user.len() + 1, ..word }.secret().filter(|_| !is_other)
+    (!is_other).then(|| Word { text: password, start: word.start + user.len() + 1, ..word }.secret())?
 }

@@ -121,6 +121,7 @@ mod tests {
         "SyntaxError: Unexpected token: }",
         "if password == other, token => next, Token::Comma",
         "src/token.rs:12:5 src/auth/token:12",
+        "const token = request.headers.get(name);",
         "docker run -u 1000:1000 image",
         "naïve 日本語 password",
     ];
@@ -136,6 +137,14 @@ mod tests {
     fn ordinary_text_survives() {
         for text in ORDINARY {
             assert_eq!(mask(text), *text);
+        }
+    }
+
+    #[test]
+    fn a_long_secret_is_masked_whole_and_a_long_run_of_names_is_got_through() {
+        assert_eq!(mask(&format!("token='{}' next", "é ".repeat(500))), "token='[masked]' next");
+        for name in ["cookie:", "token:${", "token:("] {
+            assert!(!mask(&name.repeat(20_000)).is_empty());
         }
     }
 

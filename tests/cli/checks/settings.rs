@@ -48,6 +48,8 @@ fn settings_that_make_no_sense_are_refused_with_the_cause() {
         ("loop: {maxStalls: 0}".to_owned(), "whole number"),
         ("loop: {}\nloop: {}".to_owned(), "line 2: the key \"loop\" is given twice"),
         ("loop: {}\n---\ntasks: {}".to_owned(), "second YAML document"),
+        ("loop:\n\tmaxStalls: 2".to_owned(), "not tabs"),
+        ("tasks:\nstateFile:\u{a0}x\nloop:".to_owned(), "no-break space"),
         ("stateFile: ../x.json".to_owned(), "inside the project"),
         ("stateFile: /etc/x".to_owned(), "inside the project"),
         ("stateFile: ./.GIT/config".to_owned(), "outside .git"),
