@@ -3,6 +3,8 @@
 use std::io::Read;
 use std::path::Path;
 
+use memchr::memmem;
+
 use crate::error::{Error, Result, nearest};
 use crate::model::check::Validation;
 use crate::os;
@@ -42,6 +44,14 @@ pub fn head(path: &Path) -> Result<Head> {
 
 /// A cheap test that spares parsing the files that cannot have `name` as theirs.
 pub fn may_mention(path: &Path, name: &str) -> bool {
+    let mut buffer = [0; FIRST_READ / 2];
+    let Ok(length) = os::open_without_waiting(path).and_then(|mut file| file.read(&mut buffer)) else { return false };
+    // Nearly every file is ruled out here, by its bytes.
+    let frontmatter =
+        buffer[..length].strip_prefix(b"---").and_then(|rest| Some(&rest[..memmem::find(rest, b"\n---")?]));
+    if frontmatter.is_some_and(|bytes| memmem::find(bytes, name.as_bytes()).is_none()) {
+        return false;
+    }
     head(path).is_ok_and(|head| {
         Block::between_rules(&head.text).is_some_and(|(block, _)| {
             block
