@@ -1,7 +1,7 @@
 //! `pipeline compare`
 
 use super::empty;
-use super::filters::{self, FilterArgs};
+use super::filters;
 use super::listing::{self, ListingArgs};
 use crate::cli::environment::now;
 use crate::cli::{Environment, print, remark};
@@ -34,14 +34,12 @@ pub struct Args {
     by: Vec<String>,
     #[command(flatten)]
     listing: ListingArgs,
-    #[command(flatten)]
-    filters: FilterArgs,
 }
 
 impl Args {
     /// The baseline and what is compared with it. No run is in both.
     fn sides(&self, now: Timestamp) -> Result<(Filter, Filter)> {
-        let filter = self.filters.build(now)?;
+        let filter = self.listing.filters.build(now)?;
         if !self.baseline_branch.is_empty() {
             let branches = filters::names(&self.baseline_branch);
             if let Some(branch) = branches.iter().find(|branch| filter.branches.contains(branch)) {

@@ -1,6 +1,5 @@
 //! `pipeline durations`
 
-use super::filters::FilterArgs;
 use super::listing::{self, ListingArgs};
 use crate::cli::Environment;
 use crate::cli::environment::now;
@@ -21,14 +20,12 @@ pub struct Args {
     by: Vec<String>,
     #[command(flatten)]
     listing: ListingArgs,
-    #[command(flatten)]
-    filters: FilterArgs,
 }
 
 pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     let hint = "`pipeline failures` groups by code and by check";
     let grouping = listing::grouping(&args.by, &[By::Pipeline, By::Step], &[By::Code, By::Check], hint)?;
-    let filter = args.filters.build(now())?;
+    let filter = args.listing.filters.build(now())?;
     let lacking = "a completed attempt whose start was seen";
     listing::answer::<Spread>(environment, &args.listing, (&filter, &grouping), lacking, |survey, selection| {
         let trend = Some((Trend::Median, survey, selection));

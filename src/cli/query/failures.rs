@@ -1,6 +1,5 @@
 //! `pipeline failures`
 
-use super::filters::FilterArgs;
 use super::listing::{self, ListingArgs};
 use super::output;
 use crate::cli::environment::now;
@@ -25,13 +24,11 @@ pub struct Args {
     by: Vec<String>,
     #[command(flatten)]
     listing: ListingArgs,
-    #[command(flatten)]
-    filters: FilterArgs,
 }
 
 pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     let grouping = listing::grouping(&args.by, &[By::Pipeline, By::Step], &[], "")?;
-    let filter = args.filters.build(now())?;
+    let filter = args.listing.filters.build(now())?;
     let lacking = match grouping.subject() {
         Subject::Checks => "a check result",
         Subject::Attempts if grouping.place_of(By::Code).is_some() => "a failed attempt",

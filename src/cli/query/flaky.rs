@@ -1,6 +1,5 @@
 //! `pipeline flaky`
 
-use super::filters::FilterArgs;
 use super::listing::{self, ListingArgs};
 use crate::cli::Environment;
 use crate::cli::environment::now;
@@ -20,14 +19,12 @@ pub struct Args {
     by: Vec<String>,
     #[command(flatten)]
     listing: ListingArgs,
-    #[command(flatten)]
-    filters: FilterArgs,
 }
 
 pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     let default = [By::Pipeline, By::Step, By::Check];
     let grouping = listing::grouping(&args.by, &default, &[By::Code], "`pipeline failures` groups by code")?;
-    let filter = args.filters.build(now())?;
+    let filter = args.listing.filters.build(now())?;
     let lacking = "a check that both passed and failed on the same files";
     listing::answer::<Flakiness>(environment, &args.listing, (&filter, &grouping), lacking, |survey, selection| {
         args.listing.print(&grouping, None, |sink| flaky::measure(survey, selection, &grouping, sink))

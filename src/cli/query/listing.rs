@@ -4,7 +4,7 @@ use std::sync::mpsc;
 use std::{mem, thread};
 
 use super::empty;
-use super::filters::words;
+use super::filters::{FilterArgs, words};
 use super::output::{self, FormatArg};
 use crate::cli::{Environment, remark};
 use crate::error::{Error, Result};
@@ -24,6 +24,8 @@ pub struct ListingArgs {
     limit: Option<usize>,
     #[command(flatten)]
     format: FormatArg,
+    #[command(flatten)]
+    pub filters: FilterArgs,
 }
 
 /// Reads `--by`. `refused` are the values that this command has no use for.

@@ -77,6 +77,10 @@ impl Report {
 
     fn fill(&mut self, survey: &mut Survey, filter: &Filter) -> Result<()> {
         let selection = survey.select(filter)?;
+        // This needs the most memory at once, and the rest then reuses it.
+        self.flaky =
+            worst(&[By::Pipeline, By::Step, By::Check], |by, sink| flaky::measure(survey, &selection, by, sink))?;
+        survey.release();
         let (overview, newest) = Overview::gather(survey, &selection, recent::SHOWN)?;
         self.overview = overview;
         self.recent =
@@ -85,9 +89,6 @@ impl Report {
         self.steps = Steps::gather(survey, &selection)?;
         survey.release();
 
-        self.flaky =
-            worst(&[By::Pipeline, By::Step, By::Check], |by, sink| flaky::measure(survey, &selection, by, sink))?;
-        survey.release();
         self.failing = worst(&[By::Pipeline, By::Step], |by, sink| failures::measure(survey, &selection, by, sink))?;
         self.failing.retain(|(_, counts)| counts.failures > 0);
         self.errors = failures::commonest_errors(survey, &selection, WORST)?;

@@ -94,6 +94,32 @@ fn answers_equal_a_plain_scan_after_random_writes_imports_and_deletions() {
 }
 
 #[test]
+fn answers_follow_real_imports_and_prunings() {
+    let mut random = Rng::with_seed(6);
+    let (source, team) = (History::of(&[]), History::of(&[]));
+    add(&source, &mut random, 400);
+    let file = source.sandbox.path("runs.jsonl");
+    let import = || {
+        source.ask("export history -o runs.jsonl").ok();
+        team.sandbox.pipeline(&["import", file.to_str().unwrap()]).at(NOW).ok();
+    };
+    let agrees = |history: &History| {
+        assert_eq!(cached_blocks(history), 1);
+        let runs: Vec<_> = stored(history).into_iter().map(|(_, run)| run).collect();
+        Naive::new(&runs, "").agrees(history, "durations", "pipeline,step");
+        Naive::new(&runs, "").agrees(history, "failures", "user,code");
+    };
+    import();
+    agrees(&team);
+    (1..20).for_each(|key| update(&source, RunKey(key * 7), &mut random));
+    import();
+    agrees(&team);
+    team.ask("db prune --before 70d --yes").ok();
+    assert!(stored(&team).len() < 400);
+    agrees(&team);
+}
+
+#[test]
 fn a_query_neither_waits_for_a_writer_nor_needs_to_write() {
     let mut random = Rng::with_seed(4);
     let runs: Vec<_> = (0..400).map(|_| random_run(&mut random)).collect();
