@@ -8,6 +8,7 @@ use super::filters::{FilterArgs, words};
 use super::output::{self, FormatArg};
 use crate::cli::{Environment, remark};
 use crate::error::{Error, Result};
+use crate::os;
 use crate::report::stats::trend::Trend;
 use crate::report::stats::{By, Captions, Grouping, Measure, Ranked, Sink};
 use crate::report::table::{Cell, Format, TerminalTable};
@@ -15,6 +16,8 @@ use crate::store::query::{Filter, Label, Selection, Survey};
 
 const SCREENFUL: usize = 40;
 const BATCH: usize = 1024;
+/// From here on, faulting in small pages is a good part of a query's time.
+const MANY_RUNS: usize = 200_000;
 
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
@@ -163,7 +166,12 @@ pub fn answer<M: Measure>(
 ) -> Result<()> {
     let store = environment.history()?;
     let rows = match &store {
-        Some(store) => store.survey(|survey| list(survey, &survey.select(filter)?))?,
+        Some(store) => store.survey(|survey| {
+            if survey.count_runs(&Filter::all(filter.now))? >= MANY_RUNS {
+                os::expect_large_heap();
+            }
+            list(survey, &survey.select(filter)?)
+        })?,
         None => listing.print::<M>(grouping, None, |_| Ok(()))?,
     };
     if rows == 0 {
