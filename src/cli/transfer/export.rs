@@ -10,7 +10,7 @@ use crate::cli::query::filters::FilterArgs;
 use crate::cli::{Environment, remark};
 use crate::error::{Error, Result};
 use crate::model::text::{count, printable};
-use crate::report::export::{Dialect, EXCEL_ROWS, Export, Table};
+use crate::report::export::{self, Dialect, EXCEL_ROWS, Export, Table};
 
 /// Write the history as CSV, JSON Lines or OpenTelemetry traces, earliest run first
 #[derive(clap::Args)]
@@ -35,6 +35,9 @@ pub struct Args {
     /// Write this file, whole or not at all, instead of stdout
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// With history: read a damaged database, and leave out the runs that cannot be read whole
+    #[arg(long, conflicts_with = "FilterArgs")]
+    salvage: bool,
     #[command(flatten)]
     filters: FilterArgs,
 }
@@ -118,12 +121,11 @@ pub fn run(args: Args, environment: &Environment) -> Result<()> {
     if let Some(path) = args.file() {
         destination::check(path, &environment.history_path()?)?;
     }
+    if args.salvage {
+        return salvage(export, &args, environment);
+    }
     let store = environment.history()?;
-    let produce = |write: &mut dyn FnMut(&[u8]) -> Result<()>| export.run(store.as_ref(), &filter, write);
-    let lines = match args.file() {
-        Some(path) => destination::write(path, produce)?,
-        None => to_stdout(produce)?,
-    };
+    let lines = deliver(args.file(), |write| export.run(store.as_ref(), &filter, write))?;
     let (noun, lacking) = match export {
         Export::Rows(Table::Steps, _) => ("row", "an attempt at a step"),
         Export::Rows(Table::Checks, _) => ("row", "a check result"),
@@ -143,7 +145,23 @@ pub fn run(args: Args, environment: &Environment) -> Result<()> {
     Ok(())
 }
 
-fn to_stdout(produce: impl FnOnce(&mut dyn FnMut(&[u8]) -> Result<()>) -> Result<usize>) -> Result<usize> {
+fn salvage(export: Export, args: &Args, environment: &Environment) -> Result<()> {
+    if export != Export::History {
+        return Err(Error::usage("--salvage saves whole runs").hint("run `pipeline export history --salvage`"));
+    }
+    let database = environment.history_path()?;
+    let (saved, lost) = deliver(args.file(), |write| export::salvage(&database, write))?;
+    remark(format_args!("salvaged {}; at least {lost} could not be read", count(saved, "run")));
+    Ok(())
+}
+
+fn deliver<T>(
+    file: Option<&Path>,
+    produce: impl FnOnce(&mut dyn FnMut(&[u8]) -> Result<()>) -> Result<T>,
+) -> Result<T> {
+    if let Some(path) = file {
+        return destination::write(path, produce);
+    }
     let mut stdout = io::stdout().lock();
     let on_terminal = stdout.is_terminal();
     produce(&mut |lines| {

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Read, Seek};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use super::progress;
+use super::{destination, progress};
 use crate::cli::environment::now;
 use crate::cli::{Environment, print, remark};
 use crate::error::{Error, ErrorKind, Result};
@@ -40,7 +40,7 @@ pub fn run(args: Args, environment: &Environment) -> Result<ExitCode> {
     let mut status = ExitCode::SUCCESS;
     for path in &args.files {
         let name = if path == "-" { "stdin".to_owned() } else { path.display().to_string() };
-        let checked = Input::open(path, &name).and_then(|input| {
+        let checked = Input::open(path, &name, &database).and_then(|input| {
             let runs = import::check(|| input.reader("checking"), now)?;
             Ok((runs, input))
         });
@@ -85,7 +85,9 @@ fn summary(Tally { added, updated, unchanged, kept }: Tally) -> String {
 }
 
 impl Input {
-    fn open(path: &Path, name: &str) -> Result<Self> {
+    fn open(path: &Path, name: &str, database: &Path) -> Result<Self> {
+        // Opening and closing it here would drop the locks that SQLite holds on it.
+        destination::spare_history(path, database)?;
         let file = if path == "-" {
             if io::stdin().is_terminal() {
                 return Err(Error::new("it is a terminal").hint("pipe the runs in, or name a file"));

@@ -6,10 +6,12 @@ mod otlp;
 mod parallel;
 mod sink;
 
+use std::path::Path;
+
 use crate::error::Result;
 use crate::store::query::Filter;
 use crate::store::{Detail, RunKey, Store};
-use crate::tracker::import::history_line;
+use crate::tracker::import::{history_line, sanity};
 pub use columns::Table;
 use encoder::Encoder;
 pub use encoder::{Dialect, EXCEL_ROWS};
@@ -54,6 +56,22 @@ impl Export {
             }),
         }
     }
+}
+
+/// Writes, as `Export::History` does, the runs of a damaged file that `import` will take. Returns their number, and that of the others.
+pub fn salvage(database: &Path, write: &mut dyn FnMut(&[u8]) -> Result<()>) -> Result<(usize, usize)> {
+    let (mut saved, mut lost, mut line) = (0, 0, Vec::new());
+    Store::salvage(database, |run| {
+        let Some(run) = run.filter(|run| sanity::check(run).is_ok()) else {
+            lost += 1;
+            return Ok(());
+        };
+        saved += 1;
+        line.clear();
+        history_line::push(&mut line, &run);
+        write(&line)
+    })?;
+    Ok((saved, lost))
 }
 
 fn render_rows(

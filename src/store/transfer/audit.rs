@@ -5,7 +5,7 @@ use rusqlite::{Row, Rows, Statement};
 use crate::error::{Error, Result};
 use crate::model::event::EventKind;
 use crate::model::id::RunId;
-use crate::model::run::{RunStatus, StepStatus};
+use crate::model::run::{RunKind, RunStatus, StepStatus};
 use crate::store::{RunKey, Store};
 
 /// How many findings of each sort are spelled out.
@@ -47,7 +47,7 @@ impl Store {
 
     /// The three tables share their order, so one pass over each is enough.
     fn replay_log(&self) -> Result<Audit> {
-        let mut runs = self.connection.prepare("SELECT id, status FROM run ORDER BY id")?;
+        let mut runs = self.connection.prepare("SELECT id, status, kind FROM run ORDER BY id")?;
         let mut steps = self.connection.prepare("SELECT run, position, status FROM step ORDER BY run, position")?;
         let mut events = self.connection.prepare("SELECT run, kind, position FROM event ORDER BY run, seq")?;
         let mut steps = ByRun::<(u32, StepStatus)>::new(&mut steps)?;
@@ -58,7 +58,7 @@ impl Store {
         let mut logged_steps = foldhash::HashMap::default();
         let mut runs = runs.query([])?;
         while let Some(row) = runs.next()? {
-            let (key, status): (RunKey, RunStatus) = row.try_into()?;
+            let (key, status, run_kind): (RunKey, RunStatus, RunKind) = row.try_into()?;
             audit.runs += 1;
             let mut logged_run = None;
             while let Some((kind, position)) = events.next_of(key)? {
@@ -74,7 +74,9 @@ impl Store {
                     (Some(logged), _) => logged == status,
                     (None, StepStatus::Pending) => true,
                     // A task that was ticked before the run began.
-                    (None, StepStatus::Completed) => !attempted.exists((key, position))?,
+                    (None, StepStatus::Completed) => {
+                        run_kind == RunKind::Tasks && !attempted.exists((key, position))?
+                    }
                     (None, _) => false,
                 };
                 if !agrees {

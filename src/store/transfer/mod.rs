@@ -6,6 +6,7 @@ mod bulk;
 mod console;
 mod merge;
 mod prune;
+mod salvage;
 mod scan;
 
 pub use audit::Audit;

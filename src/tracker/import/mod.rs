@@ -5,7 +5,7 @@
 mod check;
 pub mod history_line;
 mod reader;
-mod sanity;
+pub mod sanity;
 
 use std::io::Read;
 use std::sync::mpsc;

@@ -28,13 +28,15 @@ fn is_absurd(length: Millis) -> bool {
 
 fn run_fault(run: &Run) -> Option<&'static str> {
     let under_way = matches!(run.status, RunStatus::Running | RunStatus::Paused);
+    // An observed run mixes our clock with times that somebody wrote by hand, and must be taken as it was recorded.
+    let one_clock = !run.observed;
     first([
         (run.pipeline.is_empty(), "its pipeline has no name"),
-        (run.ended_at.is_some_and(|end| end < run.started_at), "it ends before it starts"),
-        (run.updated_at < run.started_at, "it was last updated before it started"),
+        (one_clock && run.ended_at.is_some_and(|end| end < run.started_at), "it ends before it starts"),
+        (one_clock && run.updated_at < run.started_at, "it was last updated before it started"),
         (under_way && run.ended_at.is_some(), "it is running or paused, yet has ended"),
         (is_absurd(run.paused_ms), "its paused_ms is negative or over a century"),
-        (run.duration().is_some_and(|duration| duration.0 < 0), "it was paused for longer than it lasted"),
+        (one_clock && run.duration().is_some_and(|duration| duration.0 < 0), "it was paused for longer than it lasted"),
         (
             run.checks.iter().any(|check| is_absurd(check.result.duration_ms)),
             "a check's duration_ms is negative or over a century",

@@ -1,6 +1,7 @@
+use pipeline_history::model::run::{Run, RunKind, StepStatus};
 use pipeline_history::store::Store;
 
-use super::sample::{NOW, assert_sound, connect, random_runs, recorded, succeeded};
+use super::sample::{NOW, assert_sound, begun, connect, random_runs, recorded, succeeded};
 use crate::support::assert_has;
 
 #[test]
@@ -24,6 +25,16 @@ fn an_edit_behind_the_log_is_found() {
         let audit = Store::open(&sandbox.database()).unwrap().unwrap().audit().unwrap();
         assert_eq!((audit.disagreements, audit.damage.len()), (1, 0), "{edit}");
         assert_has(&audit.examples[0], finding);
+    }
+}
+
+#[test]
+fn only_a_task_can_be_completed_with_no_trace() {
+    for (kind, disagreements) in [(RunKind::Tasks, 0), (RunKind::Steps, 1)] {
+        let mut run = Run { kind, ..begun(1, NOW) };
+        run.steps[0].status = StepStatus::Completed;
+        let sandbox = recorded(&[run]);
+        assert_eq!(Store::open(&sandbox.database()).unwrap().unwrap().audit().unwrap().disagreements, disagreements);
     }
 }
 

@@ -44,6 +44,49 @@ fn export_import_export_gives_the_same_bytes_and_a_second_import_changes_nothing
 }
 
 #[test]
+fn what_commands_and_the_hook_record_comes_through_unchanged() {
+    let source = Sandbox::new();
+    source.configure("tasks:\n  checks: [{ type: file_exists, path: done.txt }]\n");
+    source.write("tasks.md", "- [x] one\n- [ ] two\n- [ ] three\n");
+    for command in [
+        "start --type docs --label first",
+        "step start validation --meta n=3",
+        "pause --reason lunch",
+        "resume",
+        "step fail validation --error broken --code E1",
+        "step skip generation",
+        "start",
+        "cancel",
+        "exec lint -- true",
+        "start --tasks tasks.md",
+    ] {
+        source.pipeline(&command.split(' ').collect::<Vec<_>>()).session("a").ok();
+    }
+    for (tasks, file) in
+        [("- [x] one\n- [x] two\n- [ ] three\n", "other.txt"), ("- [ ] one\n- [x] two\n- [ ] four\n", "done.txt")]
+    {
+        source.write("tasks.md", tasks);
+        source.write(file, "");
+        source.hook("Stop", "a", json!({})).ok();
+    }
+    let (sandbox, exported) = (Sandbox::plain(), export(&source, &["history"]));
+    assert_has(&exported, "\"checks\"");
+    assert_has(&import(&sandbox, &*exported), "4 runs added");
+    assert_eq!(export(&sandbox, &["history"]), exported);
+    assert_sound(&sandbox.database());
+    assert_has(&source.pipeline(&["import", ".claude/pipeline-state.json"]).ok().stdout, "1 unchanged");
+    assert_eq!(sandbox.hook("Stop", "a", json!({})).ok().stdout, "");
+}
+
+#[test]
+fn a_run_observed_with_a_wrong_clock_can_still_be_moved() {
+    let source = Sandbox::new();
+    source.write(".claude/pipeline-state.json", current_run(json!({"status": "in_progress"})).to_string());
+    source.pipeline(&["start"]).at("2026-03-01T08:00:00Z").ok();
+    assert_has(&import(&Sandbox::plain(), export(&source, &["history"])), "2 runs added");
+}
+
+#[test]
 fn a_later_export_updates_a_run_and_an_earlier_one_does_not() {
     let mut run = begun(1, NOW);
     advance(&mut run, 0, Action::Fail, Notes::default());
@@ -163,11 +206,22 @@ fn good_files_go_in_beside_bad_ones() {
     sandbox.write("good.jsonl", history(&[succeeded(1, NOW)]));
     sandbox.write("empty.jsonl", "");
     sandbox.pipeline(&["db", "backup", "copy.db"]).ok();
-    let finished =
-        sandbox.pipeline(&["import", "missing.jsonl", ".claude", "copy.db", "empty.jsonl", "good.jsonl"]).exits(1);
+    let finished = sandbox
+        .pipeline(&[
+            "import",
+            "missing.jsonl",
+            ".claude",
+            "copy.db",
+            ".claude/pipeline/history.db",
+            "empty.jsonl",
+            "good.jsonl",
+        ])
+        .exits(1);
     for cause in [
         "missing.jsonl: there is no such file",
         ".claude: it is a directory",
+        "is the history database",
+        "empty.jsonl is empty",
         "copy.db: line 1: this is a SQLite database",
     ] {
         assert_has(&finished.stderr, cause);

@@ -4,6 +4,7 @@ mod export;
 mod import;
 mod otlp;
 mod prune;
+mod salvage;
 mod sample;
 mod sql;
 mod views;
