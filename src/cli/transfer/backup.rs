@@ -36,6 +36,7 @@ pub fn run(args: Args, environment: &Environment) -> Result<()> {
         target.push(now().utc().format("history-%Y%m%dT%H%M%SZ.db").to_string());
     }
     destination::spare_history(&target, store.path())?;
+    destination::check_directory(&target)?;
     let taken = || {
         Error::new(format!("{} already exists", target.display()))
             .hint("name another file, or add --force to replace it")

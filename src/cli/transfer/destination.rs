@@ -35,12 +35,25 @@ fn resolved(path: &Path) -> PathBuf {
     absolute.canonicalize().ok().or_else(in_directory).unwrap_or_else(|| absolute.clone())
 }
 
+/// Refuses a file whose directory is not there. A closing slash names a directory.
+pub(super) fn check_directory(path: &Path) -> Result<()> {
+    let names_directory = path.to_string_lossy().ends_with(std::path::is_separator);
+    match if names_directory { Some(path) } else { path.parent() } {
+        Some(directory) if directory != "" && !directory.is_dir() => {
+            Err(Error::new(format!("there is no directory {}", directory.display()))
+                .hint("make it first, or name another"))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// Checks the path of an export or a report. Call it before opening the history: closing a file drops SQLite's locks on it.
 pub fn check(path: &Path, database: &Path) -> Result<()> {
     spare_history(path, database)?;
     if path.is_dir() {
         return Err(Error::new(format!("{} is a directory", path.display())).hint("name a file in it"));
     }
+    check_directory(path)?;
     let mut header = [0; SQLITE_HEADER.len()];
     let read = path.is_file() && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut header)).is_ok();
     if read && header == *SQLITE_HEADER {

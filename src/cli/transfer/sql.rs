@@ -1,5 +1,7 @@
 //! `pipeline sql`
 
+use std::collections::HashSet;
+
 use crate::cli::environment::now;
 use crate::cli::query::{empty, output};
 use crate::cli::{Environment, remark};
@@ -31,7 +33,7 @@ pub fn run(args: Args, environment: &Environment) -> Result<()> {
     let recorded = store.is_some();
     let console = Console::new(store, now())?;
     let query = console.prepare(&sql)?;
-    let columns = query.columns();
+    let columns = distinct(query.columns());
     let mut rows = output::rows(args.format.format, &columns.iter().map(String::as_str).collect::<Vec<_>>());
     let limit = if args.format.format == Format::Table { MOST_TABLE_ROWS } else { usize::MAX };
     let mut found = 0;
@@ -51,6 +53,19 @@ pub fn run(args: Args, environment: &Environment) -> Result<()> {
         remark("the query gave no rows");
     }
     Ok(())
+}
+
+/// Numbers a repeated name, as a reader of JSON would keep only one of the values.
+fn distinct(names: Vec<String>) -> Vec<String> {
+    let mut taken: HashSet<String> = names.iter().cloned().collect();
+    let mut seen = HashSet::new();
+    let rename = |name: String| {
+        if seen.insert(name.clone()) {
+            return name;
+        }
+        (2..).map(|number| format!("{name}_{number}")).find(|numbered| taken.insert(numbered.clone())).unwrap_or(name)
+    };
+    names.into_iter().map(rename).collect()
 }
 
 fn cell<'a>(value: &'a Value) -> Cell<'a> {

@@ -12,18 +12,19 @@ const TURN: Duration = Duration::from_millis(150);
 /// The lock goes to whoever asks first, so those who were waiting for it need time to wake.
 const GIVE_WAY: Duration = Duration::from_millis(2);
 
-/// The log is used again from its start only once it has been folded in whole, so after this many turns we wait for that.
-const TURNS_TO_A_LOG: usize = 6;
+/// The log is used again from its start only once it has been folded in whole. Past this many pages we wait for that,
+/// after every turn until it has worked: another process may write in between.
+const LONGEST_LOG: i64 = 32_000;
 
 impl Store {
     /// Calls `batch` until it returns false, committing after each call. It is told whether it still has time for more.
     pub fn in_batches(&self, mut batch: impl FnMut(&Writer, &dyn Fn() -> bool) -> Result<bool>) -> Result<()> {
         // The cache holds a whole turn's pages. The log is folded in while the lock is free, or during the next turn.
-        self.connection.execute_batch("PRAGMA cache_size = -32000; PRAGMA wal_autocheckpoint = 0")?;
+        self.connection.execute_batch("PRAGMA cache_size = -44000; PRAGMA wal_autocheckpoint = 0")?;
         self.connection.set_prepared_statement_cache_capacity(32);
         thread::scope(|scope| {
             let mut folding = None;
-            for turn in 1.. {
+            loop {
                 let writer = self.write()?;
                 let began = Instant::now();
                 let more = batch(&writer, &|| began.elapsed() < TURN)?;
@@ -33,7 +34,7 @@ impl Store {
                     break;
                 }
                 thread::sleep(GIVE_WAY);
-                let wait = turn % TURNS_TO_A_LOG == 0;
+                let wait = self.pages_in_log()? > LONGEST_LOG;
                 if let Some(thread) = folding.take_if(|thread: &mut ScopedJoinHandle<_>| wait || thread.is_finished()) {
                     thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
                 }
@@ -47,6 +48,10 @@ impl Store {
             }
             Ok(())
         })
+    }
+
+    fn pages_in_log(&self) -> Result<i64> {
+        Ok(self.connection.query_row("PRAGMA wal_checkpoint(NOOP)", [], |row| row.get(1))?)
     }
 
     fn fold_log(&self) -> Result<()> {

@@ -156,7 +156,7 @@ fn read_only() -> Error {
 
 impl Query<'_> {
     pub fn columns(&self) -> Vec<String> {
-        self.statement.column_names().into_iter().map(str::to_owned).collect()
+        self.statement.column_names().map(str::to_owned).collect()
     }
 
     /// Gives each row to `visit`, until that returns false.

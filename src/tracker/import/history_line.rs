@@ -33,7 +33,7 @@ pub(super) fn parse(line: &mut [u8]) -> Option<serde_json::Result<Run>> {
 }
 
 pub(super) fn check_version(marker: &Value) -> Result<()> {
-    if marker.to_string() == VERSION {
+    if marker.as_u64() == VERSION.parse().ok() {
         return Ok(());
     }
     Err(match marker.as_u64() {

@@ -44,6 +44,16 @@ fn nothing_is_overwritten_unasked_and_the_history_never() {
 }
 
 #[test]
+fn a_missing_directory_is_named() {
+    let sandbox = recorded(&[succeeded(1, NOW)]);
+    for command in
+        [["db", "backup", "nowhere/copy.db"], ["db", "backup", "nowhere/"], ["export", "-o", "nowhere/a.csv"]]
+    {
+        assert_has(&sandbox.pipeline(&command).exits(1).stderr, "there is no directory nowhere");
+    }
+}
+
+#[test]
 fn with_no_history_there_is_no_backup() {
     let sandbox = Sandbox::plain();
     assert_has(&sandbox.pipeline(&["db", "backup", "copy.db"]).exits(1).stderr, "no history to back up");

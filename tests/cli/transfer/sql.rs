@@ -38,6 +38,11 @@ fn joins_windows_json_and_recursion_are_allowed() {
 }
 
 #[test]
+fn columns_of_one_name_are_all_kept() {
+    assert_eq!(query(&Sandbox::plain(), "SELECT 1 AS a, 2 AS a, 3 AS a_2"), [json!({"a": 1, "a_3": 2, "a_2": 3})]);
+}
+
+#[test]
 fn nothing_can_be_written() {
     let sandbox = recorded(&random_runs(1, 5));
     let before = std::fs::read(sandbox.database()).unwrap();
