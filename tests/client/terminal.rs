@@ -42,13 +42,13 @@ fn the_loop_carries_on_after_clear() {
         let terminal = interrupted(client);
         terminal.submit("/clear");
         terminal.wait_until("the end of the session", || client.events("session_ended") == 1);
-        client.project.pipeline(&["resume"]).ok();
 
         let adopt =
             vec![bash("pipeline start --tasks tasks.md"), say("Ready."), read(&client.project.path("tasks.md"))];
         client.model.script(MAIN, [adopt, work(client, 2..=2)].concat());
-        terminal.submit("Carry on with the plan");
-        terminal.wait_until("success", || client.only_run()["status"] == "succeeded");
+        terminal.submit("/run-tasks tasks.md");
+        terminal.wait_for("Ready for delivery");
+        assert_eq!(client.only_run()["status"], "succeeded");
         assert_eq!(client.model.unused(MAIN), 0);
     });
 }

@@ -115,7 +115,7 @@ fn examine_history(path: &Path) -> Result<Vec<Finding>> {
     if !audit.damage.is_empty() {
         findings.push(Finding::broken(
             format!("{} is damaged\n{}", path.display(), audit.damage.join("\n")),
-            "move it away, then put a backup in its place, or salvage it with `sqlite3 OLD .recover | sqlite3 NEW`",
+            "move it away, then put a backup in its place, or salvage it as docs/troubleshooting.md shows",
         ));
     }
     if audit.disagreements > 0 {
