@@ -69,7 +69,7 @@ fn a_report_that_fails_leaves_every_file_as_it_was() {
     let history = History::of(&[quick_run(time(NOW), 0)]);
     history.sandbox.write("r.html", "the last report");
     history.ask("report -o r.html --since never").exits(2);
-    assert_has(&history.ask("report -o missing/r.html").exits(1).stderr, "missing/r.html");
+    assert_has(&history.ask("report -o missing/r.html").exits(1).stderr, "no directory missing");
     assert_eq!(history.sandbox.read("r.html"), "the last report");
 
     let database = history.sandbox.database();
