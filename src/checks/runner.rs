@@ -91,8 +91,7 @@ impl Runner<'_> {
     fn run(&self, check: &Check, shell: &Shell) -> Result<Finding> {
         let files = self.files_of(check)?;
         // A deleted file has no name here to match, and may be just what breaks the build.
-        let only_deletions = self.changes.any && self.changes.files.is_empty();
-        if files.is_empty() && (check.takes_files() || (!check.files.is_empty() && !only_deletions)) {
+        if files.is_empty() && (check.takes_files() || (!check.files.is_empty() && !self.changes.deletions)) {
             return Ok(Finding::new(Outcome::Skipped, "no file that it applies to has changed"));
         }
         if Instant::now() >= shell.deadline {

@@ -29,7 +29,7 @@ impl Tracker {
             Ok((guard, Work { site: site.clone(), changes, fingerprint: None, began: None }))
         })?;
         if !files.is_empty() {
-            work.changes = Changes { files: files.to_vec(), any: true };
+            work.changes = Changes { files: files.to_vec(), any: true, deletions: false };
         }
         Ok(match (phase, &guard.gate.skill) {
             (Phase::Pre, Some(validation)) => self.run_checks(&work, |runner| runner.pre(validation)),

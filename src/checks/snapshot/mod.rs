@@ -35,6 +35,8 @@ pub struct Changes {
     pub files: Vec<PathBuf>,
     /// Whether anything changed, deletions included.
     pub any: bool,
+    /// Whether a file may be gone. A baseline holds no names, so nobody knows which.
+    pub deletions: bool,
 }
 
 pub struct Snapshot {
@@ -124,14 +126,14 @@ impl Snapshot {
         Fingerprint(xxh3_64(&sum.to_le_bytes()))
     }
 
-    /// The number of files and a key for each, eight bytes apiece. It holds no names and no content.
+    /// The number of files, and for each a key of its path and one of its content. It holds no names and no content.
     pub fn baseline(&self) -> Vec<u8> {
         let settled =
             (SystemTime::now() - SETTLED).duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs();
         // A file that was read now may go unread next time, or get another id when git commits it through a filter.
         let was_read = |file: &&File| file.content.is_some() && !file.is_vouched_for;
         let stamps = self.files.iter().filter(was_read).filter(|file| u64::from(file.stamp.changed[0]) < settled);
-        let keys = self.files.iter().map(File::key).chain(stamps.map(File::stamp_key));
+        let keys = self.files.iter().flat_map(|file| [file.seed, file.key()]).chain(stamps.map(File::stamp_key));
         std::iter::once(self.files.len() as u64).chain(keys).flat_map(u64::to_le_bytes).collect()
     }
 
@@ -141,7 +143,8 @@ impl Snapshot {
             return self.uncommitted();
         };
         let keys: HashSet<u64> = keys.iter().copied().map(u64::from_le_bytes).collect();
-        let lacks_some = u64::from_le_bytes(*count) > self.files.len() as u64;
+        let remaining = self.files.iter().filter(|file| keys.contains(&file.seed)).count();
+        let lacks_some = u64::from_le_bytes(*count) > remaining as u64;
         self.changes(lacks_some, |file| !keys.contains(&file.key()) && !keys.contains(&file.stamp_key()))
     }
 
@@ -149,7 +152,8 @@ impl Snapshot {
         let staged = self.staged().unwrap_or_default();
         let staged: HashSet<_> =
             staged.split(|byte| *byte == 0).filter(|path| !path.is_empty() && !self.ours.covers(path)).collect();
-        self.changes(self.lacks_tracked || !staged.is_empty(), |file| {
+        let present = self.files.iter().filter(|file| staged.contains(file.path.as_os_str().as_encoded_bytes()));
+        self.changes(self.lacks_tracked || present.count() < staged.len(), |file| {
             file.indexed.is_none()
                 || file.indexed != file.content
                 || staged.contains(file.path.as_os_str().as_encoded_bytes())
@@ -164,15 +168,15 @@ impl Snapshot {
         git.stdin(Stdio::null()).output().ok().map(|output| output.stdout)
     }
 
-    fn changes(&self, also: bool, is_changed: impl Fn(&File) -> bool) -> Changes {
+    fn changes(&self, deletions: bool, is_changed: impl Fn(&File) -> bool) -> Changes {
         let changed = self.files.iter().filter(|file| is_changed(file));
-        let (mut files, mut any) = (Vec::new(), also);
+        let (mut files, mut any) = (Vec::new(), deletions);
         for file in changed {
             any = true;
             // A link to a directory or to nothing is no file to check.
             files.extend(Some(self.tree.join(&file.path)).filter(|path| !file.is_link || path.is_file()));
         }
         files.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
-        Changes { files, any }
+        Changes { files, any, deletions }
     }
 }

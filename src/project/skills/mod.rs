@@ -66,12 +66,6 @@ fn by_place<'a>(shelves: &'a [Shelf], name: &str) -> Option<Listing<'a>> {
     shelves.iter().find_map(|shelf| shelf.get(name))
 }
 
-/// Reads a known file as the skill `name`.
-pub fn read(path: &Path, name: &str) -> Result<Skill> {
-    let (prefix, place) = name.split_once(':').map_or((None, name), |(prefix, place)| (Some(prefix), place));
-    Listing { prefix, place: place.to_owned(), path: path.to_owned() }.read()
-}
-
 /// Every skill and command that the client would offer here. One that cannot be read has that as its `validation`.
 pub fn all(project: &Project, claude_config: Option<&Path>) -> Vec<Skill> {
     let mut shelves = own_shelves(project, claude_config);

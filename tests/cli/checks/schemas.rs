@@ -100,7 +100,12 @@ fn the_validation_schema_matches_the_reader() {
     let full = json!({"pre": [], "post": every_check(), "completion": {"require_all": false, "max_retries": 2}});
     agree(&schema("validation"), &full, |document| {
         sandbox.write(SKILL, format!("---\nvalidation: {document}\n---\n"));
-        skills::read(&sandbox.path(SKILL), "demo").unwrap().validation.map(drop).map_err(|error| error.to_string())
+        skills::find("demo", &pipeline_history::project::Project::locate(&sandbox.root, None), None)
+            .unwrap()
+            .unwrap()
+            .validation
+            .map(drop)
+            .map_err(|error| error.to_string())
     });
 }
 

@@ -153,3 +153,14 @@ fn check_tries_a_step_and_records_nothing() {
     assert_has(&project.pipeline(&words("check tset")).exits(1).stderr, "no skill or step");
     assert!(!project.database().exists());
 }
+
+#[test]
+fn a_deletion_among_other_changes_runs_a_check_that_only_some_files_call_for() {
+    let project = Sandbox::new();
+    project.configure("pipelines: {default: {steps: [{name: test, checks: [{type: tests_pass, command: test -e lib.rs, files: ['*.rs']}]}]}}");
+    project.write("lib.rs", "");
+    project.agent("A", "start");
+    project.write("README.md", "one file more, and one fewer");
+    std::fs::remove_file(project.path("lib.rs")).unwrap();
+    complete(&project).exits(1);
+}
