@@ -81,11 +81,12 @@ CREATE TABLE check_result (
   PRIMARY KEY (run, seq)
 ) WITHOUT ROWID;
 
--- Append-only. session is NULL for the run's own session_id, which saves 36 bytes a row, and '' for none.
+-- Append-only. Most rows of a history are here, so they are kept short: the time counts from the run's started_at,
+-- and session is NULL for the run's own session_id and '' for none.
 CREATE TABLE event (
   run INTEGER NOT NULL,
   seq INTEGER NOT NULL,
-  at INTEGER NOT NULL,
+  since_start INTEGER NOT NULL,
   kind INTEGER NOT NULL,
   source INTEGER NOT NULL,
   position INTEGER,

@@ -43,7 +43,7 @@ FROM run JOIN check_result c ON c.run=id LEFT JOIN step s USING(run,position);
 CREATE VIEW events AS SELECT
 uuid run_id,
 pipeline,seq+1 seq,
-strftime('%Y-%m-%dT%H:%M:%fZ',at/1e3,'unixepoch') at,
+strftime('%Y-%m-%dT%H:%M:%fZ',(started_at+since_start)/1e3,'unixepoch') at,
 json_extract('["run_started","run_succeeded","run_failed","run_abandoned","run_cancelled","run_paused","run_resumed","run_reopened","run_adopted","step_started","step_completed","step_failed","step_skipped","step_annotated","step_added","step_renamed","step_reset","task_ticked","blocked","released","denied","session_ended","stop_failed"]','$['||e.kind||']') event,
 CASE source WHEN 0 THEN 'cli' WHEN 1 THEN 'hook' ELSE 'file' END source,
 nullif(ifnull(session,session_id),'') session_id,

@@ -72,8 +72,8 @@ impl Store {
                 let sql = "SELECT position, attempt, name, type, phase, outcome, started_at, duration_ms, exit_code, command, message, output, fingerprint
                            FROM check_result WHERE run = ? ORDER BY seq";
                 run.checks = self.rows(sql, key, check_from)?;
-                let sql = "SELECT at, kind, source, session, position, attempt, detail FROM event WHERE run = ? ORDER BY seq";
-                run.events = self.rows(sql, key, |row| event_from(row, &run.session_id))?;
+                let sql = "SELECT since_start, kind, source, session, position, attempt, detail FROM event WHERE run = ? ORDER BY seq";
+                run.events = self.rows(sql, key, |row| event_from(row, &run))?;
             }
             Ok(run)
         })
@@ -145,14 +145,14 @@ fn check_from(row: &Row) -> rusqlite::Result<CheckRecord> {
     Ok(CheckRecord { step: row.get::<_, u32>(0)? as usize, attempt: row.get(1)?, result })
 }
 
-fn event_from(row: &Row, run_session: &Option<String>) -> rusqlite::Result<Event> {
+fn event_from(row: &Row, run: &Run) -> rusqlite::Result<Event> {
     Ok(Event {
-        at: row.get(0)?,
+        at: run.started_at + row.get(0)?,
         kind: row.get(1)?,
         source: row.get(2)?,
         session_id: row
             .get::<_, Option<String>>(3)?
-            .or_else(|| run_session.clone())
+            .or_else(|| run.session_id.clone())
             .filter(|session| !session.is_empty()),
         step: row.get::<_, Option<u32>>(4)?.map(|position| position as usize),
         attempt: row.get(5)?,

@@ -166,7 +166,7 @@ fn append_events(rows: &mut Inserts, key: RunKey, run: &Run, first: u32) -> Resu
         rows.push(params![
             key,
             seq,
-            event.at,
+            event.at - run.started_at,
             event.kind,
             event.source,
             position,

@@ -165,12 +165,12 @@ impl Store {
         now: Timestamp,
         mut visit: impl FnMut(&RunRow, &EventRow) -> Result<()>,
     ) -> Result<()> {
-        let sql = "SELECT e.run, seq + 1, at, kind, source, session, name, attempt, detail
+        let sql = "SELECT e.run, seq + 1, since_start, kind, source, session, name, attempt, detail
                    FROM event e LEFT JOIN step USING (run, position) WHERE e.run BETWEEN ? AND ? ORDER BY e.run, seq";
         self.scan_within(keys, now, sql, |run, row| {
             let event = EventRow {
                 seq: row.get(1)?,
-                at: row.get(2)?,
+                at: run.started_at + row.get(2)?,
                 kind: row.get(3)?,
                 source: row.get(4)?,
                 session_id: text(row, 5)?.or(run.session_id).filter(|session| !session.is_empty()),
