@@ -12,7 +12,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::error::{ErrorKind, Result};
 use crate::model::text::printable;
@@ -69,7 +69,11 @@ fn parse(arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
     {
         return Ok(bare(command));
     }
-    Cli::try_parse_from(&arguments).or_else(|usage| {
+    Cli::try_parse_from(&arguments).or_else(|brief| {
+        // Only the chosen command's arguments were built, to save time. Help and suggestions need them all.
+        let mut whole = Cli::command();
+        whole.build();
+        let usage = whole.try_get_matches_from(&arguments).err().unwrap_or(brief);
         // Claude Code reads exit 2 as "block", and clap exits 2 on a usage error.
         let names_a_command = |word: &&OsString| word.to_str().is_some_and(Command::has_subcommand);
         arguments

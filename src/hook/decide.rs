@@ -91,7 +91,14 @@ fn stuck(tracked: &Tracked) -> Need {
         let skipped = tracked.run.steps.iter().find(|step| !step.optional && step.status == StepStatus::Skipped)?;
         Some(format!("required step \"{}\" was skipped", skipped.name))
     });
-    Need::Person(format!("nothing more can be done: {}", reason.as_deref().unwrap_or("no step is left to offer")))
+    let remedy = match tracked.run.kind {
+        RunKind::Tasks => "put the task back before resuming, or cancel and start the list again",
+        _ => "do that step again before resuming",
+    };
+    Need::Person(format!(
+        "nothing more can be done: {}; {remedy}",
+        reason.as_deref().unwrap_or("no step is left to offer")
+    ))
 }
 
 /// What a looping pipeline needs. `next_action` is how its current step is done.

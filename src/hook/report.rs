@@ -31,7 +31,7 @@ pub fn unfinished(tracked: &Tracked) -> String {
             ["Pipeline status:".to_owned()].into_iter().chain(steps).collect()
         }
         _ if tracked.is_paused() => Vec::new(),
-        RunKind::Skill if tracked.control.watches.values().any(|watch| watch.idle_pass.is_some()) => {
+        _ if tracked.is_idle_skill() => {
             vec![format!("Run {} has changed no file yet, and is checked when it does.", run.headline())]
         }
         _ => vec![format!("Pipeline status: run {} is {}", run.headline(), run.condition())],

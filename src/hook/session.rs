@@ -13,6 +13,7 @@ const MOST_LISTED: usize = 5;
 pub fn started(tracker: &Tracker) -> Result<Reply> {
     tracker.update(|ledger| {
         let Some(caller) = ledger.caller() else { return Ok(Reply::default()) };
+        ledger.own()?.into_iter().try_for_each(|slot| ledger.discount_absence(slot))?;
         ledger.session(caller)?.ended = false;
         let (mut for_agent, mut for_person) = (Vec::new(), Vec::new());
         for slot in

@@ -121,7 +121,8 @@ impl<'a, 't> Stop<'a, 't> {
         findings: Option<&'a [Finding]>,
         spec: Option<Slot>,
     ) -> Result<Self> {
-        let mut runs = ledger.own()?;
+        let mut runs = ledger.just_finished_lists()?;
+        runs.extend(ledger.own()?);
         runs.retain(|&slot| ledger[slot].ralph().is_none());
         runs.sort_by_key(|&slot| {
             [RunKind::Skill, RunKind::Steps, RunKind::Tasks].iter().position(|kind| *kind == ledger[slot].run.kind)
@@ -339,12 +340,14 @@ impl<'a, 't> Stop<'a, 't> {
         }
 
         let mut reply = Reply::default();
-        // A skill is part of whatever else is open, and so cannot make the whole ready for delivery.
-        let whole = succeeded.iter().any(|&slot| ledger[slot].run.kind != RunKind::Skill || open.is_empty());
-        if whole {
+        // Nothing is ready for delivery while other work of the session is unfinished.
+        let whole = ledger.own()?.into_iter().all(|slot| ledger[slot].is_idle_skill());
+        if whole && succeeded.iter().any(|&slot| ledger[slot].run.kind != RunKind::Skill || open.is_empty()) {
             reply.tell(report::COMPLETE);
         }
-        for &slot in succeeded.iter().filter(|&&slot| ledger[slot].run.kind != RunKind::Steps || !open.is_empty()) {
+        for &slot in
+            succeeded.iter().filter(|&&slot| ledger[slot].run.kind != RunKind::Steps || !whole || !open.is_empty())
+        {
             reply.tell(&report::succeeded(&ledger[slot]));
         }
         open.iter().for_each(|&slot| reply.tell(&report::unfinished(&ledger[slot])));

@@ -107,7 +107,12 @@ impl Tracked {
                 step.status = StepStatus::Pending;
             }
             let action = if verdict.passed { Action::Complete } else { Action::Fail };
-            self.run.force(position, action, verdict.evidence(claim.evidence), notes.clone(), stamp);
+            let mut notes = notes.clone();
+            if let Some(&last) = claim.positions.last().filter(|&&last| last != position && verdict.saw_anything()) {
+                notes.reason =
+                    Some(format!("checked together with \"{}\", which has the results", self.run.steps[last].name));
+            }
+            self.run.force(position, action, verdict.evidence(claim.evidence), notes, stamp);
             if let Some(tick) = self.control.ticks.remove(&position) {
                 self.time_by_tick(position, tick, claim.positions.len() == 1);
                 self.control.ticks.extend((!verdict.passed).then_some((position, Tick::Overridden)));

@@ -1,6 +1,6 @@
 //! Whose run it is, and the working state that steers it while it is open.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -34,8 +34,12 @@ pub struct Control {
     pub watches: BTreeMap<usize, Watch>,
     /// Ticks that wait for their checks.
     pub ticks: BTreeMap<usize, Tick>,
+    /// The steps that had checks when the run began.
+    pub guarded: BTreeSet<usize>,
     /// Of `tasks.checks`, since the run first met any.
     pub task_checks: Option<Fingerprint>,
+    /// The task lists that were left out of the run's baselines, and so must stay out after their loops have ended.
+    pub lists: BTreeSet<String>,
     /// Failures from before the last `resume`, which no longer count against a limit.
     pub forgiven: BTreeMap<usize, u32>,
     /// The trouble that the agent has already been blocked for, once.
@@ -240,8 +244,11 @@ impl Tracked {
         self.run.set_status(RunStatus::Cancelled, reason, stamp);
     }
 
-    /// Closes the run in favour of a newer one. A paused run goes on waiting for its person.
+    /// Closes the run in favour of a newer one. One paused by anything but Esc goes on waiting for its person.
     pub fn supersede(&mut self, by: &str, stamp: Stamp) {
+        if self.control.pause == Some(PauseCause::Interrupted) {
+            self.unpause(Some("the work was started again"), stamp);
+        }
         match self.run.status {
             RunStatus::Running => {
                 self.run.set_status(RunStatus::Abandoned, Some(format!("superseded by run {by}")), stamp)
@@ -259,8 +266,11 @@ impl Tracked {
         }
         if self.run.status == RunStatus::Abandoned {
             if self.run.has_expired(stamp.at) {
-                // Expiry is not written when it happens, so the log learns of it now. Nobody worked in between.
-                self.run.sit_out(self.run.updated_at, stamp.at);
+                // Expiry is not written when it happens, so the log learns of it now. Nobody worked in between,
+                // unless the run is observed: then we only did not look.
+                if !self.run.observed {
+                    self.run.sit_out(self.run.updated_at, stamp.at);
+                }
                 self.run.log(EventKind::RunAbandoned, None, Some(EXPIRED.to_owned()), stamp);
             }
             self.run.set_status(RunStatus::Running, None, stamp);
@@ -276,6 +286,11 @@ impl Tracked {
             self.control.released = Some(reason.to_owned());
             self.run.log(EventKind::Released, None, Some(reason.to_owned()), stamp);
         }
+    }
+
+    /// A skill whose checks have passed, and which is open only because it has changed no file.
+    pub fn is_idle_skill(&self) -> bool {
+        self.control.role == Role::Skill && self.control.watches.values().any(|watch| watch.idle_pass.is_some())
     }
 
     /// Whether a Stop could be blocked for this run.

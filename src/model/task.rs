@@ -148,7 +148,18 @@ impl Tracked {
                     (StepStatus::Completed, _) | (StepStatus::Skipped, false) => {
                         self.run.reset(position, "it is open in the list", stamp)
                     }
-                    (StepStatus::InProgress, true) => self.run.reset(position, "it is optional", stamp),
+                    // Like deleting it, this gets the agent out of a task that the run set out to do.
+                    (StepStatus::Pending | StepStatus::InProgress | StepStatus::Failed, true)
+                        if !self.run.steps[position].optional =>
+                    {
+                        self.run.force(
+                            position,
+                            Action::Skip,
+                            Evidence::Claimed,
+                            Notes::reason("marked optional"),
+                            stamp,
+                        )
+                    }
                     _ => {}
                 }
             } else if status != StepStatus::Completed && !self.control.ticks.contains_key(&position) {
@@ -210,10 +221,9 @@ impl Tracked {
             return self.run.steps.len() - 1;
         };
         let step = &mut self.run.steps[position];
-        if step.optional != task.optional {
-            step.optional = task.optional;
-            let detail = if task.optional { "now optional" } else { "now required" };
-            self.run.log(EventKind::StepAnnotated, Some(position), Some(detail.to_owned()), stamp);
+        if step.optional && !task.optional {
+            step.optional = false;
+            self.run.log(EventKind::StepAnnotated, Some(position), Some("now required".to_owned()), stamp);
         }
         if self.run.steps[position].name != task.name {
             let old = std::mem::replace(&mut self.run.steps[position].name, task.name.clone());

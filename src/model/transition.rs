@@ -86,6 +86,10 @@ impl Attempt {
             self.sit_out(paused_at, at);
         }
         self.end_at(at);
+        // It was all done during a pause, so leaving the pause out would say that it took no time.
+        if paused_at.zip(self.started_at).is_some_and(|(paused_at, started_at)| paused_at <= started_at) {
+            self.duration_ms = None;
+        }
     }
 
     /// Sets the end and the duration. An end before the start means that the clock stepped back, and gives none.

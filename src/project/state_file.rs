@@ -5,6 +5,7 @@ use std::path::Path;
 
 use super::text;
 use crate::error::Result;
+use crate::os;
 
 const LIMIT: u64 = 64 << 20;
 
@@ -22,6 +23,6 @@ pub fn write(path: &Path, text: &str) -> Result<()> {
         fs_err::create_dir_all(path.parent().unwrap_or(path))?;
         fs_err::File::create_new(&temporary)
     })?;
-    let written = file.write_all(text.as_bytes()).and_then(|()| fs_err::rename(&temporary, path));
+    let written = file.write_all(text.as_bytes()).and_then(|()| os::swap_in(&temporary, path));
     Ok(written.inspect_err(|_| drop(std::fs::remove_file(&temporary)))?)
 }

@@ -39,15 +39,35 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) ->
     let path = std::fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
     let directory = path.parent().unwrap_or(&path);
     let create = |path: &Path| std::fs::File::create_new(path);
-    let mut file = tempfile::Builder::new()
+    let file = tempfile::Builder::new()
         .prefix(".pipeline-")
         .make_in(directory, create)
         .map_err(|error| Error::from(error).at(path.display()))?;
-    write(file.as_file_mut())?;
+    write(&mut Paced { file: file.as_file(), unsynced: 0 })?;
     if let Ok(old) = std::fs::metadata(&path) {
         file.as_file().set_permissions(old.permissions())?;
     }
     file.as_file().sync_data()?;
     file.persist(&path).map_err(|error| Error::from(error.error).at(path.display()))?;
     Ok(())
+}
+
+/// Syncs as it goes. One sync of gigabytes at the end would make the hook's own sync wait behind it.
+struct Paced<'a> {
+    file: &'a std::fs::File,
+    unsynced: usize,
+}
+
+impl Write for Paced<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.unsynced > 32 << 20 {
+            self.file.sync_data()?;
+            self.unsynced = 0;
+        }
+        self.file.write(bytes).inspect(|written| self.unsynced += written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.flush()
+    }
 }

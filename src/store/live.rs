@@ -7,7 +7,7 @@ use super::{RunKey, Store, Writer};
 use crate::error::Result;
 use crate::model::control::{Control, Session};
 use crate::model::id::Fingerprint;
-use crate::model::run::RunStatus;
+use crate::model::run::{RunKind, RunStatus};
 use crate::model::time::{Millis, Timestamp};
 
 /// How long working state outlives a run that did not succeed, and so may be taken up again.
@@ -57,6 +57,12 @@ impl Store {
         let mut statement =
             self.connection.prepare_cached("SELECT run, tree, owner, control FROM live WHERE owner = ? AND active")?;
         Ok(statement.query_map([session], live_from)?.collect::<Result<_, _>>()?)
+    }
+
+    /// The tree's task runs that still have working state, oldest first.
+    pub fn task_runs_in(&self, tree: &str) -> Result<Vec<Live>> {
+        let sql = "SELECT run, tree, owner, control FROM live CROSS JOIN run ON id = run WHERE tree = ? AND kind = ? ORDER BY run";
+        Ok(self.connection.prepare(sql)?.query_map((tree, RunKind::Tasks), live_from)?.collect::<Result<_, _>>()?)
     }
 
     pub fn live(&self, key: RunKey) -> Result<Option<Live>> {
@@ -150,7 +156,7 @@ impl Writer<'_> {
             "UPDATE live SET active = 0 WHERE active AND (SELECT expires_at FROM run WHERE id = live.run) <= ?",
             [now],
         )?;
-        self.connection.execute("DELETE FROM baseline WHERE run NOT IN (SELECT run FROM live WHERE active)", [])?;
+        self.connection.execute("DELETE FROM baseline WHERE run NOT IN (SELECT run FROM live)", [])?;
         self.connection.execute(
             "DELETE FROM session WHERE updated_at < ? AND id NOT IN (SELECT owner FROM live WHERE owner NOT NULL)",
             [now - Millis::DAY],

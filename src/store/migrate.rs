@@ -22,8 +22,8 @@ const APPLICATION_ID: i32 = 0x5049_5045;
 /// The format version of a database that is ours to use; 0 if it holds nothing yet.
 pub fn version(connection: &Connection, path: &Path) -> Result<u32> {
     let pragma = |name: &str| connection.query_row(&format!("PRAGMA {name}"), [], |row| row.get::<_, i32>(0));
-    // Read in this order because the first migration sets them in the other, and may be running now.
-    let unused = pragma("schema_version")? == 0;
+    // One state of the file, as the first migration may be running now.
+    let _snapshot = connection.unchecked_transaction()?;
     let version = pragma("user_version")?.cast_unsigned();
     match pragma("application_id")? {
         APPLICATION_ID if version <= SCHEMA_VERSION => Ok(version),
@@ -32,7 +32,7 @@ pub fn version(connection: &Connection, path: &Path) -> Result<u32> {
             path.display()
         ))
         .hint("upgrade pipeline; the database has not been changed")),
-        0 if unused => Ok(0),
+        0 if pragma("schema_version")? == 0 => Ok(0),
         _ => Err(Error::new(format!("{} is another program's SQLite database", path.display()))
             .hint("move it away, or choose another file with --db or PIPELINE_DB; it has not been changed")),
     }

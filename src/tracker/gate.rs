@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use super::ledger::text_of;
 use super::{Ledger, Site, Slot, Tracker};
 use crate::checks::{Changes, Runner, Snapshot};
 use crate::error::Result;
 use crate::model::check::Gate;
 use crate::model::conclusion::{Claim, Conclusion};
-use crate::model::control::{PauseCause, Role, Watch, Worker};
+use crate::model::control::{Control, PauseCause, Role, Watch, Worker};
 use crate::model::id::{Fingerprint, RunId};
 use crate::model::limits::AttemptLimit;
 use crate::model::run::RunKind;
@@ -140,8 +141,8 @@ impl Ledger<'_> {
             ["", "-wal", "-shm", "-journal", ".lock"]
                 .map(|suffix| PathBuf::from(format!("{}{suffix}", tracker.history.display()))),
         );
-        ours.extend(self.active_rows()?.iter().filter_map(|live| live.control.task_file()));
-        ours.extend(self.entries.iter().filter_map(|entry| entry.tracked.control.task_file()));
+        ours.extend(self.task_files()?);
+        ours.extend(self.entries.iter().flat_map(|entry| &entry.tracked.control.lists).map(PathBuf::from));
         let git = project.git.as_ref();
         let snapshot = Rc::new(Snapshot::take(
             &project.tree,
@@ -154,6 +155,13 @@ impl Ledger<'_> {
         Ok(snapshot)
     }
 
+    fn task_files(&mut self) -> Result<Vec<PathBuf>> {
+        let rows = self.active_rows()?;
+        let controls =
+            rows.iter().map(|live| &live.control).chain(self.entries.iter().map(|entry| &entry.tracked.control));
+        Ok(controls.filter_map(Control::task_file).collect())
+    }
+
     /// The tree's fingerprint. One that cannot be taken shows no progress.
     pub fn fingerprint(&mut self, slot: Slot) -> Result<u64> {
         Ok(self.snapshot(&*self.site(slot)?).map_or(0, |snapshot| snapshot.fingerprint().0))
@@ -161,17 +169,25 @@ impl Ledger<'_> {
 
     fn keep_baseline(&mut self, slot: Slot, step: Option<usize>) -> Result<()> {
         let files = self.snapshot(&*self.site(slot)?)?.baseline();
+        let lists = self.task_files()?;
+        self[slot].control.lists.extend(lists.iter().map(|list| text_of(list)));
         self.entry_mut(slot).baselines.push((step, files));
         Ok(())
     }
 
-    /// Remembers the tree for the steps whose own start may never be seen, if any has checks that look at changes.
-    pub(super) fn keep_run_baseline(&mut self, slot: Slot) -> Result<()> {
-        let steps = if self[slot].run.kind == RunKind::Tasks { 1 } else { self[slot].run.steps.len() };
-        // A broken declaration is reported when its step is reached, and may be mended before then.
-        let needed =
-            (0..steps).any(|position| self.gate(slot, Some(position)).map_or(true, |guard| guard.gate.needs_changes()));
-        if needed { self.keep_baseline(slot, None) } else { Ok(()) }
+    /// Remembers which steps have checks and, if any looks at changes, the tree: a step's own start may never be seen.
+    pub(super) fn survey_gates(&mut self, slot: Slot) -> Result<()> {
+        let is_tasks = self[slot].run.kind == RunKind::Tasks;
+        let mut needs_baseline = false;
+        for position in 0..if is_tasks { 1 } else { self[slot].run.steps.len() } {
+            // A broken declaration is reported when its step is reached, and may be mended before then.
+            let gate = self.gate(slot, Some(position)).ok().map(|guard| guard.gate);
+            needs_baseline |= gate.as_ref().is_none_or(Gate::needs_changes);
+            if !is_tasks && gate.is_some_and(|gate| !gate.is_empty()) {
+                self[slot].control.guarded.insert(position);
+            }
+        }
+        if needs_baseline { self.keep_baseline(slot, None) } else { Ok(()) }
     }
 
     /// Call just before a step starts: remembers its checks and the tree as they are.
@@ -196,6 +212,11 @@ impl Ledger<'_> {
         for position in self[slot].control.watches.keys().copied().collect::<Vec<_>>() {
             let digest = self.gate(slot, Some(position))?.gate.digest();
             self[slot].control.watches.entry(position).and_modify(|watch| watch.digest = digest);
+        }
+        for position in self[slot].control.guarded.clone() {
+            if self.gate(slot, Some(position))?.gate.is_empty() {
+                self[slot].control.guarded.remove(&position);
+            }
         }
         if self[slot].control.task_checks.is_some() {
             self[slot].control.task_checks = Some(self.gate(slot, None)?.gate.digest());
@@ -228,9 +249,10 @@ impl Ledger<'_> {
         let guard = self.gate(slot, Some(first))?;
         let control = &self[slot].control;
         let began_with = control.watches.get(&first).map(|watch| watch.digest).or(control.task_checks);
-        if began_with.is_some_and(|digest| digest != guard.gate.digest()) {
+        let vanished = guard.gate.is_empty() && control.guarded.contains(&first);
+        if vanished || began_with.is_some_and(|digest| digest != guard.gate.digest()) {
             let (reason, stamp) = (
-                format!("the checks of \"{}\" changed after it began", self[slot].run.steps[first].name),
+                format!("the checks of \"{}\" changed after the work began", self[slot].run.steps[first].name),
                 self.stamp(),
             );
             self[slot].pause(PauseCause::Halted, reason, stamp);
@@ -264,7 +286,7 @@ impl Ledger<'_> {
         let conclusion = self[slot].conclude(&finding.due.claim, &finding.verdict, limit, stamp);
         if conclusion == Conclusion::Passed && self[slot].run.kind == RunKind::Tasks {
             // The next task's files are those that change from here on.
-            self.keep_run_baseline(slot)?;
+            self.survey_gates(slot)?;
         }
         Ok(conclusion)
     }

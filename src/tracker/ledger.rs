@@ -8,9 +8,9 @@ use super::current_file::FileEntry;
 use super::{Site, Tracker};
 use crate::error::Result;
 use crate::model::control::{Control, Role, Session, Tracked};
-use crate::model::event::Stamp;
+use crate::model::event::{EventKind, Stamp};
 use crate::model::id::RunId;
-use crate::model::run::{Run, RunKind};
+use crate::model::run::{EXPIRED, Run, RunKind, RunStatus};
 use crate::model::time::Timestamp;
 use crate::store::{Detail, Live, RunKey, Store, Writer};
 
@@ -253,7 +253,7 @@ impl<'t> Ledger<'t> {
     }
 
     fn save(&mut self, slot: Slot, writer: &Writer) -> Result<()> {
-        let now = self.now;
+        let (now, stamp) = (self.now, self.stamp());
         let Entry { tracked, before, baselines, .. } = self.entry(slot);
         if before.as_ref() == Some(tracked) && baselines.is_empty() {
             return Ok(());
@@ -273,6 +273,10 @@ impl<'t> Ledger<'t> {
 
         let Entry { key, tree, tracked, before, baselines } = self.entry_mut(slot);
         if run_changed {
+            if tracked.run.status == RunStatus::Abandoned && tracked.run.has_expired(now) {
+                // Saving makes the expiry final, so the log must have it too.
+                tracked.run.log(EventKind::RunAbandoned, None, Some(EXPIRED.to_owned()), stamp);
+            }
             tracked.run.expires_at = expiry;
         }
         let saved = match (*key, &before) {

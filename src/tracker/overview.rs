@@ -98,7 +98,10 @@ impl Ledger<'_> {
         let related = open
             .iter()
             .copied()
-            .filter(|&slot| self[slot].owner == self[latest].owner || self[latest].control.role == Role::HandWritten)
+            .filter(|&slot| {
+                self[slot].owner == self[latest].owner
+                    || matches!(self[latest].control.role, Role::HandWritten | Role::Skill)
+            })
             .chain([latest]);
         Ok(related.max_by_key(|&slot| {
             let run = &self[slot].run;

@@ -47,6 +47,8 @@ impl Ledger<'_> {
         }
         let slot = match (bound.last().copied(), invoked) {
             (Some(slot), _) if !self[slot].is_open(self.now) => return Ok(SpecRun::OffLimits),
+            // The pointer may not have moved to the spec that this session is starting.
+            (Some(slot), Some(_)) if self.is_taken(slot)? => return Ok(SpecRun::Theirs(slot)),
             (Some(slot), Some(invoked)) => {
                 let reason = format!("carried on as run {}", self[slot].run.run_id.short());
                 self[invoked].cancel(Some(reason), stamp);
@@ -105,6 +107,7 @@ impl Ledger<'_> {
         self.forget_dismissal(&mut slots);
         let existing = slots.into_iter().rfind(|&slot| spec.is_some() || self[slot].owner.as_deref() == caller);
         let slot = existing.unwrap_or_else(|| self.begin_spec(spec, list));
+        self.discount_absence(slot)?;
         self[slot].restart(stamp);
         Ok(slot)
     }

@@ -207,6 +207,10 @@ impl Ledger<'_> {
                 tracked.control.watches.remove(&position);
                 tracked.settle(stamp);
                 tracked.control.reported = true;
+                if tracked.run.kind == RunKind::Skill {
+                    tracked.run.ended_at =
+                        tracked.run.steps[position].attempts.last().and_then(|attempt| attempt.ended_at);
+                }
             }
         }
         Ok(())

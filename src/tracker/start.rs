@@ -61,7 +61,7 @@ impl Tracker {
             let mut run = Run::begin(id, RunKind::Steps, name, steps, stamp);
             start.label(&mut run);
             let slot = ledger.add(run, Control { looping: start.looping || pipeline.looping, ..Control::default() });
-            ledger.keep_run_baseline(slot)?;
+            ledger.survey_gates(slot)?;
             remarks.extend(ledger.next_action(slot)?);
             Ok(Started { tracked: ledger[slot].clone(), adopted: false, remarks })
         })

@@ -45,6 +45,7 @@ impl Tracker {
             if ledger[slot].run.status == RunStatus::Succeeded {
                 return Err(closed(&ledger[slot], "resume"));
             }
+            ledger.discount_absence(slot)?;
             if !ledger[slot].is_open(stamp.at) {
                 ledger[slot].reopen(stamp)?;
             }

@@ -1,13 +1,14 @@
 //! Runs that follow a Markdown task list.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::ledger::text_of;
 use super::{Ledger, Slot, Start, Started, Tracker};
 use crate::error::Result;
 use crate::model::control::{Control, Role};
-use crate::model::event::{Source, Stamp};
-use crate::model::run::{Run, RunKind};
+use crate::model::event::{EventKind, Source, Stamp};
+use crate::model::run::{Run, RunKind, RunStatus, StepStatus};
 use crate::model::task::TaskList;
 use crate::project::tasks;
 
@@ -53,6 +54,7 @@ impl Tracker {
                     ledger.add(run, Control { role: Role::Tasks { file: name.clone() }, looping: true, ..Control::default() })
                 }
             };
+            ledger.discount_absence(slot)?;
             ledger[slot].restart(stamp);
             // A session works through one list at a time.
             for other in ledger.open(|owner, control| owner == stamp.session && matches!(control.role, Role::Tasks { .. }))? {
@@ -88,10 +90,46 @@ impl Ledger<'_> {
         let gate = self.gate(slot, None)?.gate;
         if self[slot].control.task_checks.is_none() && !gate.is_empty() {
             self[slot].control.task_checks = Some(gate.digest());
-            self.keep_run_baseline(slot)?;
+            // Inherited work was done before now, so its checks look at all that is not committed.
+            if !self.doubt_inherited_ticks(slot)? {
+                self.survey_gates(slot)?;
+            }
         }
         let (gated, stamp) = (self[slot].control.task_checks.is_some(), Stamp { source: Source::File, ..self.stamp() });
         Ok(self[slot].follow(list, gated, stamp))
+    }
+
+    /// Keeps a new run from taking on trust the ticks that the list's last run never saw pass. Returns whether there are any.
+    fn doubt_inherited_ticks(&mut self, slot: Slot) -> Result<bool> {
+        let Some(store) = self.store.filter(|_| self.entry(slot).key.is_none()) else { return Ok(false) };
+        let (earlier, file) = (store.task_runs_in(&self.entry(slot).tree)?, self[slot].control.task_file());
+        let Some(last) = earlier.iter().rfind(|live| live.control.task_file() == file) else { return Ok(false) };
+        let last = self.load(last.key, Some(last))?;
+        let unproven = self[last].run.steps.iter().filter(|step| step.status != StepStatus::Completed);
+        let unproven: HashSet<_> = unproven.map(|step| step.name.clone()).collect();
+        let ticked = self[slot].run.steps.iter_mut().filter(|step| step.status == StepStatus::Completed);
+        Ok(ticked.filter(|step| unproven.contains(&step.name)).map(|step| step.status = StepStatus::Pending).count()
+            > 0)
+    }
+
+    /// Counts the time since a loop's session ended as a pause, so that a night between sessions is no task's duration.
+    pub fn discount_absence(&mut self, slot: Slot) -> Result<()> {
+        let Some(owner) = self[slot].owner.clone() else { return Ok(()) };
+        let (ended, stamp, run) = (self.session(&owner)?.ended, self.stamp(), &mut self[slot].run);
+        if ended && run.kind == RunKind::Tasks && run.status == RunStatus::Running {
+            run.sit_out(run.updated_at, stamp.at);
+            run.log(EventKind::RunResumed, None, Some("no session was at work".to_owned()), stamp);
+        }
+        Ok(())
+    }
+
+    /// The session's lists that were finished during this turn. Until Stop has said so, more work can still be added to them.
+    pub fn just_finished_lists(&mut self) -> Result<Vec<Slot>> {
+        let caller = self.caller();
+        let slots = self.active(|owner, control| {
+            owner.is_some() && owner == caller && matches!(control.role, Role::Tasks { .. })
+        })?;
+        Ok(slots.into_iter().filter(|&slot| self[slot].awaits_report()).collect())
     }
 
     /// Notes the ticks of an edit as it happens, and starts the clock of the next task.
@@ -100,7 +138,9 @@ impl Ledger<'_> {
         let follows = |control: &Control| {
             matches!(control.role, Role::Tasks { .. }) && control.task_file().as_deref() == Some(edited)
         };
-        let slots = self.open(|owner, control| (owner.is_none() || owner == caller) && follows(control))?;
+        let mut slots = self.just_finished_lists()?;
+        slots.retain(|&slot| follows(&self[slot].control));
+        slots.extend(self.open(|owner, control| (owner.is_none() || owner == caller) && follows(control))?);
         let Some(&slot) = slots.iter().rfind(|&&slot| self[slot].owner.is_some()).or(slots.last()) else {
             return Ok(());
         };

@@ -2,7 +2,7 @@
 
 use super::target::Reach;
 use super::{Finding, Ledger, Plan, Slot, Tracker};
-use crate::error::{Error, Result};
+use crate::error::{Error, Result, nearest};
 use crate::model::conclusion::{Claim, Conclusion};
 use crate::model::control::{Control, Role, Tracked};
 use crate::model::id::RunId;
@@ -53,13 +53,16 @@ impl Tracker {
     /// Starts the step for `exec`, in the open run that has it or else in a run of its own.
     pub fn begin_exec(&self, run: Option<&str>, step: &str, notes: &Notes) -> Result<RunId> {
         self.here()?;
-        let id = Ledger::new_id();
-        self.update(|ledger| {
+        let (id, mut slip) = (Ledger::new_id(), None);
+        let run = self.update(|ledger| {
             let slot = match run {
                 Some(id) => ledger.named(id)?,
                 None => match ledger.choose(Reach::Free, |tracked| has_step(tracked, step))? {
                     Some(slot) => slot,
-                    None => ledger.lone_run(id, &mask(step))?,
+                    None => {
+                        slip = ledger.step_like(step)?;
+                        ledger.lone_run(id, &mask(step))?
+                    }
                 },
             };
             let position = if ledger[slot].control.role == Role::LoneExec && run.is_none() {
@@ -69,7 +72,13 @@ impl Tracker {
             };
             ledger.apply(slot, position, Action::Start, Evidence::Executed, notes.clone())?;
             Ok(ledger[slot].run.run_id)
-        })
+        })?;
+        if let Some(meant) = slip {
+            self.notice(format!(
+                "No open run has a step \"{step}\", so it was recorded on its own. Did you mean \"{meant}\"?"
+            ));
+        }
+        Ok(run)
     }
 }
 
@@ -89,6 +98,13 @@ impl Ledger<'_> {
             let run = Run::begin(id, RunKind::Steps, LONE_PIPELINE, vec![Step::pending(step, false)], self.stamp());
             self.add(run, Control { role: Role::LoneExec, ..Control::default() })
         }))
+    }
+
+    /// The step of an open pipeline run that `name` looks like a slip for.
+    fn step_like(&mut self, name: &str) -> Result<Option<String>> {
+        let slots = self.open(|_, control| control.role == Role::Pipeline)?;
+        let steps = slots.iter().flat_map(|&slot| &self[slot].run.steps).map(|step| step.name.as_str());
+        Ok(nearest(name, steps).filter(|near| *near != name).map(str::to_owned))
     }
 
     fn commandable_step(&self, slot: Slot, step: &str) -> Result<usize> {
@@ -159,7 +175,9 @@ impl Ledger<'_> {
             && let Some(position) = self[slot].control.closed_by
             && let step = &self[slot].run.steps[position]
             && (step.name.as_str(), step.status) == (request.step, request.action.target())
+            && matches!(self[slot].run.status, RunStatus::Succeeded | RunStatus::Failed)
         {
+            self.apply(slot, position, request.action, request.evidence, request.notes.clone())?;
             return Ok(Progress::Done(Box::new(Moved { repeated: true, ..self.moved(slot, position) })));
         }
         let nearest = match self.choose(Reach::Free, |tracked| tracked.run.kind == RunKind::Steps)? {

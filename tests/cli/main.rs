@@ -2,8 +2,10 @@
 
 mod checks;
 mod docs;
+mod layout;
 mod query;
 mod run;
 mod setup;
+mod stored;
 mod support;
 mod transfer;

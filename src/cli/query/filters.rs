@@ -74,7 +74,7 @@ impl FilterArgs {
             branches: names(&self.branch),
             users: names(&self.user),
             projects: names(&self.project),
-            commits: prefixes("--commit", &self.commit)?,
+            commits: prefixes("--commit", &self.commit)?.into_iter().map(hash).collect::<Result<_>>()?,
             sessions: prefixes("--session", &self.session)?,
         })
     }
@@ -101,6 +101,14 @@ pub(super) fn words<T: FromStr + VariantNames>(flag: &str, given: &[String]) -> 
 pub(super) fn names(given: &[String]) -> Vec<String> {
     let parts = given.iter().filter(|name| name.contains(',')).flat_map(|list| list.split(',').map(str::trim));
     parts.map(str::to_owned).chain(given.iter().cloned()).collect()
+}
+
+fn hash(prefix: String) -> Result<String> {
+    if prefix.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return Ok(prefix);
+    }
+    Err(Error::usage(format!("--commit \"{prefix}\" is not the start of a commit's hash"))
+        .hint("for a name, use --branch, or --commit \"$(git rev-parse NAME)\""))
 }
 
 fn prefixes(flag: &str, given: &[String]) -> Result<Vec<String>> {

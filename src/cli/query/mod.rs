@@ -19,6 +19,7 @@ use super::Environment;
 use crate::error::Result;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     History(Box<history::Args>),
     Show(Box<show::Args>),

@@ -17,6 +17,7 @@ use crate::error::Result;
 use crate::tracker::Tracker;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     Start(start::Start),
     Step(step::Step),

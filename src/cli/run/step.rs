@@ -93,7 +93,7 @@ pub fn announce(moved: &Moved) -> Result<()> {
     match checked {
         _ if *tampered => {
             return Err(paused(Error::new(format!(
-                "step \"{}\" was not completed, because its checks changed after it began",
+                "step \"{}\" was not completed, because its checks changed after the work began",
                 step.name
             ))));
         }

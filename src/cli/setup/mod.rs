@@ -13,6 +13,7 @@ use super::environment::variable;
 use crate::error::Result;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     Init(init::Args),
     Demo(demo::Args),

@@ -15,6 +15,7 @@ use super::Environment;
 use crate::error::Result;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     Export(Box<export::Args>),
     Import(import::Args),

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 use crate::error::Result;
 use crate::store::{RunKey, Store, Writer};
 
-/// How long one transaction goes on taking work.
-const TURN: Duration = Duration::from_millis(150);
+/// How long one transaction goes on taking work. Each rewrites much of the index of run ids, so shorter ones slow an import.
+const TURN: Duration = Duration::from_millis(300);
 
 /// The lock goes to whoever asks first, so those who were waiting for it need time to wake.
 const GIVE_WAY: Duration = Duration::from_millis(2);

@@ -122,3 +122,19 @@ fn a_start_time_in_the_future_gives_no_negative_duration() {
     project.person("start");
     assert_eq!(project.lines("SELECT duration_ms >= 0 FROM runs WHERE status = 'abandoned'"), ["1"]);
 }
+
+#[test]
+fn a_hand_written_run_that_is_seen_to_finish_after_expiry_keeps_its_own_duration() {
+    let project = Sandbox::plain();
+    for (seen, step) in [
+        ("2020-01-01T00:01:00Z", json!("in_progress")),
+        ("2020-01-04T00:00:00Z", json!({"status": "completed", "endTime": "2020-01-01T00:10:00Z"})),
+    ] {
+        project.write(
+            STATE_FILE,
+            json!({"currentRun": {"startTime": "2020-01-01T00:00:00Z", "steps": {"a": step}}}).to_string(),
+        );
+        project.hook("Stop", "A", json!({})).at(seen).ok();
+    }
+    assert_eq!(project.lines("SELECT status, duration_ms FROM runs"), ["succeeded 600000"]);
+}

@@ -75,3 +75,10 @@ fn a_command_that_outlasts_its_run_is_recorded_and_does_not_reopen_it() {
     assert_eq!(project.statuses(), ["abandoned", "cancelled"]);
     assert_eq!(project.lines("SELECT status, evidence FROM steps"), ["completed executed"; 2]);
 }
+
+#[test]
+fn a_mistyped_step_still_runs_and_draws_a_hint() {
+    let project = Sandbox::plain();
+    project.person("start");
+    assert_has(&project.person("exec generatoin -- true").stderr, "Did you mean \"generation\"?");
+}

@@ -63,7 +63,7 @@ fn weakening_the_checks_mid_step_pauses_for_a_person() {
     {
         let project = gated();
         project.configure(&weakened);
-        assert_has(&complete(&project).exits(1).stderr, "changed after it began");
+        assert_has(&complete(&project).exits(1).stderr, "changed after the work began");
         complete(&project).exits(1);
         assert_eq!(project.statuses(), ["paused"]);
         project.person("resume");
@@ -163,4 +163,46 @@ fn a_deletion_among_other_changes_runs_a_check_that_only_some_files_call_for() {
     project.write("README.md", "one file more, and one fewer");
     std::fs::remove_file(project.path("lib.rs")).unwrap();
     complete(&project).exits(1);
+}
+
+#[test]
+fn checks_that_vanish_before_their_step_begins_pause_the_run() {
+    let project = Sandbox::new();
+    project.configure(GATED);
+    project.agent("A", "start");
+    project.git(&["stash", "-u"]);
+    assert_has(&complete(&project).exits(1).stderr, "changed after the work began");
+}
+
+#[test]
+fn a_task_whose_check_failed_is_not_escaped_by_a_star_or_a_new_run() {
+    let failing = || {
+        let project = Sandbox::new();
+        project.configure(TASK_CHECKS);
+        project.write_tasks(1);
+        project.agent("A", "start --tasks tasks.md");
+        project.write("work.txt", "BUG");
+        project.tick_next("tasks.md");
+        assert!(project.stop("A").blocks());
+        project
+    };
+    let project = failing();
+    project.write("tasks.md", "- [ ]* 1. Job 1\n");
+    assert_has(project.stop("A").allowed(), "was skipped; put the task back");
+
+    let project = failing();
+    project.agent("B", "start --tasks tasks.md");
+    assert_has(project.stop("B").reason(), "work.txt:BUG");
+}
+
+#[test]
+fn a_run_taken_up_after_expiry_still_knows_which_files_its_step_changed() {
+    let project = Sandbox::new();
+    project.configure("pipelines: {default: {steps: [{name: test, checks: [{type: custom_command, command: grep -q good $OUTPUT_PATH}]}]}}");
+    let id = project.pipeline(&["start"]).session("A").at("2020-01-01T00:00:00Z").ok().stdout;
+    project.write("file", "bad");
+    project.git(&["add", "file"]);
+    project.git(&["commit", "-qm", "bad"]);
+    project.pipeline(&["start"]).session("B").at("2020-01-03T00:00:00Z").ok();
+    project.pipeline(&["step", "complete", "test", "--run", id.trim()]).at("2020-01-03T00:00:01Z").exits(1);
 }

@@ -196,3 +196,15 @@ fn a_loop_that_cannot_succeed_pauses() {
     project.agent("A", "step skip a");
     assert_has(project.stop("A").allowed(), "nothing more can be done: required step \"a\" was skipped");
 }
+
+#[test]
+fn starting_a_pipeline_again_after_esc_loops_again() {
+    let project = Sandbox::plain();
+    project.agent("A", "start --loop");
+    project.event("Interrupt", "A", json!({}));
+    project.agent("A", "step start validation");
+    project.agent("A", "step complete validation");
+    assert_eq!(project.lines("SELECT duration_ms FROM steps"), ["null"], "it all happened during the pause");
+    project.agent("A", "start --loop");
+    assert!(project.stop("A").blocks());
+}

@@ -261,3 +261,12 @@ fn task_checks_guard_its_ticks_too() {
     project.write("built", "");
     assert_has(project.stop("A").reason(), "Continue spec: login (Task 2/2");
 }
+
+#[test]
+fn a_session_that_is_starting_another_spec_does_not_take_the_running_one() {
+    let project = spec(json!({}));
+    project.stop("A");
+    project.event("UserPromptExpansion", "B", json!({"command_name": "ralph-specum:start"}));
+    project.stop("B").silent();
+    assert!(project.stop("A").blocks());
+}

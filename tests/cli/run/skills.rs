@@ -191,7 +191,7 @@ fn deleting_the_skill_does_not_open_its_gate() {
     typed(&project);
     project.write("a.txt", "BUG");
     std::fs::remove_file(project.path(SKILL)).unwrap();
-    assert_has(project.stop("A").allowed(), "changed after it began");
+    assert_has(project.stop("A").allowed(), "changed after the work began");
 }
 
 #[test]
@@ -230,4 +230,38 @@ fn huge_output_from_many_checks_gives_one_short_reply() {
     let answer = project.stop("A");
     assert!(answer.reason().encode_utf16().count() < 10_000);
     assert_has(answer.reason(), "pipeline pause --reason");
+}
+
+#[test]
+fn an_idle_skill_closes_when_it_was_last_checked_even_after_a_loop_has_come_and_gone() {
+    let project = with_skill(VALIDATED);
+    project.write_tasks(1);
+    project.pipeline(&words("start --tasks tasks.md")).session("A").at(&at("10:00:00")).ok();
+    project.hook("PostToolUse", "A", tool("maker", json!({}))).at(&at("10:00:00")).ok();
+    project.tick_next("tasks.md");
+    assert_has(Answer::of(project.hook("Stop", "A", json!({})).at(&at("10:01:00")).ok()).allowed(), COMPLETE);
+    project.hook("SessionEnd", "A", json!({})).at(&at("18:00:00")).ok();
+    assert_eq!(project.lines("SELECT status, duration_ms FROM runs WHERE kind = 'skill'"), ["succeeded 60000"]);
+}
+
+#[test]
+fn nothing_is_ready_for_delivery_while_a_skill_is_unchecked() {
+    let project = with_skill(VALIDATED);
+    project.configure("pipelines: {default: {steps: [{name: a}]}}");
+    project.agent("A", "start");
+    typed(&project);
+    project.agent("A", "step complete a");
+    let answer = project.event("Stop", "A", json!({"background_tasks": [{"type": "subagent"}]}));
+    assert!(answer.allowed().contains("succeeded") && !answer.allowed().contains(COMPLETE));
+}
+
+#[test]
+fn another_sessions_finished_skill_does_not_hide_a_loop_from_a_script() {
+    let project = with_skill(VALIDATED);
+    project.write_tasks(1);
+    project.agent("B", "start --tasks tasks.md");
+    typed(&project);
+    project.write("a.txt", "fine");
+    project.stop("A");
+    project.pipeline(&words("status --check")).exits(3);
 }

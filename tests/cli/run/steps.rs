@@ -178,3 +178,18 @@ fn escape_sequences_are_not_sent_to_the_terminal() {
     let shown = project.person("status").stdout + &project.person("pause --reason \x1b[31m").stderr;
     assert!(shown.contains("wipe") && !shown.contains('\x1b'), "{shown}");
 }
+
+#[test]
+fn notes_on_a_closed_run_are_kept_and_its_log_stays_true() {
+    let project = Sandbox::plain();
+    project.configure("pipelines: {one: {steps: [{name: a}]}}");
+    let id = project.pipeline(&["start"]).at("2020-01-01T00:00:00Z").ok().stdout;
+    project.pipeline(&words("step complete validation")).at("2020-01-01T00:00:01Z").ok();
+    project.person(&format!("step complete validation --meta late=1 --run {}", id.trim()));
+    for line in ["start one", "step complete a", "step complete a --meta late=2", "init"] {
+        project.person(line);
+    }
+    assert_eq!(project.lines("SELECT metadata FROM steps"), [r#"{"late":1}"#, r#"{"late":2}"#]);
+    assert_eq!(project.statuses(), ["abandoned", "succeeded"]);
+    project.person("doctor");
+}

@@ -128,3 +128,28 @@ fn only_the_list_moves_its_tasks() {
     project.tick_next("tasks.md");
     assert_has(&project.pipeline(&words("status --check")).exits(3).stdout, "it now shows 1/1 tasks");
 }
+
+#[test]
+fn work_added_after_the_last_tick_of_a_turn_still_counts() {
+    let project = following("- [ ] One\n");
+    project.tick_next("tasks.md");
+    project.edit_event("A", "tasks.md").ok();
+    project.write("tasks.md", "- [x] One\n- [ ] Two\n");
+    assert_has(project.stop("A").reason(), "Two");
+    assert_eq!(project.statuses(), ["running"]);
+}
+
+#[test]
+fn the_night_between_two_sessions_is_no_tasks_duration() {
+    for next in ["A", "B"] {
+        let project = Sandbox::plain();
+        project.write_tasks(1);
+        project.pipeline(&words("start --tasks tasks.md")).session("A").at(&at("01:00:00")).ok();
+        project.hook("SessionEnd", "A", Value::Null).at(&at("01:00:05")).ok();
+        project.hook("SessionStart", next, Value::Null).at(&at("20:00:00")).ok();
+        project.pipeline(&words("start --tasks tasks.md")).session(next).at(&at("20:00:00")).ok();
+        project.tick_next("tasks.md");
+        project.hook("Stop", next, Value::Null).at(&at("20:00:02")).ok();
+        assert_eq!(project.lines("SELECT s.duration_ms AS task, r.duration_ms FROM steps s, runs r"), ["7000 7000"]);
+    }
+}

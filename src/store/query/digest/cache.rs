@@ -1,9 +1,11 @@
 //! Keeping blocks in the table `digest`. Triggers drop a block's header when one of its runs changes.
 
 use std::ops::RangeInclusive;
+use std::thread;
 use std::time::Duration;
 
-use rusqlite::{ErrorCode, MAIN_DB, OptionalExtension};
+use rusqlite::{MAIN_DB, OptionalExtension, Transaction, TransactionBehavior};
+use uuid::Uuid;
 
 use super::block::Header;
 use super::{Block, build};
@@ -19,8 +21,8 @@ const ROWS_PER_BLOCK: i64 = 100;
 const UNSETTLED: i64 = 64;
 /// Fewer runs than this are read from the tables in a millisecond or two.
 const WORTH_SAVING: i64 = 256;
-/// After losing to other writers this often, leave the rest to a later query.
-const CONFLICTS: usize = 8;
+/// Long enough for an ordinary write to end. Behind a long job, the rest is left to a later query.
+const BRIEF_WAIT: Duration = Duration::from_millis(250);
 
 /// A stretch of run keys within one block, and its header if the cache has it.
 struct Span {
@@ -60,6 +62,7 @@ impl Store {
     fn spans(&self) -> Result<Vec<Span>> {
         let mut header = self.connection.prepare_cached("SELECT last, data FROM digest WHERE id = ?")?;
         let mut cached = |keys: &RangeInclusive<i64>| {
+            // A stake is text, and so is not read as a header.
             let row = header.query_row([header_row(keys)], |row| <(i64, Vec<u8>)>::try_from(row)).ok();
             row.and_then(|(last, data)| Some((last, Header::decode(data)?))).filter(|(last, _)| keys.contains(last))
         };
@@ -83,19 +86,27 @@ impl Store {
         }
     }
 
-    /// Saves the blocks that are missing, each in a short transaction of its own, and never waits for a writer.
+    /// Saves the blocks that are missing, on two threads if there are several.
     pub(in crate::store::query) fn fill_cache(&self) {
         if !self.connection.is_autocommit() || self.connection.is_readonly(MAIN_DB).unwrap_or(true) {
             return;
         }
-        let mut conflicts = 0;
-        for keys in self.snapshot(|| self.worth_saving()).unwrap_or_default() {
-            match self.save_block(keys) {
-                Ok(true) => {}
-                Ok(false) if conflicts < CONFLICTS => conflicts += 1,
-                _ => break,
+        let missing = self.snapshot(|| self.worth_saving()).unwrap_or_default();
+        let (path, (theirs, ours)) = (self.path(), missing.split_at(missing.len() / 2));
+        thread::scope(|scope| {
+            if !theirs.is_empty() {
+                let _ = thread::Builder::new()
+                    .spawn_scoped(scope, || Store::open(path)?.map_or(Ok(()), |store| store.save_blocks(theirs)));
             }
-        }
+            let _ = self.save_blocks(ours);
+        });
+    }
+
+    fn save_blocks(&self, blocks: &[RangeInclusive<i64>]) -> Result<()> {
+        self.connection.busy_timeout(BRIEF_WAIT)?;
+        let saved = blocks.iter().try_for_each(|keys| self.save_block(keys));
+        self.connection.busy_timeout(PATIENCE)?;
+        saved
     }
 
     fn worth_saving(&self) -> Result<Vec<RangeInclusive<i64>>> {
@@ -108,32 +119,30 @@ impl Store {
             .collect())
     }
 
-    /// Returns false if another writer was in the way.
-    fn save_block(&self, keys: RangeInclusive<i64>) -> Result<bool> {
-        // The transaction takes no write lock until the block is built. SQLite then refuses it if anything has been
-        // committed since it began to read, so a stale block is never saved.
-        let transaction = self.connection.unchecked_transaction()?;
+    /// The block is built with no lock held. A stake stands in its header's place meanwhile: the triggers pull it out
+    /// if one of the block's runs changes, so a stale block is never saved, and other writes are no obstacle.
+    fn save_block(&self, keys: &RangeInclusive<i64>) -> Result<()> {
+        let (header, stake) = (header_row(keys), Uuid::new_v4().to_string());
         // Vouching only as far as a run that exists means that no new run can be given a key inside the block.
-        let sql = "SELECT max(id) FROM run WHERE id BETWEEN ? AND ?";
-        let Some(last) = transaction.query_row(sql, (keys.start(), keys.end()), |row| row.get::<_, Option<i64>>(0))?
-        else {
-            return Ok(true);
+        let sql = "REPLACE INTO digest SELECT ?, id, ? FROM run WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1";
+        self.connection.execute(sql, (header, &stake, keys.start(), keys.end()))?;
+        let staked = || {
+            let sql = "SELECT last FROM digest WHERE id = ? AND data = ?";
+            self.connection.query_row(sql, (header, &stake), |row| row.get::<_, i64>(0)).optional()
         };
-        let built = build::block(self, &keys)?;
-        self.connection.busy_timeout(Duration::ZERO)?;
-        let saved = (header_row(&keys)..)
-            .zip(built.parts)
-            .try_for_each(|(id, part)| {
-                self.connection
-                    .prepare_cached("REPLACE INTO digest VALUES (?, ?, ?)")?
-                    .execute((id, last, part.take()))
-                    .map(drop)
-            })
-            .and_then(|()| transaction.commit());
-        self.connection.busy_timeout(PATIENCE)?;
-        match saved {
-            Err(error) if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy) => Ok(false),
-            saved => Ok(saved.map(|()| true)?),
+        let Some(last) = staked()? else { return Ok(()) };
+        let built = self.snapshot(|| build::block(self, &(*keys.start()..=last)))?;
+
+        let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
+        if staked()?.is_some() {
+            for (id, part) in (header..).zip(built.parts) {
+                self.connection.prepare_cached("REPLACE INTO digest VALUES (?, ?, ?)")?.execute((
+                    id,
+                    last,
+                    part.take(),
+                ))?;
+            }
         }
+        Ok(transaction.commit()?)
     }
 }

@@ -1,0 +1,37 @@
+//! The rules of docs/architecture.md.
+
+use std::path::Path;
+
+const MAY_IMPORT: [(&str, &[&str]); 8] = [
+    ("model", &[]),
+    ("store", &["model"]),
+    ("project", &["model"]),
+    ("checks", &["model", "project"]),
+    ("tracker", &["model", "project", "store", "checks"]),
+    ("report", &["model", "project", "store", "checks", "tracker"]),
+    ("hook", &["model", "project", "store", "checks", "tracker"]),
+    ("setup", &["model", "project", "store", "checks", "tracker", "hook"]),
+];
+
+#[test]
+fn imports_point_down_and_each_kind_of_outside_contact_has_one_home() {
+    for (layer, below) in MAY_IMPORT {
+        let files = walkdir::WalkDir::new(Path::new(env!("CARGO_MANIFEST_DIR")).join("src").join(layer))
+            .into_iter()
+            .map(Result::unwrap);
+        for file in files.filter(|file| file.path().extension().is_some_and(|extension| extension == "rs")) {
+            let (path, text) = (file.path().display(), std::fs::read_to_string(file.path()).unwrap());
+            for used in
+                text.split("crate::").skip(1).filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next())
+            {
+                assert!([layer, "error", "os"].contains(&used) || below.contains(&used), "{path} imports {used}");
+            }
+            for foreign in ["env::var", "println!", "os::unix", "libc::"]
+                .into_iter()
+                .chain((layer != "store").then_some("rusqlite"))
+            {
+                assert!(!text.contains(foreign), "{path} uses {foreign}");
+            }
+        }
+    }
+}
