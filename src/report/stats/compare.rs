@@ -159,7 +159,7 @@ impl Measure for Comparison {
     ];
     const HEADINGS: &[&str] =
         &["VERDICT", "IN", "BASE N", "N", "BASE P50", "P50", "Δ P50", "BASE P95", "P95", "Δ P95", "BASE FAIL", "FAIL"];
-    const OPTIONAL: &[&str] = &["BASE P95", "BASE P50", "P95", "P50", "IN"];
+    const OPTIONAL: &[&str] = &["BASE P95", "BASE P50", "P95", "P50", "IN", "BASE FAIL"];
 
     fn cells<'a>(&'a self, row: &mut Vec<Cell<'a>>) {
         let (baseline, recent) = (&self.baseline, &self.recent);
