@@ -7,6 +7,8 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag, TagEnd};
 use crate::error::{Error, Result};
 
 const DEEPEST: usize = 64;
+/// In bytes. Every task under a heading may look at it, so a huge one would cost its length each time.
+const LONGEST_HEADING: usize = 2000;
 
 pub struct Checkbox<'a> {
     /// The rest of its line, or for a status line its heading.
@@ -122,7 +124,8 @@ pub fn find(text: &str) -> Result<Vec<Checkbox<'_>>> {
         while examples.next_if(|example| example.end <= start).is_some() {}
         let is_heading = headings.next_if(|heading| heading.start < end).is_some();
         if is_heading {
-            (section, section_start) = (content.trim_start_matches('#').trim(), start);
+            let heading = content.trim_start_matches('#').trim();
+            (section, section_start) = (&heading[..heading.floor_char_boundary(LONGEST_HEADING)], start);
         }
         if examples.peek().is_some_and(|example| example.contains(&start)) {
             continue;

@@ -15,7 +15,7 @@ use crate::model::task::{Task, TaskList, split_number};
 use crate::model::text::one_line;
 use boxes::Checkbox;
 
-const LARGEST_FILE: u64 = 16 << 20;
+const LARGEST_FILE: u64 = 8 << 20;
 pub const MOST_TASKS: usize = 20_000;
 const LONGEST_NAME: usize = 200;
 

@@ -107,3 +107,9 @@ fn generated_lists_are_read_back_through_any_noise() {
         assert_eq!(shown(&text.replace('\n', random.choice(["\n", "\r\n", "\r"]).unwrap())), expected, "{text}");
     }
 }
+
+#[test]
+fn a_huge_heading_is_not_carried_by_every_task_under_it() {
+    let text = format!("# {}\n- [ ] Same\n", "é".repeat(100_000));
+    assert_eq!(boxes::find(&text).unwrap()[0].section, "é".repeat(1000));
+}
