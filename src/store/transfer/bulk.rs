@@ -4,28 +4,24 @@ use std::thread::{self, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
 use crate::error::Result;
-use crate::store::{RunKey, SCHEMA_VERSION, Store, Writer};
+use crate::store::{RunKey, Store, Writer};
 
 /// How long one transaction goes on taking work. Each rewrites much of the index of run ids, so shorter ones slow an import.
-const TURN: Duration = Duration::from_millis(300);
+const TURN: Duration = Duration::from_millis(250);
 
 /// The lock goes to whoever asks first, so those who were waiting for it need time to wake.
 const GIVE_WAY: Duration = Duration::from_millis(2);
 
 /// The log is used again from its start only once it has been folded in whole. Past this many pages we wait for that,
 /// after every turn until it has worked: another process may write in between.
-const LONGEST_LOG: i64 = 64_000;
+const LONGEST_LOG: i64 = 32_000;
 
 impl Store {
     /// Calls `batch` until it returns false, committing after each call. It is told whether it still has time for more.
     pub fn in_batches(&self, mut batch: impl FnMut(&Writer, &dyn Fn() -> bool) -> Result<bool>) -> Result<()> {
         // The cache holds a whole turn's pages. The log is folded in while the lock is free, or during the next turn.
-        self.connection.execute_batch("PRAGMA cache_size = -64000; PRAGMA wal_autocheckpoint = 0")?;
-        // Folding syncs the log, so a turn need not wait for the disk: a power cut loses whole turns, and nothing else.
-        let has_log = self.pages_in_log()? >= 0;
-        self.connection.pragma_update(None, "synchronous", if has_log { "NORMAL" } else { "FULL" })?;
+        self.connection.execute_batch("PRAGMA cache_size = -44000; PRAGMA wal_autocheckpoint = 0")?;
         self.connection.set_prepared_statement_cache_capacity(32);
-        let changes_before = self.connection.total_changes();
         thread::scope(|scope| {
             let mut folding = None;
             loop {
@@ -50,19 +46,10 @@ impl Store {
                     folding = Some(thread::Builder::new().spawn_scoped(scope, fold)?);
                 }
             }
-            self.connection.pragma_update(None, "synchronous", "FULL")?;
-            if self.connection.total_changes() > changes_before { self.sync_log() } else { Ok(()) }
+            Ok(())
         })
     }
 
-    /// Puts every turn on disk, by way of a synced commit that changes nothing.
-    fn sync_log(&self) -> Result<()> {
-        let writer = self.write()?;
-        self.connection.pragma_update(None, "user_version", SCHEMA_VERSION)?;
-        writer.commit()
-    }
-
-    /// Negative under the rollback journal.
     fn pages_in_log(&self) -> Result<i64> {
         Ok(self.connection.query_row("PRAGMA wal_checkpoint(NOOP)", [], |row| row.get(1))?)
     }
