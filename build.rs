@@ -1,20 +1,48 @@
-use std::{env, fs};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs, io};
 
 fn main() {
     announce_schema_version();
     start_quickly();
 }
 
-/// The hook runs on every edit, and most of its time is the loader's. A fixed address spares it from patching
-/// 30,000 pointers, and a built-in unwinder from loading one more library.
-/// These are link arguments, not `.cargo/config.toml`, so that `cargo install` gets them from any source.
+/// The hook runs on every edit, and much of its time would be the loader's: patching 30,000 pointers and loading
+/// three libraries. So on Linux the binary has a fixed address and, where glibc's archives are installed, is static.
+/// This is done with link arguments because `cargo install` ignores a package's `.cargo/config.toml`.
 fn start_quickly() {
-    let is = |name: &str, value: &str| env::var(name).is_ok_and(|actual| actual == value);
-    let already_static = env::var("CARGO_CFG_TARGET_FEATURE").is_ok_and(|features| features.contains("crt-static"));
-    if is("CARGO_CFG_TARGET_OS", "linux") && is("CARGO_CFG_TARGET_ENV", "gnu") && !already_static {
-        println!("cargo:rustc-link-arg-bins=-no-pie");
-        println!("cargo:rustc-link-lib=static:-bundle,+whole-archive=gcc_eh");
+    let variable = |name: &str| env::var(name).unwrap_or_default();
+    let target = variable("TARGET");
+    if !target.ends_with("-linux-gnu")
+        || target != variable("HOST")
+        || variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static")
+    {
+        return;
     }
+    println!("cargo:rustc-link-arg-bins=-no-pie");
+    let directory = PathBuf::from(variable("OUT_DIR"));
+    if prepare_static_link(&directory).unwrap_or(false) {
+        println!("cargo:rustc-link-arg-bins=-static");
+        println!("cargo:rustc-link-arg-bins=-L{}", directory.display());
+    }
+}
+
+/// rustc asks for these libraries as shared objects. Linker scripts of the same names answer with the archives.
+/// Returns whether a small program links and runs that way.
+fn prepare_static_link(directory: &Path) -> io::Result<bool> {
+    let libraries = ["gcc_s", "util", "rt", "pthread", "m", "dl", "c"];
+    for library in libraries {
+        let own = if library == "gcc_s" { String::new() } else { format!("-l:lib{library}.a") };
+        fs::write(
+            directory.join(format!("lib{library}.so")),
+            format!("GROUP({own} -l:libgcc.a -l:libgcc_eh.a -l:libc.a)"),
+        )?;
+    }
+    fs::write(directory.join("trial.c"), "int main(void) { return 0; }")?;
+    let mut link = Command::new(env::var_os("RUSTC_LINKER").unwrap_or("cc".into()));
+    link.current_dir(directory).args(["trial.c", "-o", "trial", "-L.", "-Wl,-Bdynamic"]);
+    link.args(libraries.map(|library| format!("-l{library}"))).args(["-nodefaultlibs", "-no-pie", "-static"]);
+    Ok(link.output()?.status.success() && Command::new(directory.join("trial")).status()?.success())
 }
 
 fn announce_schema_version() {
