@@ -37,7 +37,7 @@ fn every_released_history_opens_whole_and_can_be_worked_on() {
         let exported = fs::read_to_string(stored.with_extension("jsonl")).unwrap();
         let (then, now) = (runs(&exported), runs(&project.pipeline(&["export", "history"]).ok().stdout));
         assert!(keeps(&now, &then), "{}", stored.display());
-        assert_has(&project.pipeline(&["import", "-"]).input(exported).ok().stderr, "unchanged");
+        assert_has(&project.pipeline(&["import", "-"]).input(exported).ok().stdout, "0 runs added, 0 updated");
 
         for run in then.as_array().unwrap() {
             project.pipeline(&["show", run["run_id"].as_str().unwrap()]).ok();
