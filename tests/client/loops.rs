@@ -149,3 +149,25 @@ fn an_agent_can_pause_the_loop_to_ask_a_question() {
         assert_eq!(client.only_run()["status"], "paused");
     });
 }
+
+#[test]
+#[ignore = "needs the Claude Code client"]
+fn a_script_starts_the_run_and_passes_the_rules_that_a_clone_would_ignore() {
+    with_client(|client| {
+        let replies = [begin(client, 2), work(client, 1..=2)].concat();
+        let mut settings: serde_json::Value =
+            serde_json::from_str(&client.project.read(".claude/settings.json")).unwrap();
+        settings.as_object_mut().unwrap().remove("permissions").unwrap();
+        client.project.write(".claude/settings.json", settings.to_string());
+        let run = client.project.pipeline(&["start", "--tasks", "tasks.md"]).ok().stdout;
+
+        client.converse(
+            "Go",
+            &["--allowedTools", "Bash(pipeline start *)", "Bash(pipeline pause *)", "Read", "Edit"],
+            replies,
+        );
+
+        assert_finished(client, 2);
+        client.project.pipeline(&["status", "--check", "--run", run.trim()]).ok();
+    });
+}

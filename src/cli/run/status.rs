@@ -7,7 +7,7 @@ use crate::cli::environment::now;
 use crate::cli::query::output::print_table;
 use crate::cli::{print, remark};
 use crate::error::{ErrorKind, Result};
-use crate::model::control::Role;
+use crate::model::control::{PauseCause, Role};
 use crate::model::run::{RunKind, RunStatus, Step};
 use crate::model::text::one_line;
 use crate::model::time::Timestamp;
@@ -91,7 +91,7 @@ fn show(overview: &Overview, now: Timestamp) -> Result<()> {
             &tracked.owner.as_ref().map_or("none".to_owned(), |owner| format!("session {}", one_line(owner, 80))),
         )?;
     }
-    if control.looping && tracked.is_open(now) {
+    if control.looping && tracked.is_open(now) && control.pause != Some(PauseCause::Halted) {
         let left = |limit: u32, used: u32| format!("{} of {limit}", limit.saturating_sub(used));
         let attempts = left(limits.max_attempts, run.current_step().map_or(0, |position| tracked.failures(position)));
         let (continuations, stalls) = (
