@@ -109,8 +109,9 @@ impl Loop {
     /// Notes ticks, and starts the clock of the first open task.
     fn note_progress(&self, ledger: &mut Ledger, slot: Slot) -> Result<()> {
         let (positions, stamp) = (self.follow(ledger, slot)?, ledger.stamp());
-        let next = self.list().map(TaskList::next).unwrap_or_default();
-        ledger[slot].offer(next.into_iter().filter_map(|index| positions.get(index).copied()), stamp);
+        if let Some(list) = self.list() {
+            ledger[slot].offer_next(list, &positions, stamp);
+        }
         Ok(())
     }
 

@@ -224,7 +224,7 @@ impl<'a, 't> Stop<'a, 't> {
         let need = match (lists.iter().find(|(other, _)| *other == slot), ledger[slot].control.role.clone()) {
             (Some((_, Ok((list, positions)))), Role::Tasks { file }) => {
                 ledger[slot].control.warned = None;
-                ledger[slot].offer(list.next().into_iter().map(|index| positions[index]), stamp);
+                ledger[slot].offer_next(list, positions, stamp);
                 ledger[slot].settle(stamp);
                 decide::for_tasks(&ledger[slot], &file, list)
             }
@@ -301,9 +301,7 @@ impl<'a, 't> Stop<'a, 't> {
                 _ if tracked.is_paused() => tracked.run.condition(),
                 Some(other) => format!("run {other} of this session is paused"),
                 None if waiting => "the agent is waiting for a background subagent".to_owned(),
-                None if tracked.control.watches.values().any(|watch| watch.idle_pass.is_some()) => {
-                    "no file has changed yet".to_owned()
-                }
+                None if tracked.has_idle_step() => "no file has changed yet".to_owned(),
                 None => continue,
             };
             tracked.release(&reason, stamp);

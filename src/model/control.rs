@@ -290,7 +290,11 @@ impl Tracked {
 
     /// A skill whose checks have passed, and which is open only because it has changed no file.
     pub fn is_idle_skill(&self) -> bool {
-        self.control.role == Role::Skill && self.control.watches.values().any(|watch| watch.idle_pass.is_some())
+        self.control.role == Role::Skill && self.has_idle_step()
+    }
+
+    pub fn has_idle_step(&self) -> bool {
+        self.control.watches.values().any(|watch| watch.idle_pass.is_some())
     }
 
     /// Whether a Stop could be blocked for this run.

@@ -195,6 +195,11 @@ impl Tracked {
         }
     }
 
+    /// Offers what comes next in the list. `positions` are from `follow`, and empty if the list was not followed.
+    pub fn offer_next(&mut self, list: &TaskList, positions: &[usize], stamp: Stamp) {
+        self.offer(list.next().into_iter().filter_map(|index| positions.get(index).copied()), stamp);
+    }
+
     fn drop_missing(&mut self, list: &TaskList, found: &[Option<usize>], stamp: Stamp) {
         let parents: HashSet<_> = list.parents.iter().map(|parent| split_number(parent).1).collect();
         let mut listed = vec![false; self.run.steps.len()];

@@ -4,7 +4,7 @@ use super::{Ledger, Tracker};
 use crate::error::Result;
 use crate::model::control::{Control, Role, Tracked};
 use crate::model::run::{Run, RunKind, Step};
-use crate::model::secrets::mask;
+use crate::model::secrets::mask_given;
 
 /// What `start` was told, besides what to run.
 #[derive(Debug, Clone, Default)]
@@ -23,9 +23,8 @@ pub struct Started {
 
 impl Start {
     pub(super) fn label(&self, run: &mut Run) {
-        let masked = |text: &Option<String>| text.as_deref().map(|text| mask(text).into_owned());
-        run.project_type = masked(&self.project_type);
-        run.label = masked(&self.label).or(run.label.take());
+        run.project_type = mask_given(self.project_type.as_deref());
+        run.label = mask_given(self.label.as_deref()).or(run.label.take());
     }
 }
 

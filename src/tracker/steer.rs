@@ -6,7 +6,7 @@ use super::{Ledger, Slot, Tracker};
 use crate::error::{Error, Result};
 use crate::model::control::{PauseCause, Tracked};
 use crate::model::run::RunStatus;
-use crate::model::secrets::mask;
+use crate::model::secrets::{mask, mask_given};
 
 fn closed(tracked: &Tracked, verb: &str) -> Error {
     Error::new(format!(
@@ -57,7 +57,7 @@ impl Tracker {
             }
             ledger[slot].adopt(stamp);
             ledger.trust_checks(slot)?;
-            ledger[slot].resume(reason.map(mask).as_deref(), stamp);
+            ledger[slot].resume(mask_given(reason).as_deref(), stamp);
             if let Some(owner) = ledger[slot].owner.clone() {
                 ledger.session(&owner)?.blocks = 0;
             }
@@ -74,7 +74,7 @@ impl Tracker {
             let (slot, stamp) = (last.map_or_else(|| ledger.any_run(run, Reach::Free), Ok)?, ledger.stamp());
             let tracked = &mut ledger[slot];
             if tracked.is_open(stamp.at) {
-                tracked.cancel(reason.map(|reason| mask(reason).into_owned()), stamp);
+                tracked.cancel(mask_given(reason), stamp);
                 tracked.ralph_mut().into_iter().for_each(|ralph| ralph.dismissed = ralph.spec.is_some());
             } else if tracked.run.status != RunStatus::Cancelled {
                 return Err(closed(tracked, "cancel"));

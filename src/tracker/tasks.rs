@@ -67,7 +67,7 @@ impl Tracker {
             let positions = ledger.follow(slot, &list)?;
             // In a plain terminal nobody has begun yet, and the wait for an agent is not the task's time.
             if stamp.session.is_some() {
-                ledger[slot].offer(list.next().into_iter().map(|index| positions[index]), stamp);
+                ledger[slot].offer_next(&list, &positions, stamp);
             }
             if stamp.session.is_none() && ledger[slot].is_open(stamp.at) {
                 remarks.push(format!("To have an agent work through it, ask it to run `{}`.", ledger[slot].adoption_command()));
@@ -107,9 +107,13 @@ impl Ledger<'_> {
         let last = self.load(last.key, Some(last))?;
         let unproven = self[last].run.steps.iter().filter(|step| step.status != StepStatus::Completed);
         let unproven: HashSet<_> = unproven.map(|step| step.name.clone()).collect();
-        let ticked = self[slot].run.steps.iter_mut().filter(|step| step.status == StepStatus::Completed);
-        Ok(ticked.filter(|step| unproven.contains(&step.name)).map(|step| step.status = StepStatus::Pending).count()
-            > 0)
+        let mut any = false;
+        for step in &mut self[slot].run.steps {
+            if step.status == StepStatus::Completed && unproven.contains(&step.name) {
+                (step.status, any) = (StepStatus::Pending, true);
+            }
+        }
+        Ok(any)
     }
 
     /// Counts the time since a loop's session ended as a pause, so that a night between sessions is no task's duration.
@@ -156,7 +160,7 @@ impl Ledger<'_> {
             self[slot].adopt(stamp);
         }
         let positions = self.follow(slot, &list)?;
-        self[slot].offer(list.next().into_iter().map(|index| positions[index]), stamp);
+        self[slot].offer_next(&list, &positions, stamp);
         Ok(())
     }
 }

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::model::conclusion::Conclusion;
 use crate::model::metadata;
 use crate::model::run::{Evidence, RunStatus, Severity, StepError};
-use crate::model::secrets::mask;
+use crate::model::secrets::mask_given;
 use crate::model::transition::{Action, Notes};
 use crate::tracker::{Moved, Tracker, Transition};
 
@@ -58,18 +58,18 @@ where
 
 impl Step {
     pub fn run(&self, tracker: &mut Tracker) -> Result<ExitCode> {
-        let masked = |text: &Option<String>| text.as_deref().map(|text| mask(text).into_owned());
         // The reason for a failure is what `failures` should show, if no error was given.
-        let message = masked(&self.error).or(masked(&self.reason).filter(|_| self.action == Action::Fail));
+        let message = mask_given(self.error.as_deref())
+            .or(mask_given(self.reason.as_deref()).filter(|_| self.action == Action::Fail));
         let error = message.map(|message| StepError {
             message,
-            code: masked(&self.code),
+            code: mask_given(self.code.as_deref()),
             severity: self.severity.unwrap_or_default(),
         });
         let notes = Notes {
             metadata: metadata::parse(self.meta_json.as_deref(), &self.meta)?,
             errors: error.into_iter().collect(),
-            reason: masked(&self.reason),
+            reason: mask_given(self.reason.as_deref()),
         };
         let run = self.run.id();
         announce(&tracker.transition(&Transition {

@@ -30,6 +30,11 @@ pub fn mask(text: &str) -> Cow<'_, str> {
     if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned(masked + &text[copied..]) }
 }
 
+/// `mask` for text that may not have been given.
+pub fn mask_given(text: Option<&str>) -> Option<String> {
+    text.map(|text| mask(text).into_owned())
+}
+
 /// Masks every key and string, and whatever stands under a key such as `password`.
 pub fn mask_json(value: &mut Value) {
     match value {
