@@ -1,6 +1,6 @@
 //! Adding rows to a table several to a statement, in which SQLite keeps its place instead of seeking for each.
 
-use rusqlite::{CachedStatement, Connection, ToSql};
+use rusqlite::{CachedStatement, Connection, Statement};
 
 use crate::error::Result;
 
@@ -23,7 +23,12 @@ impl<'a> Inserts<'a> {
         Self { connection, head, promised, statement: None, bound: 0 }
     }
 
-    pub fn push(&mut self, row: &[&dyn ToSql]) -> Result<()> {
+    /// Use `push_row!`.
+    pub fn push(
+        &mut self,
+        columns: usize,
+        bind: impl FnOnce(&mut Statement, usize) -> rusqlite::Result<()>,
+    ) -> Result<()> {
         let rows = match self.promised + self.bound {
             ROWS_TO_A_STATEMENT.. => ROWS_TO_A_STATEMENT,
             _ => 1,
@@ -31,13 +36,11 @@ impl<'a> Inserts<'a> {
         let statement = match &mut self.statement {
             Some((statement, size)) if *size == rows => statement,
             other => {
-                let values = vec![format!("({})", vec!["?"; row.len()].join(",")); rows].join(",");
+                let values = vec![format!("({})", vec!["?"; columns].join(",")); rows].join(",");
                 &mut other.insert((self.connection.prepare_cached(&format!("{} VALUES {values}", self.head))?, rows)).0
             }
         };
-        for (number, value) in (self.bound * row.len() + 1..).zip(row) {
-            statement.raw_bind_parameter(number, value)?;
-        }
+        bind(statement, self.bound * columns)?;
         self.promised = self.promised.saturating_sub(1);
         self.bound = (self.bound + 1) % rows;
         if self.bound == 0 {
@@ -46,3 +49,17 @@ impl<'a> Inserts<'a> {
         Ok(())
     }
 }
+
+/// Adds a row of these values. Binding each as its own type is several times quicker than through `params!`.
+macro_rules! push_row {
+    ($inserts:expr, [$($value:expr),+ $(,)?]) => {
+        $inserts.push([$(stringify!($value)),+].len(), |statement, mut number| {
+            $(
+                number += 1;
+                statement.raw_bind_parameter(number, &$value)?;
+            )+
+            Ok(())
+        })
+    };
+}
+pub(super) use push_row;

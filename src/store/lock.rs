@@ -3,17 +3,20 @@
 
 use std::fs::{File, TryLockError};
 use std::path::Path;
-use std::sync::mpsc;
-use std::time::Duration;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant, SystemTime};
 
 use crate::error::{Error, Result};
 
 /// Far longer than any healthy writer holds the lock, and shorter than any timeout that `init` gives the client.
 pub const PATIENCE: Duration = Duration::from_secs(5);
 
+/// A waiter touches the file this often, so that a long job knows to give way.
+const KNOCK: Duration = Duration::from_millis(40);
+
 /// Held until dropped, or until the process dies.
 pub struct WriteLock {
-    _file: File,
+    file: File,
 }
 
 impl WriteLock {
@@ -22,20 +25,50 @@ impl WriteLock {
         let file = fs_err::OpenOptions::new().create(true).append(true).open(&path)?.into_file();
         match file.try_lock() {
             // Where the file system has no such locks, SQLite's own still keep the database sound.
-            Ok(()) | Err(TryLockError::Error(_)) => return Ok(Self { _file: file }),
+            Ok(()) | Err(TryLockError::Error(_)) => return Ok(Self { file }),
             Err(TryLockError::WouldBlock) => {}
         }
         // The system call has no deadline, so a thread waits in it. If it gets the lock too late, the failed send drops it.
-        let (sender, receiver) = mpsc::channel();
+        let ((sender, receiver), door, began) = (mpsc::channel(), file.try_clone()?, Instant::now());
         std::thread::Builder::new().spawn(move || sender.send(file.lock().map(|()| file)))?;
-        match receiver.recv_timeout(PATIENCE) {
-            Ok(file) => Ok(Self { _file: file? }),
-            Err(_) => Err(Error::new(format!(
-                "the history database is locked: another process has held {} for {} seconds",
-                path.display(),
-                PATIENCE.as_secs()
-            ))
-            .hint("end the process that holds it (`fuser` or `lsof` on that file names it), and try again")),
+        while began.elapsed() < PATIENCE {
+            match receiver.recv_timeout(KNOCK) {
+                Ok(file) => return Ok(Self { file: file? }),
+                // Unlike setting its time, emptying the file is open to whoever may write to it.
+                Err(RecvTimeoutError::Timeout) => _ = door.set_len(0),
+                Err(RecvTimeoutError::Disconnected) => break,
+            }
         }
+        Err(Error::new(format!(
+            "the history database is locked: another process has held {} for {} seconds",
+            path.display(),
+            PATIENCE.as_secs()
+        ))
+        .hint("end the process that holds it (`fuser` or `lsof` on that file names it), and try again"))
+    }
+
+    /// Changes while somebody waits.
+    pub fn last_knock(&self) -> Option<SystemTime> {
+        self.file.metadata().ok()?.modified().ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_holder_hears_a_waiter_who_then_gets_the_lock() {
+        let directory = tempfile::tempdir().unwrap();
+        let database = directory.path().join("history.db");
+        let held = WriteLock::take(&database).unwrap();
+        let before = held.last_knock();
+        let waiter = std::thread::spawn(move || WriteLock::take(&database).is_ok());
+        while held.last_knock() == before {
+            assert!(!waiter.is_finished(), "it gave up unheard");
+            std::thread::sleep(KNOCK);
+        }
+        drop(held);
+        assert!(waiter.join().unwrap());
     }
 }

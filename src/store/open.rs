@@ -72,14 +72,14 @@ impl Store {
     pub fn write(&self) -> Result<Writer<'_>> {
         let lock = WriteLock::take(&self.path)?;
         self.connection.execute_batch("BEGIN IMMEDIATE")?;
-        Ok(Writer { store: self, _lock: lock })
+        Ok(Writer { store: self, lock })
     }
 }
 
 /// A write transaction. Dropping it rolls back what was not committed, and then lets go of the lock.
 pub struct Writer<'a> {
     store: &'a Store,
-    _lock: WriteLock,
+    pub(super) lock: WriteLock,
 }
 
 impl Writer<'_> {

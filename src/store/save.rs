@@ -2,7 +2,7 @@
 
 use rusqlite::params;
 
-use super::inserts::Inserts;
+use super::inserts::{Inserts, push_row};
 use super::values::Json;
 use super::{RunKey, Writer};
 use crate::error::Result;
@@ -103,29 +103,32 @@ fn save_steps(
         if old == Some(step) {
             continue;
         }
-        step_rows.push(params![key, position, step.status, step.optional, step.name])?;
+        push_row!(step_rows, [key, position, step.status, step.optional, step.name])?;
         for (seq, attempt) in (0u32..).zip(&step.attempts) {
             if old.is_some_and(|old| old.name == step.name && old.attempts.get(seq as usize) == Some(attempt)) {
                 continue;
             }
             let errors = (!attempt.errors.is_empty()).then_some(Json(&attempt.errors));
             let metadata = (!attempt.metadata.is_empty()).then_some(Json(&attempt.metadata));
-            attempt_rows.push(params![
-                key,
-                position,
-                seq,
-                step.name,
-                attempt.number,
-                attempt.status,
-                attempt.evidence,
-                attempt.started_at,
-                attempt.ended_at,
-                attempt.duration_ms,
-                attempt.paused_ms,
-                attempt.reason,
-                errors,
-                metadata,
-            ])?;
+            push_row!(
+                attempt_rows,
+                [
+                    key,
+                    position,
+                    seq,
+                    step.name,
+                    attempt.number,
+                    attempt.status,
+                    attempt.evidence,
+                    attempt.started_at,
+                    attempt.ended_at,
+                    attempt.duration_ms,
+                    attempt.paused_ms,
+                    attempt.reason,
+                    errors,
+                    metadata,
+                ]
+            )?;
         }
     }
     Ok(())
@@ -134,23 +137,26 @@ fn save_steps(
 fn append_checks(rows: &mut Inserts, key: RunKey, run: &Run, first: u32) -> Result<()> {
     for (seq, record) in (first..).zip(&run.checks) {
         let result = &record.result;
-        rows.push(params![
-            key,
-            seq,
-            record.step as u32,
-            record.attempt,
-            result.phase,
-            result.outcome,
-            result.check_type,
-            result.name,
-            result.fingerprint,
-            result.started_at,
-            result.duration_ms,
-            result.exit_code,
-            result.command,
-            result.message,
-            result.output,
-        ])?;
+        push_row!(
+            rows,
+            [
+                key,
+                seq,
+                record.step as u32,
+                record.attempt,
+                result.phase,
+                result.outcome,
+                result.check_type,
+                result.name,
+                result.fingerprint,
+                result.started_at,
+                result.duration_ms,
+                result.exit_code,
+                result.command,
+                result.message,
+                result.output,
+            ]
+        )?;
     }
     Ok(())
 }
@@ -163,17 +169,20 @@ fn append_events(rows: &mut Inserts, key: RunKey, run: &Run, first: u32) -> Resu
             other => other.as_deref(),
         };
         let position = event.step.map(|position| position as u32);
-        rows.push(params![
-            key,
-            seq,
-            event.at - run.started_at,
-            event.kind,
-            event.source,
-            position,
-            event.attempt,
-            session,
-            event.detail
-        ])?;
+        push_row!(
+            rows,
+            [
+                key,
+                seq,
+                event.at - run.started_at,
+                event.kind,
+                event.source,
+                position,
+                event.attempt,
+                session,
+                event.detail
+            ]
+        )?;
     }
     Ok(())
 }

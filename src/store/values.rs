@@ -15,6 +15,7 @@ use crate::model::verdict::{Outcome, Phase};
 macro_rules! integer_column {
     ($($name:ty),+: |$value:ident| $to:expr, |$number:ident| $from:expr) => {$(
         impl ToSql for $name {
+            #[inline]
             fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
                 let $value = *self;
                 Ok(ToSqlOutput::Borrowed(ValueRef::Integer($to)))

@@ -6,8 +6,13 @@ use std::time::{Duration, Instant};
 use crate::error::Result;
 use crate::store::{RunKey, Store, Writer};
 
-/// How long one transaction goes on taking work. Each rewrites much of the index of run ids, so shorter ones slow an import.
-const TURN: Duration = Duration::from_millis(250);
+/// How long one transaction goes on taking work while somebody waits, and while nobody does. Run ids are random, so each
+/// transaction rewrites much of their index, and fewer are quicker.
+const SHORTEST_TURN: Duration = Duration::from_millis(250);
+const LONGEST_TURN: Duration = Duration::from_millis(1200);
+
+/// Holds most of the index of a million run ids.
+const CACHE_KIB: i64 = 52_000;
 
 /// The lock goes to whoever asks first, so those who were waiting for it need time to wake.
 const GIVE_WAY: Duration = Duration::from_millis(2);
@@ -18,35 +23,44 @@ const LONGEST_LOG: i64 = 32_000;
 
 impl Store {
     /// Calls `batch` until it returns false, committing after each call. It is told whether it still has time for more.
-    pub fn in_batches(&self, mut batch: impl FnMut(&Writer, &dyn Fn() -> bool) -> Result<bool>) -> Result<()> {
-        // The cache holds a whole turn's pages. The log is folded in while the lock is free, or during the next turn.
-        self.connection.execute_batch("PRAGMA cache_size = -44000; PRAGMA wal_autocheckpoint = 0")?;
+    pub fn in_batches(&self, batch: impl FnMut(&Writer, &dyn Fn() -> bool) -> Result<bool>) -> Result<()> {
+        let usual_cache: i64 = self.connection.pragma_query_value(None, "cache_size", |row| row.get(0))?;
+        self.connection.execute_batch(&format!("PRAGMA cache_size = -{CACHE_KIB}; PRAGMA wal_autocheckpoint = 0"))?;
         self.connection.set_prepared_statement_cache_capacity(32);
+        self.take_turns(batch)?;
+        Ok(self.connection.pragma_update(None, "cache_size", usual_cache)?)
+    }
+
+    fn take_turns(&self, mut batch: impl FnMut(&Writer, &dyn Fn() -> bool) -> Result<bool>) -> Result<()> {
+        let path = self.path();
+        let join = |thread: ScopedJoinHandle<_>| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         thread::scope(|scope| {
             let mut folding = None;
             loop {
                 let writer = self.write()?;
-                let began = Instant::now();
-                let more = batch(&writer, &|| began.elapsed() < TURN)?;
+                let (began, knock) = (Instant::now(), writer.lock.last_knock());
+                let has_time = || {
+                    let spent = began.elapsed();
+                    spent < SHORTEST_TURN || (spent < LONGEST_TURN && writer.lock.last_knock() == knock)
+                };
+                let more = batch(&writer, &has_time)?;
                 writer.commit()?;
-                drop(writer);
                 if !more {
-                    break;
+                    return Ok(());
                 }
-                thread::sleep(GIVE_WAY);
-                let wait = self.pages_in_log()? > LONGEST_LOG;
-                if let Some(thread) = folding.take_if(|thread: &mut ScopedJoinHandle<_>| wait || thread.is_finished()) {
-                    thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
-                }
-                if wait {
-                    self.fold_log()?;
-                } else if folding.is_none() {
-                    let path = self.path();
+                // The log is folded in during the next turn. Were that not begun now, it would fall to whoever is waiting.
+                folding.take_if(|thread: &mut ScopedJoinHandle<_>| thread.is_finished()).map_or(Ok(()), join)?;
+                if folding.is_none() {
                     let fold = move || Store::open(path)?.map_or(Ok(()), |store| store.fold_log());
                     folding = Some(thread::Builder::new().spawn_scoped(scope, fold)?);
                 }
+                drop(writer);
+                thread::sleep(GIVE_WAY);
+                if self.pages_in_log()? > LONGEST_LOG {
+                    folding.take().map_or(Ok(()), join)?;
+                    self.fold_log()?;
+                }
             }
-            Ok(())
         })
     }
 

@@ -19,17 +19,19 @@ pub fn push(buffer: &mut Vec<u8>, run: &Run) {
     buffer.push(b'\n');
 }
 
-/// Reads a line that begins with this version's marker, without building a `Value` of it. `None` for any other.
-pub(super) fn parse(line: &mut [u8]) -> Option<serde_json::Result<Run>> {
+/// Reads a line that begins with this version's marker, without building a `Value` of it. `None` for any other,
+/// and for one with a fault.
+pub(super) fn parse(line: &mut [u8]) -> Option<Run> {
     let mut rest = &*line;
     for token in ["{", "\"", MARKER, "\"", ":", VERSION, ","] {
         rest = rest.trim_ascii_start().strip_prefix(token.as_bytes())?;
     }
     let comma = line.len() - rest.len() - 1;
     line[comma] = b'{';
-    let run = serde_json::from_slice(&line[comma..]);
+    // Checking the encoding of the whole line is quicker than of each string in it.
+    let run = str::from_utf8(&line[comma..]).ok().and_then(|text| serde_json::from_str(text).ok());
     line[comma] = b',';
-    Some(run)
+    run
 }
 
 pub(super) fn check_version(marker: &Value) -> Result<()> {

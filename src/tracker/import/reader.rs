@@ -79,7 +79,7 @@ impl<R: Read> Reader<R> {
         }
         // Nearly every line is read here. One that is not gets the slower reading, which also explains its fault.
         let record = match (self.start == 0).then(|| history_line::parse(waiting)) {
-            Some(Some(Ok(run))) => Record { run, undated: false, size },
+            Some(Some(run)) => Record { run, undated: false, size },
             _ => self.read_object()?,
         };
         sanity::check(&record.run)?;
