@@ -10,4 +10,5 @@ pub mod project;
 pub mod report;
 pub mod setup;
 pub mod store;
+pub mod threads;
 pub mod tracker;

@@ -215,6 +215,8 @@ pub fn expect_large_heap() {
     unsafe {
         const ROOM: c_int = 128 << 20;
         const USUAL_PAD: c_int = 128 << 10;
+        // Otherwise each thread gets a heap of its own, in small pages.
+        libc::mallopt(libc::M_ARENA_MAX, 1);
         libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
         libc::mallopt(libc::M_TRIM_THRESHOLD, 4 * ROOM);
         libc::mallopt(libc::M_TOP_PAD, ROOM);

@@ -24,8 +24,17 @@ pub fn printable(text: &str) -> Cow<'_, str> {
 
 /// Printable, on one line, and at most `limit` characters.
 pub fn one_line(text: &str, limit: usize) -> String {
+    if is_plain_line(text, limit) {
+        return text.to_owned();
+    }
     let words: Vec<_> = text.split_whitespace().take(limit).collect();
     printable(&shorten(&words.join(" "), limit)).into_owned()
+}
+
+/// Whether it is ASCII that `one_line` would leave as it is, as most text is.
+pub fn is_plain_line(text: &str, limit: usize) -> bool {
+    let follows = |last: u8, byte: u8| (byte.is_ascii_graphic() || (byte == b' ' && last != b' ')).then_some(byte);
+    text.len() <= limit && text.bytes().try_fold(b' ', follows).is_some_and(|last| last != b' ')
 }
 
 /// "1 run", "2 runs".
@@ -39,5 +48,22 @@ pub fn shell_word(text: &str) -> Cow<'_, str> {
         Cow::Borrowed(text)
     } else {
         Cow::Owned(format!("'{}'", text.replace('\'', r"'\''")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plain_line_is_one_that_tidying_would_not_change() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..3000 {
+            let text: String = (0..random.usize(1..7))
+                .filter_map(|_| random.choice(b"aaa~  \t\n\x7f").map(|&byte| byte as char))
+                .collect();
+            let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
+            assert_eq!(is_plain_line(&text, 4), printable(&shorten(&words, 4)) == text, "{text:?}");
+        }
     }
 }

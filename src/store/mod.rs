@@ -1,6 +1,7 @@
 //! All SQL: open, migrate, write, query.
 
 mod failure;
+mod helpers;
 mod inserts;
 mod journal;
 mod live;

@@ -9,8 +9,8 @@ use crate::error::{Error, Result};
 use crate::model::text::count;
 use crate::model::time::{Millis, Timestamp};
 use crate::report::scope::describe;
-use crate::report::stats::By;
 use crate::report::stats::compare::{self, Comparison, ENOUGH, Verdict};
+use crate::report::stats::{By, Measured};
 use crate::store::query::{Field, Filter};
 
 /// Compare a recent period with a baseline, or one branch with another, and mark what got worse
@@ -82,13 +82,9 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
             }
             print("")?;
         }
-        let mut too_few = 0;
-        let rows = args.listing.print(&grouping, None, |sink| {
-            compare::measure(survey, &survey.select(&baseline)?, selection, &grouping, &mut |labels, comparison| {
-                too_few += usize::from(comparison.verdict == Verdict::TooFewRuns);
-                sink(labels, comparison);
-            })
-        })?;
+        let rows = compare::measure(survey, &survey.select(&baseline)?, selection, &grouping)?;
+        let too_few = rows.iter().filter(|(_, comparison)| comparison.verdict == Verdict::TooFewRuns).count();
+        let rows = args.listing.print(&grouping, None, Measured::listed(rows))?;
         if too_few > 0 {
             remark(format_args!(
                 "too few runs to tell in {}: each side needs {ENOUGH}; try a longer period or --by pipeline",

@@ -29,6 +29,6 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     let lacking = "a completed attempt whose start was seen";
     listing::answer::<Spread>(environment, &args.listing, (&filter, &grouping), lacking, |survey, selection| {
         let trend = Some((Trend::Median, survey, selection));
-        args.listing.print(&grouping, trend, |sink| durations::measure(survey, selection, &grouping, sink))
+        args.listing.print(&grouping, trend, durations::measure(survey, selection, &grouping)?)
     })
 }

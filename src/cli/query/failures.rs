@@ -36,8 +36,7 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     };
     listing::answer::<Counts>(environment, &args.listing, (&filter, &grouping), lacking, |survey, selection| {
         let trend = Some((Trend::FailureRate, survey, selection));
-        let rows =
-            args.listing.print(&grouping, trend, |sink| failures::measure(survey, selection, &grouping, sink))?;
+        let rows = args.listing.print(&grouping, trend, failures::measure(survey, selection, &grouping)?)?;
         if args.listing.is_table() && grouping.subject() == Subject::Attempts {
             print_commonest_errors(survey, selection)?;
         }

@@ -27,6 +27,6 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     let filter = args.listing.filters.build(now())?;
     let lacking = "a check that both passed and failed on the same files";
     listing::answer::<Flakiness>(environment, &args.listing, (&filter, &grouping), lacking, |survey, selection| {
-        args.listing.print(&grouping, None, |sink| flaky::measure(survey, selection, &grouping, sink))
+        args.listing.print(&grouping, None, flaky::measure(survey, selection, &grouping)?)
     })
 }

@@ -6,8 +6,8 @@ use crate::cli::environment::now;
 use crate::cli::{Environment, remark};
 use crate::error::Result;
 use crate::model::text::one_line;
-use crate::report::runs;
-use crate::report::table::{Cell, Format, TerminalTable};
+use crate::report::table::{Cell, Format, RowEncoder, TerminalTable};
+use crate::report::{export, runs};
 use crate::store::Store;
 use crate::store::query::Filter;
 
@@ -41,8 +41,13 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
         (Some(store), Format::Table) => table(store, &filter, limit, args.limit.is_none())?,
         (_, format) => {
             let mut rows = output::rows(format, &runs::COLUMNS);
-            if let Some(store) = &store {
-                store.newest_runs(&filter, limit, |run| rows.row(&runs::cells(run)))?;
+            match &store {
+                Some(store) if limit.is_none() && store.spans_many_runs(&filter)? => {
+                    let encoder = RowEncoder::new(format, &runs::COLUMNS);
+                    export::newest_runs(store, &filter, &encoder, &mut |encoded, count| rows.append(encoded, count))?;
+                }
+                Some(store) => store.newest_runs(&filter, limit, |run| rows.row(&runs::cells(run)))?,
+                None => {}
             }
             rows.finish()?
         }

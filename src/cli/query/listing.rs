@@ -1,23 +1,16 @@
 //! What the commands that print a row for each group share.
 
-use std::sync::mpsc;
-use std::{mem, thread};
-
 use super::empty;
 use super::filters::{FilterArgs, words};
 use super::output::{self, FormatArg};
 use crate::cli::{Environment, remark};
 use crate::error::{Error, Result};
-use crate::os;
 use crate::report::stats::trend::Trend;
-use crate::report::stats::{By, Captions, Grouping, Measure, Ranked, Sink};
-use crate::report::table::{Cell, Format, TerminalTable};
-use crate::store::query::{Filter, Label, Selection, Survey};
+use crate::report::stats::{By, Captions, Grouping, Measure, Measured, Row};
+use crate::report::table::{Cell, Format, RowEncoder, TerminalTable};
+use crate::store::query::{Filter, Selection, Survey};
 
 const SCREENFUL: usize = 40;
-const BATCH: usize = 1024;
-/// From here on, faulting in small pages is a good part of a query's time.
-const MANY_RUNS: usize = 200_000;
 
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
@@ -45,20 +38,23 @@ impl ListingArgs {
         self.format.format == Format::Table
     }
 
-    /// Prints the groups that `measure` finds, and returns how many it found. The trend is drawn only on a terminal.
-    pub fn print<'a, M: Measure>(
+    /// Prints the rows, and returns how many there were before any limit. The trend is drawn only on a terminal.
+    pub fn print<'a, M: Measure + 'a>(
         &self,
         grouping: &Grouping,
         trend: Option<(Trend, &'a Survey, &Selection)>,
-        measure: impl FnOnce(Sink<'_, 'a, M>) -> Result<()>,
+        measured: Measured<'a, M>,
     ) -> Result<usize> {
         let limit = self.format.limit(self.limit, SCREENFUL);
-        if !self.is_table() {
-            return print_data(self.format.format, grouping, limit, measure);
+        if !self.is_table() && limit.is_none() {
+            return print_data(self.format.format, grouping, &measured);
         }
-        let ranked = Ranked::of(grouping, limit.unwrap_or(usize::MAX), measure)?;
-        let all = ranked.offered();
-        print_table(grouping, &ranked.into_order(), trend)?;
+        let (first, all) = measured.first(grouping, limit.unwrap_or(usize::MAX))?;
+        if self.is_table() {
+            print_table(grouping, &first, trend)?;
+        } else {
+            print_data(self.format.format, grouping, &Measured::listed(first))?;
+        }
         if self.limit.is_none() && all > SCREENFUL {
             remark(format_args!("these are the first {SCREENFUL} of {all} rows; -n 0 shows all"));
         }
@@ -66,68 +62,28 @@ impl ListingArgs {
     }
 }
 
-/// Without a limit, rows go out as they are found: there may be a million.
-fn print_data<'a, M: Measure>(
-    format: Format,
-    grouping: &Grouping,
-    limit: Option<usize>,
-    measure: impl FnOnce(Sink<'_, 'a, M>) -> Result<()>,
-) -> Result<usize> {
+/// Rows are encoded by the thread that finds them, and go out as they come.
+fn print_data<'a, M: Measure + 'a>(format: Format, grouping: &Grouping, measured: &Measured<'a, M>) -> Result<usize> {
     let labels: Vec<_> = grouping.by().iter().map(|by| by.column()).collect();
     let columns: Vec<_> = labels.iter().map(String::as_str).chain(M::COLUMNS.iter().copied()).collect();
-    let (mut rows, mut captions) = (output::rows(format, &columns), Captions::new(grouping));
-    let write = |labels: &[Label], figures: &M| {
-        let mut row = captions.row(labels);
-        figures.cells(&mut row);
-        rows.row(&row)
-    };
-    write_meanwhile(grouping, write, |sink| match limit {
-        None => measure(sink),
-        Some(limit) => {
-            let first = Ranked::of(grouping, limit, measure)?.into_order();
-            first.into_iter().for_each(|(labels, figures)| sink(&labels, figures));
-            Ok(())
-        }
-    })?;
+    let mut rows = output::rows(format, &columns);
+    let (encoder, captions) = (RowEncoder::new(format, &columns), Captions::new(grouping));
+    measured.gather(
+        || (Vec::new(), 0, captions.clone()),
+        |(encoded, count, captions), labels, figures| {
+            let mut row = captions.row(labels);
+            figures.cells(&mut row);
+            encoder.push(encoded, &row);
+            *count += 1;
+        },
+        |(encoded, count, _)| rows.append(&encoded, count),
+    )?;
     rows.finish()
-}
-
-/// Hands the groups to `write` on a second thread, since writing them takes about as long as finding them.
-fn write_meanwhile<'a, M: Measure>(
-    grouping: &Grouping,
-    mut write: impl FnMut(&[Label], &M) -> Result<()> + Send,
-    measure: impl FnOnce(Sink<'_, 'a, M>) -> Result<()>,
-) -> Result<()> {
-    let width = grouping.by().len();
-    let empty = || (Vec::with_capacity(BATCH * width), Vec::with_capacity(BATCH));
-    thread::scope(|scope| {
-        let (sender, batches) = mpsc::sync_channel::<(Vec<Label>, Vec<M>)>(8);
-        let writer = thread::Builder::new().spawn_scoped(scope, move || {
-            batches.iter().try_for_each(|(labels, measures)| {
-                // The names lie all over memory. Touching a batch of them first lets the waits overlap.
-                let ends = |name: &str| name.bytes().next() < name.bytes().next_back();
-                std::hint::black_box(labels.iter().filter_map(|label| label.name()).filter(|name| ends(name)).count());
-                labels.chunks(width).zip(&measures).try_for_each(|(labels, figures)| write(labels, figures))
-            })
-        })?;
-        let mut batch = empty();
-        // A send fails only when the writer has stopped, and joining it gives the reason.
-        measure(&mut |labels, figures| {
-            batch.0.extend_from_slice(labels);
-            batch.1.push(figures);
-            if batch.1.len() == BATCH {
-                let _ = sender.send(mem::replace(&mut batch, empty()));
-            }
-        })?;
-        let _ = sender.send(batch);
-        drop(sender);
-        writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
 }
 
 fn print_table<'a, M: Measure>(
     grouping: &Grouping,
-    groups: &[(Vec<Label<'a>>, M)],
+    groups: &[Row<'a, M>],
     trend: Option<(Trend, &'a Survey, &Selection)>,
 ) -> Result<()> {
     let has_trend =
@@ -166,13 +122,8 @@ pub fn answer<M: Measure>(
 ) -> Result<()> {
     let store = environment.history()?;
     let rows = match &store {
-        Some(store) => store.survey(|survey| {
-            if survey.count_runs(&Filter::all(filter.now))? >= MANY_RUNS {
-                os::expect_large_heap();
-            }
-            list(survey, &survey.select(filter)?)
-        })?,
-        None => listing.print::<M>(grouping, None, |_| Ok(()))?,
+        Some(store) => store.survey(|survey| list(survey, &survey.select(filter)?))?,
+        None => listing.print::<M>(grouping, None, Measured::listed(Vec::new()))?,
     };
     if rows == 0 {
         empty::explain(environment, store.as_ref(), filter, lacking)?;

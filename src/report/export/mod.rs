@@ -8,9 +8,11 @@ mod sink;
 
 use std::path::Path;
 
+use super::table::RowEncoder;
 use crate::error::Result;
 use crate::store::query::Filter;
 use crate::store::{Detail, RunKey, Store};
+use crate::threads;
 use crate::tracker::import::{history_line, sanity};
 pub use columns::Table;
 use encoder::Encoder;
@@ -36,9 +38,14 @@ impl Export {
         if let Self::Rows(table, dialect) = self {
             write(&dialect.header(table.columns()))?;
         }
-        store.map_or(Ok(0), |store| {
-            parallel::in_order(store, filter, write, |store, keys, sink| self.render(store, keys, filter, sink))
-        })
+        let Some(store) = store else { return Ok(0) };
+        let mut lines = 0;
+        let mut write = |bytes: &[u8], count| write(bytes).map(|()| lines += count);
+        store.shared_snapshot(threads::worth_using(), |helpers| {
+            let render = |store: &Store, keys: &[RunKey], sink: &mut Sink| self.render(store, keys, filter, sink);
+            parallel::in_order(store, helpers, &store.oldest_first(filter)?, &mut write, render)
+        })?;
+        Ok(lines)
     }
 
     fn render(self, store: &Store, keys: &[RunKey], filter: &Filter, sink: &mut Sink) -> Result<()> {
@@ -56,6 +63,22 @@ impl Export {
             }),
         }
     }
+}
+
+/// Every matching run as a row of `history`, latest start first.
+pub fn newest_runs(store: &Store, filter: &Filter, encoder: &RowEncoder, write: parallel::Write) -> Result<()> {
+    let render = |store: &Store, keys: &[RunKey], sink: &mut Sink| {
+        sink.by_way_of_stored_order(keys, |keys, sink| {
+            store.scan_runs(keys, filter.now, |run| {
+                encoder.push(&mut sink.buffer, &super::runs::cells(run));
+                sink.line_done(run.key)
+            })
+        })
+    };
+    store.survey(|survey| {
+        let keys = survey.newest_keys(filter, usize::MAX)?;
+        parallel::in_order(store, survey.take_helpers(), &keys, write, render)
+    })
 }
 
 /// Writes, as `Export::History` does, the runs of a damaged file that `import` will take. Returns their number, and that of the others.

@@ -1,7 +1,10 @@
 //! Where one thread of an export puts its lines.
 
+use std::sync::Mutex;
+
 use crate::error::{Error, Result};
 use crate::store::RunKey;
+use crate::threads::Deliver;
 
 /// A piece is handed over at this size, so that memory does not depend on the size of runs.
 const PIECE: usize = 1 << 20;
@@ -10,42 +13,51 @@ const LARGEST_DRAFT: usize = 8 << 20;
 pub struct Piece {
     pub bytes: Vec<u8>,
     pub lines: usize,
-    pub ends_share: bool,
 }
 
-/// Takes a piece, and gives an empty buffer for the next.
-type Deliver<'a> = &'a mut dyn FnMut(Piece) -> Result<Vec<u8>>;
+/// Buffers that have been used and are empty again, as fresh memory is slow.
+#[derive(Default)]
+pub struct Buffers(Mutex<Vec<Vec<u8>>>);
+
+impl Buffers {
+    fn take(&self) -> Vec<u8> {
+        self.0.lock().ok().and_then(|mut spare| spare.pop()).unwrap_or_default()
+    }
+
+    pub fn give_back(&self, mut buffer: Vec<u8>) {
+        buffer.clear();
+        if let Ok(mut spare) = self.0.lock() {
+            spare.push(buffer);
+        }
+    }
+}
 
 pub struct Sink<'a> {
     pub buffer: Vec<u8>,
     /// For each line in the buffer, its run and where it ends.
     lines: Vec<(RunKey, usize)>,
     limit: usize,
-    deliver: Deliver<'a>,
-    /// Kept from one draft to the next, as fresh memory is slow.
-    spare: Vec<u8>,
+    buffers: &'a Buffers,
+    deliver: Deliver<'a, Piece>,
 }
 
 impl<'a> Sink<'a> {
-    pub fn new(deliver: Deliver<'a>) -> Self {
-        Self { buffer: Vec::new(), lines: Vec::new(), limit: PIECE, deliver, spare: Vec::new() }
+    pub fn new(buffers: &'a Buffers, deliver: Deliver<'a, Piece>) -> Self {
+        Self { buffer: buffers.take(), lines: Vec::new(), limit: PIECE, buffers, deliver }
     }
 
     #[inline]
     pub fn line_done(&mut self, run: RunKey) -> Result<()> {
         self.lines.push((run, self.buffer.len()));
-        if self.buffer.len() < self.limit { Ok(()) } else { self.hand_over(false) }
+        if self.buffer.len() < self.limit {
+            return Ok(());
+        }
+        let bytes = std::mem::replace(&mut self.buffer, self.buffers.take());
+        (self.deliver)(Piece { bytes, lines: self.lines.drain(..).len() })
     }
 
-    pub fn end_share(&mut self) -> Result<()> {
-        self.hand_over(true)
-    }
-
-    fn hand_over(&mut self, ends_share: bool) -> Result<()> {
-        let piece = Piece { bytes: std::mem::take(&mut self.buffer), lines: self.lines.len(), ends_share };
-        self.lines.clear();
-        self.buffer = (self.deliver)(piece)?;
-        Ok(())
+    pub fn finish(self) -> Result<()> {
+        (self.deliver)(Piece { bytes: self.buffer, lines: self.lines.len() })
     }
 
     /// Gives the same lines as `render(keys, self)`. In a merged history, neighbours in time are stored far apart, and
@@ -61,8 +73,7 @@ impl<'a> Sink<'a> {
         let mut stored = keys.to_vec();
         stored.sort_unstable();
         let mut overflow = |_| Err(Error::new("the draft is too large"));
-        let mut draft =
-            Sink { buffer: std::mem::take(&mut self.spare), limit: LARGEST_DRAFT, ..Sink::new(&mut overflow) };
+        let mut draft = Sink { limit: LARGEST_DRAFT, ..Sink::new(self.buffers, &mut overflow) };
         // Any other error comes again.
         if render(&stored, &mut draft).is_err() {
             return render(keys, self);
@@ -76,8 +87,7 @@ impl<'a> Sink<'a> {
                 start = end;
             }
         }
-        draft.buffer.clear();
-        self.spare = draft.buffer;
+        self.buffers.give_back(draft.buffer);
         Ok(())
     }
 }
@@ -95,16 +105,17 @@ mod tests {
             let mut deliver = |piece: Piece| {
                 written.extend(piece.bytes);
                 lines += piece.lines;
-                Ok(Vec::new())
+                Ok(())
             };
-            let mut sink = Sink::new(&mut deliver);
+            let buffers = Buffers::default();
+            let mut sink = Sink::new(&buffers, &mut deliver);
             let render = |keys: &[RunKey], sink: &mut Sink| {
                 keys.iter().flat_map(|&key| lines_of(key).map(move |line| (key, line))).try_for_each(|(key, line)| {
                     sink.buffer.extend(line);
                     sink.line_done(key)
                 })
             };
-            sink.by_way_of_stored_order(&keys, render).and_then(|()| sink.end_share()).unwrap();
+            sink.by_way_of_stored_order(&keys, render).and_then(|()| sink.finish()).unwrap();
             assert!(lines == 6 && written == keys.into_iter().flat_map(lines_of).collect::<Vec<_>>().concat());
         }
     }

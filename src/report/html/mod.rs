@@ -12,7 +12,7 @@ use askama::Template;
 use super::scope::describe;
 use super::stats::failures::{self, CommonError};
 use super::stats::flaky::{self, Flakiness};
-use super::stats::{By, Grouping, Measure, Ranked, Sink};
+use super::stats::{By, Grouping, Measure, Measured};
 use super::table::Cell;
 use crate::error::{Error, Result};
 use crate::model::text::one_line;
@@ -78,8 +78,7 @@ impl Report {
     fn fill(&mut self, survey: &mut Survey, filter: &Filter) -> Result<()> {
         let selection = survey.select(filter)?;
         // This needs the most memory at once, and the rest then reuses it.
-        self.flaky =
-            worst(&[By::Pipeline, By::Step, By::Check], |by, sink| flaky::measure(survey, &selection, by, sink))?;
+        self.flaky = worst(&[By::Pipeline, By::Step, By::Check], |by| flaky::measure(survey, &selection, by))?;
         survey.release();
         let (overview, newest) = Overview::gather(survey, &selection, recent::SHOWN)?;
         self.overview = overview;
@@ -89,20 +88,20 @@ impl Report {
         self.steps = Steps::gather(survey, &selection)?;
         survey.release();
 
-        self.failing = worst(&[By::Pipeline, By::Step], |by, sink| failures::measure(survey, &selection, by, sink))?;
+        self.failing = worst(&[By::Pipeline, By::Step], |by| failures::measure(survey, &selection, by))?;
         self.failing.retain(|(_, counts)| counts.failures > 0);
         self.errors = failures::commonest_errors(survey, &selection, WORST)?;
         Ok(())
     }
 }
 
-fn worst<'a, M: Measure>(
+fn worst<'a, M: Measure + 'a>(
     by: &[By],
-    measure: impl FnOnce(&Grouping, Sink<'_, 'a, M>) -> Result<()>,
+    measure: impl FnOnce(&Grouping) -> Result<Measured<'a, M>>,
 ) -> Result<Vec<(Names, M)>> {
     let grouping = Grouping::new(by)?.merging_tasks();
-    let ranked = Ranked::of(&grouping, WORST, |sink| measure(&grouping, sink))?;
-    Ok(ranked.into_order().into_iter().map(|(labels, figures)| (Names::of(&labels), figures)).collect())
+    let (rows, _) = measure(&grouping)?.first(&grouping, WORST)?;
+    Ok(rows.into_iter().map(|(labels, figures)| (Names::of(&labels), figures)).collect())
 }
 
 /// Users' text, on one line of bounded length. The template escapes it.

@@ -38,11 +38,11 @@ impl Steps {
     pub fn gather(survey: &Survey, selection: &Selection) -> Result<Self> {
         let mut rows = Vec::new();
         let by = [Dimension::Field(Field::Pipeline), Dimension::Stage];
-        survey.tally(selection, Subject::Attempts, &by, Need::Durations, |labels, tally| {
+        survey.groups(selection, Subject::Attempts, &by, Need::Durations)?.each(|labels, tally| {
             let sample = &tally.durations;
             let percentiles = [5, 25, 50, 75, 95].map(|percent| sample.percentile(percent).unwrap_or(0.0));
             rows.push(Step { names: Names::of(labels), count: sample.count(), total: sample.total(), percentiles });
-        })?;
+        });
         rows.sort_by_key(|row| Reverse(row.total));
         let left_out = rows.len().saturating_sub(SHOWN);
         rows.truncate(SHOWN);

@@ -1,6 +1,6 @@
 //! One set of runs against another, with a verdict that chance alone rarely earns.
 
-use super::{Grouping, Measure, Sink, significance};
+use super::{Grouping, Measure, Row, significance};
 use crate::error::Result;
 use crate::report::table::Cell;
 use crate::store::query::{Counts, Dimension, Label, Need, Sample, Selection, Subject, Survey, Tally};
@@ -19,7 +19,7 @@ pub enum Verdict {
     Regressed,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Side {
     counts: Counts,
     timed: usize,
@@ -28,6 +28,7 @@ struct Side {
 }
 
 /// A change that is big enough to matter, if it is not chance.
+#[derive(Clone)]
 struct Finding {
     metric: &'static str,
     worse: bool,
@@ -35,6 +36,7 @@ struct Finding {
     chance: f64,
 }
 
+#[derive(Clone)]
 pub struct Comparison {
     baseline: Side,
     recent: Side,
@@ -201,35 +203,31 @@ pub fn measure<'a>(
     baseline: &Selection,
     recent: &Selection,
     grouping: &Grouping,
-    sink: Sink<'_, 'a, Comparison>,
-) -> Result<()> {
+) -> Result<Vec<Row<'a, Comparison>>> {
     let mut dimensions = grouping.dimensions();
     dimensions.push(Dimension::Among(recent));
-    // Verdicts wait until it is known how many groups were tested.
-    let (mut all_labels, mut comparisons): (Vec<Label>, Vec<Comparison>) = (Vec::new(), Vec::new());
+    let groups =
+        survey.groups(&survey.either(baseline, recent), Subject::Attempts, &dimensions, Need::CountsAndDurations)?;
+    let mut rows = Vec::new();
     // A group's baseline comes just before its recent side, and either may be missing.
-    let mut waiting: Option<(Side, Vec<i64>)> = None;
-    let both = survey.either(baseline, recent);
-    survey.tally(&both, Subject::Attempts, &dimensions, Need::CountsAndDurations, |labels, tally| {
+    let mut waiting: Option<Row<(Side, Vec<i64>)>> = None;
+    let alone = |(labels, baseline)| (labels, Comparison::new(baseline, Default::default()));
+    groups.each(|labels, tally| {
         let [labels @ .., Label::Among(is_recent)] = labels else { return };
-        if !all_labels.ends_with(labels) {
-            comparisons.extend(waiting.take().map(|alone| Comparison::new(alone, Default::default())));
-            all_labels.extend(labels);
-        }
+        rows.extend(waiting.take_if(|(earlier, _)| earlier != labels).map(alone));
         let side = (Side::of(tally), tally.durations.sorted());
         if *is_recent {
-            comparisons.push(Comparison::new(waiting.take().unwrap_or_default(), side));
+            let baseline = waiting.take().unwrap_or_default().1;
+            rows.push((labels.to_vec(), Comparison::new(baseline, side)));
         } else {
-            waiting = Some(side);
+            waiting = Some((labels.to_vec(), side));
         }
-    })?;
-    comparisons.extend(waiting.map(|alone| Comparison::new(alone, Default::default())));
-    let tested = comparisons.iter().filter(|comparison| comparison.was_tested()).count();
-    for (labels, mut comparison) in all_labels.chunks(grouping.by().len()).zip(comparisons) {
-        comparison.judge(tested);
-        sink(labels, comparison);
-    }
-    Ok(())
+    });
+    rows.extend(waiting.map(alone));
+    // Verdicts wait until it is known how many groups were tested.
+    let tested = rows.iter().filter(|(_, comparison)| comparison.was_tested()).count();
+    rows.iter_mut().for_each(|(_, comparison)| comparison.judge(tested));
+    Ok(rows)
 }
 
 #[cfg(test)]

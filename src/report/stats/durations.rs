@@ -1,11 +1,12 @@
 //! How long completed attempts take.
 
-use super::{Grouping, Measure, Sink};
+use super::{Grouping, Measure, Measured};
 use crate::error::Result;
 use crate::model::time::Millis;
 use crate::report::table::Cell;
 use crate::store::query::{Need, Sample, Selection, Subject, Survey};
 
+#[derive(Clone)]
 pub struct Spread {
     pub count: usize,
     min: Millis,
@@ -43,15 +44,11 @@ impl Measure for Spread {
     }
 }
 
-pub fn measure<'a>(
-    survey: &'a Survey,
-    selection: &Selection,
-    grouping: &Grouping,
-    sink: Sink<'_, 'a, Spread>,
-) -> Result<()> {
-    survey.tally(selection, Subject::Attempts, &grouping.dimensions(), Need::Durations, |labels, tally| {
+pub fn measure<'a>(survey: &'a Survey, selection: &Selection, grouping: &Grouping) -> Result<Measured<'a, Spread>> {
+    let groups = survey.groups(selection, Subject::Attempts, &grouping.dimensions(), Need::Durations)?;
+    Ok(Measured::of(groups, |labels, tally, sink| {
         if let Some(spread) = Spread::of(&tally.durations) {
-            sink(labels, spread);
+            sink(labels, &spread);
         }
-    })
+    }))
 }

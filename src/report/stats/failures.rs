@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
-use super::{By, Grouping, Measure, Sink};
+use super::{By, Grouping, Measure, Measured};
 use crate::error::Result;
 use crate::model::id::RunId;
 use crate::model::run::StepError;
 use crate::model::time::Timestamp;
 use crate::report::table::Cell;
 use crate::store::RunKey;
-use crate::store::query::{Counts, Label, Need, Selection, Subject, Survey};
+use crate::store::query::{Counts, Label, Need, Selection, Survey};
 
 impl Measure for Counts {
     const COLUMNS: &[&str] = &["attempts", "failures", "failure_rate", "first_pass_rate", "last_failed_at"];
@@ -35,25 +35,18 @@ impl Measure for Counts {
     }
 }
 
-pub fn measure<'a>(
-    survey: &'a Survey,
-    selection: &Selection,
-    grouping: &Grouping,
-    sink: Sink<'_, 'a, Counts>,
-) -> Result<()> {
-    let dimensions = grouping.dimensions();
-    match grouping.place_of(By::Code) {
-        None => survey.tally(selection, grouping.subject(), &dimensions, Need::Counts, |labels, tally| {
-            sink(labels, tally.counts);
-        }),
-        Some(place) => survey.tally(selection, Subject::Attempts, &dimensions, Need::Failures, |labels, tally| {
+pub fn measure<'a>(survey: &'a Survey, selection: &Selection, grouping: &Grouping) -> Result<Measured<'a, Counts>> {
+    let groups = |need| survey.groups(selection, grouping.subject(), &grouping.dimensions(), need);
+    Ok(match grouping.place_of(By::Code) {
+        None => Measured::of(groups(Need::Counts)?, |labels, tally, sink| sink(labels, &tally.counts)),
+        Some(place) => Measured::of(groups(Need::Failures)?, move |labels, tally, sink| {
             tally.records.sort_unstable_by_key(|failure| failure.code);
             for failures in tally.records.chunk_by(|a, b| a.code == b.code) {
                 let code = [Label::from(failures[0].code)];
-                sink(&[&labels[..place], &code, &labels[place..]].concat(), tally.counts.blaming(failures));
+                sink(&[&labels[..place], &code, &labels[place..]].concat(), &tally.counts.blaming(failures));
             }
         }),
-    }
+    })
 }
 
 pub struct CommonError {

@@ -1,12 +1,13 @@
 //! Checks that both passed and failed on the same files.
 
-use super::{Grouping, Measure, Sink};
+use super::{Grouping, Measure, Measured};
 use crate::error::Result;
 use crate::model::id::RunId;
 use crate::model::time::Timestamp;
 use crate::report::table::Cell;
 use crate::store::query::{Need, Record, Selection, Subject, Survey};
 
+#[derive(Clone)]
 pub struct Flakiness {
     /// All results of the check.
     pub results: u32,
@@ -35,14 +36,9 @@ impl Measure for Flakiness {
     }
 }
 
-pub fn measure<'a>(
-    survey: &'a Survey,
-    selection: &Selection,
-    grouping: &Grouping,
-    sink: Sink<'_, 'a, Flakiness>,
-) -> Result<()> {
+pub fn measure<'a>(survey: &'a Survey, selection: &Selection, grouping: &Grouping) -> Result<Measured<'a, Flakiness>> {
     let mut found = Vec::new();
-    survey.tally(selection, Subject::Checks, &grouping.dimensions(), Need::Records, |labels, tally| {
+    survey.groups(selection, Subject::Checks, &grouping.dimensions(), Need::Records)?.each(|labels, tally| {
         tally.records.sort_unstable_by_key(|result| result.identity);
         let disagree =
             |same: &&[Record]| same[0].identity != 0 && same.iter().any(|result| result.passed != same[0].passed);
@@ -51,10 +47,11 @@ pub fn measure<'a>(
         if let Some(last) = failures.iter().map(|failure| (failure.failed_at, failure.run)).max() {
             found.push((labels.to_vec(), tally.counts.total(), states.len(), passes.len(), failures.len(), last));
         }
-    })?;
+    });
+    let mut rows = Vec::new();
     for (labels, results, file_states, passes, failures, (last_failed_at, run)) in found {
         let run_id = survey.run_id(run)?;
-        sink(&labels, Flakiness { results, file_states, passes, failures, last_failed_at, run_id });
+        rows.push((labels, Flakiness { results, file_states, passes, failures, last_failed_at, run_id }));
     }
-    Ok(())
+    Ok(Measured::listed(rows))
 }

@@ -1,7 +1,5 @@
-//! What `--by` means, and the rows that come of it.
+//! What `--by` means.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 use std::ops::Range;
 
 use foldhash::HashMap;
@@ -119,75 +117,8 @@ impl Grouping {
     }
 }
 
-/// The figures of one group.
-pub trait Measure: Send {
-    /// For JSON and CSV.
-    const COLUMNS: &[&str];
-    /// For people.
-    const HEADINGS: &[&str];
-    /// The headings that a narrow screen can do without, the least needed first.
-    const OPTIONAL: &[&str];
-
-    /// Appends a cell for each column.
-    fn cells<'a>(&'a self, row: &mut Vec<Cell<'a>>);
-
-    /// Appends a cell for each heading.
-    fn shown<'a>(&'a self, row: &mut Vec<Cell<'a>>) {
-        self.cells(row);
-    }
-
-    /// Heavier groups are listed first.
-    fn weight(&self) -> i64;
-}
-
-/// Takes each group's labels and figures, in the order of their names.
-pub type Sink<'s, 'a, M> = &'s mut dyn FnMut(&[Label<'a>], M);
-
-/// The groups that come first in a table: those of the latest period, then the heaviest, then by name.
-pub struct Ranked<'a, M> {
-    limit: usize,
-    period: Option<usize>,
-    /// The last in order is on top.
-    kept: BinaryHeap<(Rank, usize)>,
-    groups: Vec<(Vec<Label<'a>>, M)>,
-    offered: usize,
-}
-
-type Rank = (Reverse<(Option<Timestamp>, i64)>, usize);
-
-impl<'a, M: Measure> Ranked<'a, M> {
-    /// Keeps the first `limit` of the groups that `measure` finds.
-    pub fn of(grouping: &Grouping, limit: usize, measure: impl FnOnce(Sink<'_, 'a, M>) -> Result<()>) -> Result<Self> {
-        let period = grouping.period().map(|(place, _)| place);
-        let mut ranked = Self { limit, period, kept: BinaryHeap::new(), groups: Vec::new(), offered: 0 };
-        measure(&mut |labels, figures| ranked.offer(labels, figures))?;
-        Ok(ranked)
-    }
-
-    fn offer(&mut self, labels: &[Label<'a>], figures: M) {
-        let rank = (Reverse((self.period.and_then(|place| labels[place].period()), figures.weight())), self.offered);
-        self.offered += 1;
-        if self.groups.len() < self.limit {
-            self.kept.push((rank, self.groups.len()));
-            self.groups.push((labels.to_vec(), figures));
-        } else if let Some(mut last) = self.kept.peek_mut().filter(|last| rank < last.0) {
-            last.0 = rank;
-            self.groups[last.1] = (labels.to_vec(), figures);
-        }
-    }
-
-    /// How many groups there were, kept or not.
-    pub fn offered(&self) -> usize {
-        self.offered
-    }
-
-    pub fn into_order(self) -> Vec<(Vec<Label<'a>>, M)> {
-        let mut groups: Vec<_> = self.groups.into_iter().map(Some).collect();
-        self.kept.into_sorted_vec().into_iter().filter_map(|(_, index)| groups[index].take()).collect()
-    }
-}
-
 /// Turns labels into cells.
+#[derive(Clone)]
 pub struct Captions {
     period: Option<(usize, Period)>,
     /// Local time is slow to work out, and the same periods keep coming back.

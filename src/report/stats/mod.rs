@@ -5,7 +5,9 @@ pub mod durations;
 pub mod failures;
 pub mod flaky;
 mod grouping;
+mod measured;
 mod significance;
 pub mod trend;
 
-pub use grouping::{By, Captions, Grouping, Measure, Ranked, Sink};
+pub use grouping::{By, Captions, Grouping};
+pub use measured::{Measure, Measured, Row};

@@ -42,20 +42,15 @@ impl Trend {
             Self::FailureRate => Need::Counts,
         };
         let mut points: HashMap<_, _> = groups.iter().map(|labels| (labels.to_vec(), [None; SLICES])).collect();
-        survey.tally(
-            narrowed.as_ref().unwrap_or(selection),
-            grouping.subject(),
-            &dimensions,
-            need,
-            |labels, tally| {
-                if let [group @ .., Label::Period(start)] = labels
-                    && let Some(point) =
-                        points.get_mut(group).and_then(|line| line.get_mut(((*start - first).0 / length) as usize))
-                {
-                    *point = self.value(tally);
-                }
-            },
-        )?;
+        let slices = survey.groups(narrowed.as_ref().unwrap_or(selection), grouping.subject(), &dimensions, need)?;
+        slices.each(|labels, tally| {
+            if let [group @ .., Label::Period(start)] = labels
+                && let Some(point) =
+                    points.get_mut(group).and_then(|line| line.get_mut(((*start - first).0 / length) as usize))
+            {
+                *point = self.value(tally);
+            }
+        });
         Ok(groups.iter().map(|&labels| sparkline(&points[labels])).collect())
     }
 

@@ -3,12 +3,10 @@
 use std::borrow::Cow;
 
 use super::Cell;
+use crate::model::time::Millis;
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula.
 pub fn defuse(text: &str) -> Cow<'_, str> {
-    if text.as_bytes().first().is_none_or(u8::is_ascii_alphanumeric) {
-        return Cow::Borrowed(text);
-    }
     // Spreadsheets may trim a cell first, and East Asian versions take the full-width signs too.
     let runs =
         text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
@@ -16,9 +14,18 @@ pub fn defuse(text: &str) -> Cow<'_, str> {
 }
 
 /// One RFC 4180 field of users' text, defused.
+#[inline]
 pub fn push_csv_text(buffer: &mut Vec<u8>, text: &str, separator: u8) {
-    let text = defuse(text);
-    // Every usual separator is quoted, so that a reader which guesses another one cannot split a formula out of the text.
+    let bytes = text.as_bytes();
+    if bytes.first().is_some_and(u8::is_ascii_alphanumeric) && !needs_quotes(bytes, separator) {
+        return buffer.extend_from_slice(bytes);
+    }
+    push_awkward_text(buffer, &defuse(text), separator);
+}
+
+/// Every usual separator is quoted, so that a reader which guesses another one cannot split a formula out of the text.
+#[inline]
+fn needs_quotes(text: &[u8], separator: u8) -> bool {
     static SPECIAL: [bool; 256] = {
         let (mut special, mut byte) = ([false; 256], 0);
         while byte < 256 {
@@ -28,7 +35,13 @@ pub fn push_csv_text(buffer: &mut Vec<u8>, text: &str, separator: u8) {
         special
     };
     let is_special = |byte: u8| SPECIAL[usize::from(byte)];
-    if !text.bytes().any(is_special) && (is_special(separator) || !text.as_bytes().contains(&separator)) {
+    // Few texts have any, so looking at all bytes is quicker than a branch for each.
+    text.iter().fold(false, |any, &byte| any | is_special(byte))
+        || (!is_special(separator) && text.contains(&separator))
+}
+
+fn push_awkward_text(buffer: &mut Vec<u8>, text: &str, separator: u8) {
+    if !needs_quotes(text.as_bytes(), separator) {
         return buffer.extend_from_slice(text.as_bytes());
     }
     buffer.push(b'"');
@@ -76,7 +89,7 @@ impl JsonObject {
 }
 
 impl Cell<'_> {
-    #[inline]
+    #[inline(always)]
     pub fn push_csv(&self, buffer: &mut Vec<u8>, separator: u8) {
         match *self {
             Self::Null => {}
@@ -85,12 +98,11 @@ impl Cell<'_> {
             Self::Id(id) => buffer.extend_from_slice(id.0.hyphenated().encode_lower(&mut [0; 36]).as_bytes()),
             Self::Time(time) => buffer.extend_from_slice(&time.rfc3339()),
             Self::Bool(value) => buffer.extend_from_slice(if value { b"true" } else { b"false" }),
-            Self::Integer(value) => buffer.extend_from_slice(itoa::Buffer::new().format(value).as_bytes()),
-            Self::Duration(length) => Self::Integer(length.0).push_csv(buffer, separator),
+            Self::Integer(value) | Self::Duration(Millis(value)) => push_integer(buffer, value),
             Self::Real(value) | Self::Average(value) | Self::Rate(value) | Self::Change(value) => {
                 // Most are whole, and integers are much quicker to write.
                 if value.abs() < 1e15 && (value as i64) as f64 == value {
-                    buffer.extend_from_slice(itoa::Buffer::new().format(value as i64).as_bytes());
+                    push_integer(buffer, value as i64);
                     buffer.extend_from_slice(b".0");
                 } else if value.is_finite() {
                     push_serialized(buffer, &value);
@@ -116,6 +128,14 @@ impl Cell<'_> {
             }
             _ => self.push_csv(buffer, b','),
         }
+    }
+}
+
+#[inline]
+fn push_integer(buffer: &mut Vec<u8>, value: i64) {
+    match value {
+        0..10 => buffer.push(b'0' + value as u8),
+        _ => buffer.extend_from_slice(itoa::Buffer::new().format(value).as_bytes()),
     }
 }
 

@@ -3,7 +3,7 @@
 mod digest;
 mod filter;
 mod group;
-mod ranking;
+mod order;
 mod runs;
 mod sample;
 mod select;
@@ -12,7 +12,7 @@ mod tally;
 
 pub use digest::Subject;
 pub use filter::{Condition, Field, Filter};
-pub use group::{Dimension, Label};
+pub use group::{Dimension, Groups, Label};
 pub use runs::RunRow;
 pub use sample::Sample;
 pub use select::{RunSummary, Selection};

@@ -1,6 +1,5 @@
 //! Runs without their steps, as `history` and `export runs` list them.
 
-use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 
 use rusqlite::{OptionalExtension, Row};
@@ -94,22 +93,19 @@ impl Store {
             return Ok(());
         }
         self.survey(|survey| {
-            let older = survey.select(&Filter { before: Some(boundary), ..filter.clone() })?;
-            let mut found = Vec::new();
-            survey.runs(&older, |run| found.push(Reverse((run.started_at, run.key))))?;
-            if wanted < found.len() {
-                found.select_nth_unstable(wanted);
-                found.truncate(wanted);
-            }
-            found.sort_unstable();
             let mut statement = self.connection.prepare(&format!("SELECT {} FROM run WHERE id = ?", RunRow::SELECT))?;
-            for Reverse((_, key)) in found {
+            for key in survey.newest_keys(&Filter { before: Some(boundary), ..filter.clone() }, wanted)? {
                 if let Some(row) = statement.query([key])?.next()? {
                     visit(&RunRow::read(row, filter.now)?)?;
                 }
             }
             Ok(())
         })
+    }
+
+    /// Whether more runs began within the filter's times than are worth looking at one by one.
+    pub fn spans_many_runs(&self, filter: &Filter) -> Result<bool> {
+        Ok(self.start_of_nth_newest(filter)?.is_some())
     }
 
     /// The run that started last in this work tree; failing that, of those that were not imported; failing that, of all.

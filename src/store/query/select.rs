@@ -1,6 +1,6 @@
 //! Applying a filter to blocks.
 
-use super::digest::{Block, RunPart, Text};
+use super::digest::{Block, Contents, RunPart, Text};
 use super::{Field, Filter, Survey};
 use crate::error::Result;
 use crate::model::run::{RunKind, RunStatus};
@@ -53,7 +53,41 @@ impl Mask {
         matches!(self, Self::Nothing)
     }
 
-    fn of(block: &Block, keep: impl FnMut(usize) -> bool) -> Self {
+    fn for_filter(block: Block, filter: &Filter) -> Result<Self> {
+        let starts = filter.since.unwrap_or(Timestamp(i64::MIN))..filter.before.unwrap_or(Timestamp(i64::MAX));
+        let (first, last) = (*block.header.starts.start(), *block.header.starts.end());
+        if last < starts.start || first >= starts.end {
+            return Ok(Self::Nothing);
+        }
+        let mut mask = Self::All;
+        if !starts.contains(&first) || !starts.contains(&last) {
+            let started = block.runs(RunPart::StartedAt)?;
+            mask.narrow(block, |run| starts.contains(&Timestamp(started.get(run))));
+        }
+        let named =
+            [(Field::Branch, RunPart::Branch), (Field::User, RunPart::User), (Field::Project, RunPart::Project)];
+        by_names(&mut mask, block, filter, &named)?;
+        if !mask.is_nothing() && (!filter.statuses.is_empty() || filter.during.is_some()) {
+            let summary = summaries(block, filter.now)?;
+            mask.narrow(block, |run| {
+                let run = summary(run);
+                let end = run.ended_at.unwrap_or(filter.now.max(run.last_seen_at));
+                (filter.statuses.is_empty() || filter.statuses.contains(&run.status))
+                    && filter.during.as_ref().is_none_or(|during| run.started_at < during.end && end >= during.start)
+            });
+        }
+        // Nearly every run has its own commit and session, so copying those into blocks would save little.
+        let rest =
+            Filter { commits: filter.commits.clone(), sessions: filter.sessions.clone(), ..Filter::all(filter.now) };
+        if !mask.is_nothing() && !rest.is_all() {
+            let mut found = block.store.keys_matching(&rest, &block.keys)?.into_iter().peekable();
+            let keys = block.runs(RunPart::Key)?;
+            mask = Self::of(&block, |run| found.next_if_eq(&keys.get(run)).is_some() && mask.has(run));
+        }
+        Ok(mask)
+    }
+
+    fn of(block: &Contents, keep: impl FnMut(usize) -> bool) -> Self {
         let runs: Vec<bool> = (0..block.header.runs).map(keep).collect();
         match (runs.contains(&true), runs.contains(&false)) {
             (false, _) => Self::Nothing,
@@ -62,8 +96,8 @@ impl Mask {
         }
     }
 
-    fn narrow(&mut self, block: &Block, mut keep: impl FnMut(usize) -> bool) {
-        *self = Self::of(block, |run| self.has(run) && keep(run));
+    fn narrow(&mut self, block: Block, mut keep: impl FnMut(usize) -> bool) {
+        *self = Self::of(&block, |run| self.has(run) && keep(run));
     }
 }
 
@@ -75,7 +109,7 @@ impl Selection {
 }
 
 /// For each of a block's codes, whether the filter allows it. `None` allows all.
-pub(super) fn allowed_codes(block: &Block, filter: &Filter, field: Field) -> Result<Option<Vec<bool>>> {
+pub(super) fn allowed_codes(block: Block, filter: &Filter, field: Field) -> Result<Option<Vec<bool>>> {
     let wanted = filter.names(field);
     if wanted.is_empty() {
         return Ok(None);
@@ -92,7 +126,7 @@ pub(super) fn allows_kind(filter: &Filter, code: i64) -> bool {
 
 impl Survey<'_> {
     pub fn select(&self, filter: &Filter) -> Result<Selection> {
-        let masks = self.blocks.iter().map(|block| self.mask(block, filter)).collect::<Result<_>>()?;
+        let masks = self.map_blocks(|_, block| Mask::for_filter(block, filter))?;
         Ok(Selection { filter: filter.clone(), masks })
     }
 
@@ -106,7 +140,7 @@ impl Survey<'_> {
     /// Visits the runs that match the whole filter, in no particular order.
     pub fn runs(&self, selection: &Selection, mut visit: impl FnMut(RunSummary)) -> Result<()> {
         let filter = &selection.filter;
-        for (block, mask) in self.blocks.iter().zip(&selection.masks).filter(|(_, mask)| !mask.is_nothing()) {
+        for (_, block, mask) in self.blocks_of(selection) {
             let mut mask = mask.clone();
             if !filter.kinds.is_empty() {
                 let kinds = block.runs(RunPart::Kind)?;
@@ -130,43 +164,9 @@ impl Survey<'_> {
         }
         Ok(())
     }
-
-    fn mask(&self, block: &Block, filter: &Filter) -> Result<Mask> {
-        let starts = filter.since.unwrap_or(Timestamp(i64::MIN))..filter.before.unwrap_or(Timestamp(i64::MAX));
-        let (first, last) = (*block.header.starts.start(), *block.header.starts.end());
-        if last < starts.start || first >= starts.end {
-            return Ok(Mask::Nothing);
-        }
-        let mut mask = Mask::All;
-        if !starts.contains(&first) || !starts.contains(&last) {
-            let started = block.runs(RunPart::StartedAt)?;
-            mask.narrow(block, |run| starts.contains(&Timestamp(started.get(run))));
-        }
-        let named =
-            [(Field::Branch, RunPart::Branch), (Field::User, RunPart::User), (Field::Project, RunPart::Project)];
-        by_names(&mut mask, block, filter, &named)?;
-        if !mask.is_nothing() && (!filter.statuses.is_empty() || filter.during.is_some()) {
-            let summary = summaries(block, filter.now)?;
-            mask.narrow(block, |run| {
-                let run = summary(run);
-                let end = run.ended_at.unwrap_or(filter.now.max(run.last_seen_at));
-                (filter.statuses.is_empty() || filter.statuses.contains(&run.status))
-                    && filter.during.as_ref().is_none_or(|during| run.started_at < during.end && end >= during.start)
-            });
-        }
-        // Nearly every run has its own commit and session, so copying those into blocks would save little.
-        let rest =
-            Filter { commits: filter.commits.clone(), sessions: filter.sessions.clone(), ..Filter::all(filter.now) };
-        if !mask.is_nothing() && !rest.is_all() {
-            let mut found = self.store.keys_matching(&rest, &block.keys)?.into_iter().peekable();
-            let keys = block.runs(RunPart::Key)?;
-            mask = Mask::of(block, |run| found.next_if_eq(&keys.get(run)).is_some() && mask.has(run));
-        }
-        Ok(mask)
-    }
 }
 
-fn by_names(mask: &mut Mask, block: &Block, filter: &Filter, fields: &[(Field, RunPart)]) -> Result<()> {
+fn by_names(mask: &mut Mask, block: Block, filter: &Filter, fields: &[(Field, RunPart)]) -> Result<()> {
     for &(field, part) in fields {
         match allowed_codes(block, filter, field)? {
             Some(allowed) if mask.is_nothing() || !allowed.contains(&true) => *mask = Mask::Nothing,
@@ -181,7 +181,7 @@ fn by_names(mask: &mut Mask, block: &Block, filter: &Filter, fields: &[(Field, R
 }
 
 /// Reads the run at any place in the block.
-fn summaries<'a>(block: &'a Block, now: Timestamp) -> Result<impl Fn(usize) -> RunSummary + 'a> {
+fn summaries<'a>(block: Block<'a, '_>, now: Timestamp) -> Result<impl Fn(usize) -> RunSummary + use<'a>> {
     use RunPart::*;
     let [key, status, started_at, has_ended, last_seen_at, lapses_at, paused] =
         [Key, Status, StartedAt, HasEnded, LastSeenAt, LapsesAt, Paused].map(|part| block.runs(part));

@@ -81,15 +81,54 @@ pub struct Tally<'a> {
     pub records: Vec<Record<'a>>,
 }
 
-impl Tally<'_> {
-    pub(super) fn is_empty(&self) -> bool {
-        self.counts.total() == 0 && self.durations.count() == 0
+/// The slot of a run that is in no group.
+pub(super) const LEFT_OUT: u32 = u32::MAX;
+
+/// The tallies of the groups that runs make, by slot. There may be far more slots than are in use at once.
+pub(super) struct Tallies<'a> {
+    /// By slot, its place in `pool` from 1, or 0 for none.
+    places: Vec<u32>,
+    in_use: Vec<usize>,
+    pool: Vec<Tally<'a>>,
+}
+
+impl<'a> Tallies<'a> {
+    pub fn new(slots: usize) -> Self {
+        Self { places: vec![0; slots], in_use: Vec::new(), pool: Vec::new() }
     }
 
-    pub(super) fn clear(&mut self) {
-        self.counts = Counts::default();
-        self.durations.clear();
-        self.records.clear();
+    #[inline]
+    pub fn at(&mut self, slot: usize) -> &mut Tally<'a> {
+        if self.places[slot] == 0 {
+            self.in_use.push(slot);
+            self.places[slot] = self.in_use.len() as u32;
+            if self.pool.len() < self.in_use.len() {
+                self.pool.push(Tally::default());
+            }
+        }
+        &mut self.pool[self.places[slot] as usize - 1]
+    }
+
+    /// The tally of the run that a ledger's row came from, unless that is left out.
+    #[inline]
+    fn of_origin(&mut self, origin: usize, slots: &[u32]) -> Option<&mut Tally<'a>> {
+        slots.get(origin / 2).filter(|&&slot| slot != LEFT_OUT).map(|&slot| self.at(slot as usize))
+    }
+
+    /// Visits those that have something in them, in the order of their slots, and empties them for the next groups.
+    #[inline]
+    pub fn drain(&mut self, mut visit: impl FnMut(usize, &mut Tally<'a>)) {
+        self.in_use.sort_unstable();
+        for slot in self.in_use.drain(..) {
+            let tally = &mut self.pool[std::mem::take(&mut self.places[slot]) as usize - 1];
+            if tally.counts.total() > 0 || tally.durations.count() > 0 {
+                tally.durations.settle();
+                visit(slot, tally);
+            }
+            tally.counts = Counts::default();
+            tally.durations.clear();
+            tally.records.clear();
+        }
     }
 }
 
@@ -130,7 +169,7 @@ impl Need {
 
 impl<'a> Reader<'a> {
     /// `by_run` prepares for `add_by_run`, and otherwise for `add_whole`.
-    pub fn new(block: &'a Block, subject: Subject, need: Need, by_run: bool) -> Result<Self> {
+    pub fn new(block: Block<'a, '_>, subject: Subject, need: Need, by_run: bool) -> Result<Self> {
         let passes = block.ledger(subject, Ledger::Passes)?;
         // A column that is not wanted is never looked at, so any other can stand in for it.
         let column = |wanted: bool, part| if wanted { block.ledger(subject, part) } else { Ok(passes) };
@@ -183,13 +222,13 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Adds each row to the tally that `slots` names for its run, if there is one, and notes the tallies that it begins.
-    pub fn add_by_run(&self, series: usize, slots: &[u32], tallies: &mut [Tally<'a>], begun: &mut Vec<u32>) {
+    /// Adds each row to the tally that `slots` names for its run, if there is one.
+    pub fn add_by_run(&self, series: usize, slots: &[u32], tallies: &mut Tallies<'a>) {
         let passes = self.passes.span(series);
         let first_timed = if self.need.durations() { self.timed(series).start } else { passes.end };
         for row in if self.need.counts() { passes.start } else { first_timed }..passes.end {
             let origin = self.pass_origin.index(row);
-            let Some(tally) = tally_of(origin, slots, tallies, begun) else { continue };
+            let Some(tally) = tallies.of_origin(origin, slots) else { continue };
             tally.counts.passes += 1;
             tally.counts.first_passes += origin as u32 % 2;
             if row >= first_timed {
@@ -201,7 +240,7 @@ impl<'a> Reader<'a> {
         }
         for row in if self.need.counts() { self.failures.span(series) } else { 0..0 } {
             let origin = self.failure_origin.index(row);
-            let Some(tally) = tally_of(origin, slots, tallies, begun) else { continue };
+            let Some(tally) = tallies.of_origin(origin, slots) else { continue };
             tally.counts.failures += 1;
             tally.counts.first_failures += origin as u32 % 2;
             tally.counts.last_failed_at = tally.counts.last_failed_at.max(self.failed_at.get(row));
@@ -209,6 +248,11 @@ impl<'a> Reader<'a> {
                 tally.records.push(self.failure(row));
             }
         }
+    }
+
+    #[inline]
+    pub fn passes_in(&self, series: Range<usize>) -> usize {
+        self.passes.index(series.end).saturating_sub(self.passes.index(series.start))
     }
 
     pub fn failures(&self, series: Range<usize>, mask: &Mask) -> impl Iterator<Item = Record<'a>> {
@@ -236,19 +280,4 @@ impl<'a> Reader<'a> {
             identity: self.failure_identity.get(row),
         }
     }
-}
-
-#[inline]
-fn tally_of<'t, 'a>(
-    origin: usize,
-    slots: &[u32],
-    tallies: &'t mut [Tally<'a>],
-    begun: &mut Vec<u32>,
-) -> Option<&'t mut Tally<'a>> {
-    let slot = *slots.get(origin / 2)?;
-    let tally = tallies.get_mut(slot as usize)?;
-    if tally.is_empty() {
-        begun.push(slot);
-    }
-    Some(tally)
 }

@@ -60,28 +60,6 @@ fn text<'a>(row: &'a Row, index: usize) -> rusqlite::Result<Option<&'a str>> {
 }
 
 impl Store {
-    /// Runs `read` with this connection and up to `wanted` more, for other threads, all on one state of the database.
-    pub fn shared_snapshot<T>(&self, wanted: usize, read: impl FnOnce(Vec<Store>) -> Result<T>) -> Result<T> {
-        let mut others = Vec::new();
-        for _ in 0..wanted {
-            others.extend(Store::open(self.path())?);
-        }
-        // They begin between two looks by this connection. If nobody committed in between, all see the same.
-        for _ in 0..20 {
-            let before = self.generation()?;
-            for other in &others {
-                let end = if other.connection.is_autocommit() { "" } else { "ROLLBACK;" };
-                other.connection.execute_batch(&format!("{end} BEGIN"))?;
-                other.generation()?;
-            }
-            let _transaction = self.connection.unchecked_transaction()?;
-            if self.generation()? == before {
-                return read(others);
-            }
-        }
-        self.snapshot(|| read(Vec::new()))
-    }
-
     /// The matching runs, earliest start first.
     pub fn oldest_first(&self, filter: &Filter) -> Result<Vec<RunKey>> {
         let condition = filter.condition();

@@ -7,8 +7,8 @@ use std::thread;
 use super::reader::Reader;
 use crate::error::Result;
 use crate::model::time::Timestamp;
+use crate::threads;
 
-const MOST_THREADS: usize = 4;
 const BLOCK: u64 = 1 << 18;
 /// A block is made up to a whole line with at most this much, so that several threads never each hold a huge run.
 const LONGEST_TAIL: u64 = 4 << 20;
@@ -46,8 +46,8 @@ fn count_in_blocks(file: impl Read + Send, now: Timestamp) -> Option<usize> {
         runs
     };
     thread::scope(|scope| {
-        let threads = thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS);
-        let others: Vec<_> = (1..threads).flat_map(|_| thread::Builder::new().spawn_scoped(scope, work)).collect();
+        let others: Vec<_> =
+            (1..threads::worth_using()).flat_map(|_| thread::Builder::new().spawn_scoped(scope, work)).collect();
         [work()].into_iter().chain(others.into_iter().map(|other| other.join().ok()?)).sum()
     })
 }

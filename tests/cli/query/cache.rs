@@ -1,10 +1,13 @@
 //! The statistics cache never changes an answer, and never gets in the way.
 
+use std::cmp::Reverse;
+
 use fastrand::Rng;
 use pipeline_history::model::run::Run;
+use pipeline_history::model::transition::Notes;
 use pipeline_history::store::{Detail, RunKey};
 
-use super::fixture::{History, NOW, begin, change, random_run, time};
+use super::fixture::{History, NOW, attempt, begin, change, column, error, random_run, time};
 use super::naive::{FILTERS, Naive};
 
 fn cached_blocks(history: &History) -> u32 {
@@ -91,6 +94,47 @@ fn answers_equal_a_plain_scan_after_random_writes_imports_and_deletions() {
         rounds_with_a_cache += u32::from(cached_blocks(&history) >= 2);
     }
     assert!(rounds_with_a_cache >= 24, "{rounds_with_a_cache}");
+}
+
+/// Long enough to be read on several threads, with enough names to be cut into shares, and too many runs to walk.
+#[test]
+fn a_long_history_gives_the_same_answers_in_the_same_order() {
+    let mut random = Rng::with_seed(7);
+    let history = History::of(&[]);
+    for _ in 0..11 {
+        let titles = (0..3600).filter(|_| random.bool()).map(|task| format!("{} Add the form #{task}", task % 7));
+        let titles: Vec<_> = titles.collect();
+        let mut tasks =
+            begin("tasks", &titles.iter().map(String::as_str).collect::<Vec<_>>(), time("2027-03-15T00:00:00Z"));
+        for task in 0..titles.len() {
+            let notes = if random.u8(0..9) == 0 { error(Some("A"), "boom") } else { Notes::default() };
+            attempt(&mut tasks, task, random.i64(0..9000), notes);
+        }
+        history.add(&[tasks]);
+        add(&history, &mut random, 200);
+        skip_keys(&history, 8100);
+    }
+    let runs: Vec<_> = stored(&history).into_iter().map(|(_, run)| run).collect();
+    let agrees = |filter| {
+        let naive = Naive::new(&runs, filter);
+        assert!(naive.agrees(&history, "durations", "pipeline,step") > 2000);
+        naive.agrees(&history, "failures", "step,user,code");
+        naive.agrees_on_history(&history, 0);
+    };
+    // With a writer in the way, the threads have to build the blocks themselves.
+    let store = history.store();
+    let writer = store.write().unwrap();
+    agrees("--since 2027-02-01");
+    assert_eq!(cached_blocks(&history), 0);
+    drop(writer);
+    agrees("");
+    assert!(cached_blocks(&history) >= 11);
+    Naive::new(&runs, "--commit ab,cd5").agrees_on_history(&history, 0);
+
+    let mut all = history.rows("failures --by step");
+    assert!(column(&all, "step").is_sorted_by(|a, b| a < b));
+    all.sort_by_key(|row| Reverse(row["failures"].as_u64()));
+    assert_eq!(history.rows("failures --by step -n 500"), all[..500]);
 }
 
 #[test]

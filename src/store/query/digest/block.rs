@@ -1,7 +1,7 @@
 //! What a block holds, and reading its parts as they are needed.
 
-use std::cell::OnceCell;
-use std::ops::RangeInclusive;
+use std::ops::{Deref, RangeInclusive};
+use std::sync::OnceLock;
 
 use strum::{EnumCount, VariantArray};
 
@@ -130,68 +130,85 @@ impl Header {
     }
 }
 
-/// The runs with ids in one range. It must not outlive the snapshot in which it was found.
-pub struct Block<'s> {
-    store: &'s Store,
+/// What has been read so far of the runs with ids in one range. It must not outlive the snapshot in which it was found.
+pub struct Contents {
     pub keys: RangeInclusive<i64>,
     pub header: Header,
     /// Set once the cache has turned out not to have a part.
-    built: OnceCell<Built>,
-    names: [OnceCell<Names>; Text::COUNT],
-    columns: [OnceCell<Column>; COLUMNS],
+    built: OnceLock<Built>,
+    names: [OnceLock<Names>; Text::COUNT],
+    columns: [OnceLock<Column>; COLUMNS],
 }
 
-impl<'s> Block<'s> {
+impl Contents {
     /// `cached` is the header that the cache has for these runs, if any.
-    pub(super) fn new(store: &'s Store, keys: RangeInclusive<i64>, cached: Option<Header>) -> Result<Self> {
-        let built = OnceCell::new();
+    pub(super) fn new(store: &Store, keys: RangeInclusive<i64>, cached: Option<Header>) -> Result<Self> {
+        let built = OnceLock::new();
         let header = match cached {
             Some(header) => header,
             None => once(&built, || build::block(store, &keys))?.header.clone(),
         };
-        Ok(Self { store, keys, header, built, names: Default::default(), columns: [const { OnceCell::new() }; _] })
-    }
-
-    pub fn names(&self, text: Text) -> Result<&Names> {
-        once(&self.names[text as usize], || self.read(1 + text as usize, Names::decode))
-    }
-
-    pub fn runs(&self, part: RunPart) -> Result<&Column> {
-        self.column(part as usize)
-    }
-
-    pub fn ledger(&self, subject: Subject, part: Ledger) -> Result<&Column> {
-        self.column(RunPart::COUNT + subject as usize * Ledger::COUNT + part as usize)
-    }
-
-    /// Offsets for each run, and the codes of its steps' names.
-    pub fn steps(&self) -> Result<(&Column, &Column)> {
-        Ok((self.column(COLUMNS - 2)?, self.column(COLUMNS - 1)?))
+        Ok(Self { keys, header, built, names: Default::default(), columns: [const { OnceLock::new() }; _] })
     }
 
     /// A block that had to be built keeps its parts, as building is slow.
     pub fn release(&mut self) {
         if self.built.get().is_none() {
-            (self.names, self.columns) = (Default::default(), [const { OnceCell::new() }; _]);
+            (self.names, self.columns) = (Default::default(), [const { OnceLock::new() }; _]);
         }
     }
+}
 
-    fn column(&self, index: usize) -> Result<&Column> {
-        once(&self.columns[index], || self.read(FIRST_COLUMN + index, Column::decode))
+/// A block's contents, with this thread's connection to read more of them.
+#[derive(Clone, Copy)]
+pub struct Block<'a, 's> {
+    pub contents: &'a Contents,
+    pub store: &'s Store,
+}
+
+impl Deref for Block<'_, '_> {
+    type Target = Contents;
+
+    fn deref(&self) -> &Contents {
+        self.contents
+    }
+}
+
+impl<'a> Block<'a, '_> {
+    pub fn names(self, text: Text) -> Result<&'a Names> {
+        once(&self.contents.names[text as usize], || self.read(1 + text as usize, Names::decode))
     }
 
-    fn read<T>(&self, part: usize, decode: fn(Vec<u8>) -> Option<T>) -> Result<T> {
+    pub fn runs(self, part: RunPart) -> Result<&'a Column> {
+        self.column(part as usize)
+    }
+
+    pub fn ledger(self, subject: Subject, part: Ledger) -> Result<&'a Column> {
+        self.column(RunPart::COUNT + subject as usize * Ledger::COUNT + part as usize)
+    }
+
+    /// Offsets for each run, and the codes of its steps' names.
+    pub fn steps(self) -> Result<(&'a Column, &'a Column)> {
+        Ok((self.column(COLUMNS - 2)?, self.column(COLUMNS - 1)?))
+    }
+
+    fn column(self, index: usize) -> Result<&'a Column> {
+        once(&self.contents.columns[index], || self.read(FIRST_COLUMN + index, Column::decode))
+    }
+
+    fn read<T>(self, part: usize, decode: fn(Vec<u8>) -> Option<T>) -> Result<T> {
         if self.built.get().is_none()
             && let Some(cached) = self.store.cached_part(&self.keys, part).and_then(decode)
         {
             return Ok(cached);
         }
         let built = once(&self.built, || build::block(self.store, &self.keys))?;
-        decode(built.parts[part].take()).ok_or_else(|| failure::damaged("its statistics cannot be worked out"))
+        let bytes = built.parts[part].lock().map(|mut bytes| std::mem::take(&mut *bytes));
+        bytes.ok().and_then(decode).ok_or_else(|| failure::damaged("its statistics cannot be worked out"))
     }
 }
 
-fn once<T>(cell: &OnceCell<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+fn once<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
     match cell.get() {
         Some(value) => Ok(value),
         None => make().map(|value| cell.get_or_init(|| value)),

@@ -1,7 +1,7 @@
 //! Making a block from the tables.
 
-use std::cell::Cell;
 use std::ops::RangeInclusive;
+use std::sync::Mutex;
 
 use foldhash::HashMap;
 use rusqlite::Row;
@@ -20,7 +20,7 @@ use crate::store::values::Json;
 pub struct Built {
     pub header: Header,
     /// Encoded, by number. Each is taken once.
-    pub parts: Vec<Cell<Vec<u8>>>,
+    pub parts: Vec<Mutex<Vec<u8>>>,
 }
 
 type RunValues = [i64; RunPart::COUNT];
@@ -66,7 +66,7 @@ pub fn block(store: &Store, keys: &RangeInclusive<i64>) -> Result<Built> {
     let starts = || runs.iter().map(|run| Timestamp(run[RunPart::StartedAt as usize]));
     let starts = starts().min().unwrap_or_default()..=starts().max().unwrap_or_default();
     let header = Header { runs: runs.len(), starts, series };
-    Ok(Built { parts: [header.encode()].into_iter().chain(parts).map(Cell::new).collect(), header })
+    Ok(Built { parts: [header.encode()].into_iter().chain(parts).map(Mutex::new).collect(), header })
 }
 
 const NAMED: [(RunPart, Text); 5] = [

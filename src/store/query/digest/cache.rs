@@ -8,7 +8,7 @@ use rusqlite::{MAIN_DB, OptionalExtension, Transaction, TransactionBehavior};
 use uuid::Uuid;
 
 use super::block::Header;
-use super::{Block, build};
+use super::{Contents, build};
 use crate::error::Result;
 use crate::store::Store;
 use crate::store::lock::PATIENCE;
@@ -48,9 +48,13 @@ impl Store {
         self.fill_cache();
     }
 
-    /// Every run, in blocks. Call it inside a snapshot.
-    pub(in crate::store::query) fn blocks(&self) -> Result<Vec<Block<'_>>> {
-        self.spans()?.into_iter().map(|span| Block::new(self, span.keys, span.cached)).collect()
+    /// Every run, in blocks. Call it inside a snapshot that the helpers share.
+    pub(in crate::store::query) fn blocks(&self, helpers: &mut [Store]) -> Result<Vec<Contents>> {
+        let spans = self.spans()?;
+        let helpers = if spans.iter().filter(|span| span.cached.is_none()).count() > 1 { helpers } else { &mut [] };
+        self.share_out(helpers, spans.len(), |store, index| {
+            Contents::new(store, spans[index].keys.clone(), spans[index].cached.clone())
+        })
     }
 
     pub(super) fn cached_part(&self, keys: &RangeInclusive<i64>, part: usize) -> Option<Vec<u8>> {
@@ -109,9 +113,13 @@ impl Store {
         saved
     }
 
+    /// About how many runs there are, without counting.
+    pub(in crate::store::query) fn newest_key(&self) -> Result<i64> {
+        Ok(self.connection.query_row("SELECT ifnull(max(id), 0) FROM run", [], |row| row.get(0))?)
+    }
+
     fn worth_saving(&self) -> Result<Vec<RangeInclusive<i64>>> {
-        let newest: Option<i64> = self.connection.query_row("SELECT max(id) FROM run", [], |row| row.get(0))?;
-        let settled = newest.unwrap_or(0) - UNSETTLED;
+        let settled = self.newest_key()? - UNSETTLED;
         let missing = self.spans()?.into_iter().filter(|span| span.cached.is_none()).map(|span| span.keys);
         Ok(missing
             .filter(|keys| *keys.end() <= settled || keys.start() + WORTH_SAVING <= settled)
@@ -139,7 +147,7 @@ impl Store {
                 self.connection.prepare_cached("REPLACE INTO digest VALUES (?, ?, ?)")?.execute((
                     id,
                     last,
-                    part.take(),
+                    part.into_inner().unwrap_or_default(),
                 ))?;
             }
         }

@@ -94,13 +94,18 @@ impl Names {
         self.text.get(self.offsets.span(code)).unwrap_or_default()
     }
 
+    #[inline]
+    pub fn or_null(&self, code: usize) -> Option<&str> {
+        (code > 0).then(|| self.get(code))
+    }
+
     /// Every name, from code 1.
     pub fn iter(&self) -> impl Iterator<Item = &str> {
         (1..=self.count()).map(|code| self.get(code))
     }
 
     /// The code of the first name that is not before `name`.
-    pub fn first_from(&self, name: &str) -> usize {
+    fn first_from(&self, name: &str) -> usize {
         let (mut low, mut high) = (1, self.count() + 1);
         while low < high {
             let middle = low.midpoint(high);

@@ -8,6 +8,6 @@ mod build;
 mod cache;
 mod column;
 
-pub use block::{Block, Ledger, RunPart, Subject, Text};
+pub use block::{Block, Contents, Ledger, RunPart, Subject, Text};
 pub use build::error_identity;
 pub use column::{Column, Names};
