@@ -16,12 +16,15 @@ const QUERIES: &[&str] = &[
     "history --step absent",
     "history --commit ffffffffff",
     "history --session ffffffffff",
+    "history --status failed --format json",
     "durations",
     "durations --since 30d",
     "durations --status succeeded --type api",
     "durations --user user-03@example.com",
     "durations --step generation --by week",
     "durations --branch absent",
+    "durations --by step,day --format json",
+    "durations --by branch,user,week --format csv",
     "failures",
     "failures --since 30d",
     "failures --branch main",
@@ -30,7 +33,18 @@ const QUERIES: &[&str] = &[
     "failures --by check",
     "flaky",
     "compare",
+    "compare --since 180d",
     "report -o report.html",
+];
+
+/// These list every run, or hundreds of thousands of groups. Their output is discarded, as an export's is.
+const WHOLE_LISTINGS: &[&str] = &[
+    "history --format csv",
+    "history --format json",
+    "history -n 0",
+    "durations -n 0",
+    "failures -n 0",
+    "durations --by pipeline,step,type,branch,user,project,day --format csv",
 ];
 
 pub fn prompt(board: &mut Scoreboard, largest: Sample) {
@@ -52,6 +66,12 @@ pub fn commands(workspace: &Workspace, board: &mut Scoreboard) {
         if line.starts_with("report") {
             board.memory(&ours, 100.0);
         }
+    }
+    for line in WHOLE_LISTINGS {
+        let ours = workspace.at_each_size(|project| project.command(line).discarding_output());
+        board.row(line, &ours);
+        prompt(board, ours[2]);
+        board.linear(ours);
     }
 }
 

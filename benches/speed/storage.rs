@@ -22,11 +22,14 @@ pub fn exports(workspace: &Workspace, board: &mut Scoreboard) {
 }
 
 pub fn imports(workspace: &Workspace, board: &mut Scoreboard) {
-    let results = SIZES.map(|size| {
+    let import = |size, pause| {
         let project = workspace.new_project();
         let file = project.root.join("team.jsonl");
         workspace.project(size).pipeline(&["export", "history", "-o", file.to_str().unwrap()]).run();
-        let (import, longest_write) = writes::with_a_writer_beside(&project, "import team.jsonl");
+        (writes::with_a_writer_beside(&project, "import team.jsonl", pause), project)
+    };
+    let results = SIZES.map(|size| {
+        let ((import, longest_write), project) = import(size, writes::BUSY);
         let first_query = project.command("durations").printing("generation").run();
         let prune = project.command("db prune --before 330d --yes").run();
         fs::remove_dir_all(&project.root).unwrap();
@@ -35,7 +38,7 @@ pub fn imports(workspace: &Workspace, board: &mut Scoreboard) {
     let [imports, longest_writes, first_queries, prunes] =
         std::array::from_fn(|part| results.map(|result| result[part]));
 
-    board.row("import", &imports);
+    board.row("import, beside a write every 2 s", &imports);
     let rate = workspace.runs(Size::Large) as f64 / imports[2].time.as_secs_f64();
     board.target("runs a second", rate, "", Goal::AtLeast(20_000.0));
     board.linear(imports);
@@ -45,6 +48,12 @@ pub fn imports(workspace: &Workspace, board: &mut Scoreboard) {
     queries::prompt(board, first_queries[2]);
     board.row("db prune of the oldest month", &prunes);
     board.linear(prunes);
+
+    // Every write cuts one of the import's transactions short, which costs it time.
+    let ((crowded, longest_write), project) = import(Size::Large, writes::CROWDED);
+    fs::remove_dir_all(&project.root).unwrap();
+    board.row("import, beside five writes a second", &[crowded]);
+    writes::held_up(board, "such import", longest_write);
 }
 
 pub fn upkeep(workspace: &Workspace, board: &mut Scoreboard) {

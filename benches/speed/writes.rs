@@ -1,6 +1,7 @@
 //! Commands that act on the current run, alone and under contention.
 
 use std::thread;
+use std::time::Duration;
 
 use crate::measure::{Job, Sample, interleave, percentile};
 use crate::peers;
@@ -9,6 +10,9 @@ use crate::workspace::{Project, Size, Workspace};
 
 const WRITERS: usize = 32;
 const TRANSITIONS: usize = 100;
+/// Between the writes of a busy session, and of a crowd of them.
+pub const BUSY: Duration = Duration::from_secs(2);
+pub const CROWDED: Duration = Duration::from_millis(200);
 
 /// `line`, each time on a new run that `preparation` has been applied to.
 fn on_new_run(project: &Project, preparation: &[&str], line: &str) -> Job {
@@ -91,13 +95,13 @@ pub fn contention(workspace: &Workspace, board: &mut Scoreboard) {
     board.target("transitions recorded", recorded, "", Goal::AtLeast((WRITERS * TRANSITIONS) as f64));
 
     let project = workspace.project(Size::Large);
-    let (_, longest) = with_a_writer_beside(&project, "export history -o history.jsonl");
+    let (_, longest) = with_a_writer_beside(&project, "export history -o history.jsonl", CROWDED);
     std::fs::remove_file(project.root.join("history.jsonl")).unwrap();
     held_up(board, "export", longest);
 }
 
 /// Runs a long command while a session goes on recording. Returns the command's sample and the slowest write's.
-pub fn with_a_writer_beside(project: &Project, line: &str) -> (Sample, Sample) {
+pub fn with_a_writer_beside(project: &Project, line: &str, pause: Duration) -> (Sample, Sample) {
     project.command("start").run();
     thread::scope(|scope| {
         let long = scope.spawn(|| project.command(line).run());
@@ -105,7 +109,7 @@ pub fn with_a_writer_beside(project: &Project, line: &str) -> (Sample, Sample) {
         let mut samples = Vec::new();
         while samples.is_empty() || !long.is_finished() {
             samples.push(jobs[samples.len() % 2].run());
-            thread::sleep(std::time::Duration::from_millis(200));
+            thread::sleep(pause);
         }
         (long.join().unwrap(), percentile(samples, 100))
     })
