@@ -2,6 +2,7 @@
 
 use rusqlite::{Row, Rows, Statement};
 
+use super::bulk::INDEX_CACHE_KIB;
 use crate::error::{Error, Result};
 use crate::model::event::EventKind;
 use crate::model::id::RunId;
@@ -39,6 +40,8 @@ impl Store {
     }
 
     fn damage(&self) -> Result<Vec<String>> {
+        // It looks every run up in the index of ids.
+        self.connection.pragma_update(None, "cache_size", -INDEX_CACHE_KIB)?;
         let mut statement = self.connection.prepare(&format!("PRAGMA integrity_check({SHOWN})"))?;
         let findings: Vec<String> = statement.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
         let lines = findings.iter().flat_map(|finding| finding.lines());

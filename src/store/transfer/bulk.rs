@@ -12,7 +12,7 @@ const SHORTEST_TURN: Duration = Duration::from_millis(250);
 const LONGEST_TURN: Duration = Duration::from_millis(1200);
 
 /// Holds most of the index of a million run ids.
-const CACHE_KIB: i64 = 52_000;
+pub(super) const INDEX_CACHE_KIB: i64 = 52_000;
 
 /// The lock goes to whoever asks first, so those who were waiting for it need time to wake.
 const GIVE_WAY: Duration = Duration::from_millis(2);
@@ -25,7 +25,8 @@ impl Store {
     /// Calls `batch` until it returns false, committing after each call. It is told whether it still has time for more.
     pub fn in_batches(&self, batch: impl FnMut(&Writer, &dyn Fn() -> bool) -> Result<bool>) -> Result<()> {
         let usual_cache: i64 = self.connection.pragma_query_value(None, "cache_size", |row| row.get(0))?;
-        self.connection.execute_batch(&format!("PRAGMA cache_size = -{CACHE_KIB}; PRAGMA wal_autocheckpoint = 0"))?;
+        self.connection
+            .execute_batch(&format!("PRAGMA cache_size = -{INDEX_CACHE_KIB}; PRAGMA wal_autocheckpoint = 0"))?;
         self.connection.set_prepared_statement_cache_capacity(32);
         self.take_turns(batch)?;
         Ok(self.connection.pragma_update(None, "cache_size", usual_cache)?)

@@ -183,7 +183,7 @@ impl<'a> Groups<'a> {
             source.stretches.list_names(stretches, &mut columns);
         }
         let mut labels = vec![Label::Null; width + run_groups.places.len()];
-        let mut tallies = Tallies::new(run_groups.labels.len());
+        let mut tallies = Tallies::new(run_groups.count);
         for rows in Order::of(&columns, size).groups() {
             let mut any_row = 0;
             for row in rows {
@@ -198,7 +198,7 @@ impl<'a> Groups<'a> {
                 labels[place] = names[any_row].into();
             }
             tallies.drain(|slot, tally| {
-                for (&place, &label) in run_groups.places.iter().zip(&run_groups.labels[slot]) {
+                for (&place, &label) in run_groups.places.iter().zip(run_groups.labels(slot)) {
                     labels[place] = label;
                 }
                 visit(&labels, tally);

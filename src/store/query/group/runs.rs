@@ -16,8 +16,9 @@ use crate::store::query::{Field, Selection, Survey};
 pub struct RunGroups<'a> {
     /// Where these dimensions stand among all.
     pub places: Vec<usize>,
-    /// By slot, in order.
-    pub labels: Vec<Vec<Label<'a>>>,
+    pub count: usize,
+    /// One for each of these dimensions, slot after slot. Slots are in the order of their labels.
+    labels: Vec<Label<'a>>,
     /// By block, the slot of each run or `LEFT_OUT`. `None` where every run is in slot 0.
     pub slots: Vec<Option<Vec<u32>>>,
 }
@@ -74,9 +75,13 @@ impl<'a> RunGroups<'a> {
         for slot in slots.iter_mut().flatten().flatten().filter(|slot| **slot != LEFT_OUT) {
             *slot = renumbered[*slot as usize];
         }
-        let labels =
-            |key: &[i64]| dimensions.iter().zip(key).map(|(dimension, &value)| dimension.label(value)).collect();
-        Ok(Self { places, labels: keys.iter().map(|(key, _)| labels(key)).collect(), slots })
+        let labels = keys.iter().flat_map(|(key, _)| dimensions.iter().zip(key));
+        let labels = labels.map(|(dimension, &value)| dimension.label(value)).collect();
+        Ok(Self { places, count: keys.len(), labels, slots })
+    }
+
+    pub fn labels(&self, slot: usize) -> &[Label<'a>] {
+        &self.labels[slot * self.places.len()..][..self.places.len()]
     }
 }
 
