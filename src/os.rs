@@ -227,6 +227,15 @@ pub fn expect_large_heap() {
     }
 }
 
+/// After one thread has freed many megabytes, which others could not use again.
+pub fn give_back_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes no pointers, and only releases pages that the allocator holds unused.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 /// Atomically puts `new` in the place of `path`, for a file that need not survive a power cut.
 /// ext4 answers a rename over a file by writing the new one out at once, which costs a fifth of a whole command; a swap it leaves alone.
 pub fn swap_in(new: &Path, path: &Path) -> io::Result<()> {

@@ -17,6 +17,8 @@ const KNOCK: Duration = Duration::from_millis(40);
 /// Held until dropped, or until the process dies.
 pub struct WriteLock {
     file: File,
+    /// Whether it took long enough to get that we knocked.
+    pub was_busy: bool,
 }
 
 impl WriteLock {
@@ -25,7 +27,7 @@ impl WriteLock {
         let file = fs_err::OpenOptions::new().create(true).append(true).open(&path)?.into_file();
         match file.try_lock() {
             // Where the file system has no such locks, SQLite's own still keep the database sound.
-            Ok(()) | Err(TryLockError::Error(_)) => return Ok(Self { file }),
+            Ok(()) | Err(TryLockError::Error(_)) => return Ok(Self { file, was_busy: false }),
             Err(TryLockError::WouldBlock) => {}
         }
         // The system call has no deadline, so a thread waits in it. If it gets the lock too late, the failed send drops it.
@@ -33,7 +35,7 @@ impl WriteLock {
         std::thread::Builder::new().spawn(move || sender.send(file.lock().map(|()| file)))?;
         while began.elapsed() < PATIENCE {
             match receiver.recv_timeout(KNOCK) {
-                Ok(file) => return Ok(Self { file: file? }),
+                Ok(file) => return Ok(Self { file: file?, was_busy: began.elapsed() >= KNOCK }),
                 // Unlike setting its time, emptying the file is open to whoever may write to it.
                 Err(RecvTimeoutError::Timeout) => _ = door.set_len(0),
                 Err(RecvTimeoutError::Disconnected) => break,

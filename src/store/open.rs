@@ -71,6 +71,10 @@ impl Store {
     /// Takes the write lock and begins a transaction.
     pub fn write(&self) -> Result<Writer<'_>> {
         let lock = WriteLock::take(&self.path)?;
+        if lock.was_busy {
+            // A long job leaves a long log, and folds that in itself. Our commit must not stop to do it.
+            self.connection.execute_batch("PRAGMA wal_autocheckpoint = 0")?;
+        }
         self.connection.execute_batch("BEGIN IMMEDIATE")?;
         Ok(Writer { store: self, lock })
     }

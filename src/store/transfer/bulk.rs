@@ -4,12 +4,15 @@ use std::thread::{self, ScopedJoinHandle};
 use std::time::{Duration, Instant};
 
 use crate::error::Result;
+use crate::os;
 use crate::store::{RunKey, Store, Writer};
 
-/// How long one transaction goes on taking work while somebody waits, and while nobody does. Run ids are random, so each
-/// transaction rewrites much of their index, and fewer are quicker.
+/// How long one transaction goes on taking work: the least while somebody waits, and otherwise up to the most. Run ids
+/// are random, so each transaction rewrites much of their index, and fewer are quicker.
 const SHORTEST_TURN: Duration = Duration::from_millis(250);
-const LONGEST_TURN: Duration = Duration::from_millis(1200);
+const LONGEST_TURN: Duration = Duration::from_millis(2000);
+/// Whoever comes during a long turn waits for its commit, so on a slow disk turns stay short.
+const COMMIT_BUDGET: Duration = Duration::from_millis(250);
 
 /// Holds most of the index of a million run ids.
 pub(super) const INDEX_CACHE_KIB: i64 = 52_000;
@@ -29,27 +32,31 @@ impl Store {
             .execute_batch(&format!("PRAGMA cache_size = -{INDEX_CACHE_KIB}; PRAGMA wal_autocheckpoint = 0"))?;
         self.connection.set_prepared_statement_cache_capacity(32);
         self.take_turns(batch)?;
-        Ok(self.connection.pragma_update(None, "cache_size", usual_cache)?)
+        self.connection.pragma_update(None, "cache_size", usual_cache)?;
+        os::give_back_free_memory();
+        Ok(())
     }
 
     fn take_turns(&self, mut batch: impl FnMut(&Writer, &dyn Fn() -> bool) -> Result<bool>) -> Result<()> {
         let path = self.path();
         let join = |thread: ScopedJoinHandle<_>| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         thread::scope(|scope| {
-            let mut folding = None;
+            let (mut folding, mut turn) = (None, 2 * SHORTEST_TURN);
             loop {
                 let writer = self.write()?;
                 let (began, knock) = (Instant::now(), writer.lock.last_knock());
                 let has_time = || {
                     let spent = began.elapsed();
-                    spent < SHORTEST_TURN || (spent < LONGEST_TURN && writer.lock.last_knock() == knock)
+                    spent < SHORTEST_TURN || (spent < turn && writer.lock.last_knock() == knock)
                 };
                 let more = batch(&writer, &has_time)?;
+                let spent = began.elapsed();
                 writer.commit()?;
+                turn = next_turn(spent, began.elapsed() - spent);
                 if !more {
                     return Ok(());
                 }
-                // The log is folded in during the next turn. Were that not begun now, it would fall to whoever is waiting.
+                // The log is folded in during the next turn.
                 folding.take_if(|thread: &mut ScopedJoinHandle<_>| thread.is_finished()).map_or(Ok(()), join)?;
                 if folding.is_none() {
                     let fold = move || Store::open(path)?.map_or(Ok(()), |store| store.fold_log());
@@ -74,6 +81,12 @@ impl Store {
     }
 }
 
+/// How long a turn may be whose commit is to stay within the budget, going by the last one.
+fn next_turn(work: Duration, commit: Duration) -> Duration {
+    let fitting = work.mul_f64(COMMIT_BUDGET.div_duration_f64(commit.max(Duration::from_millis(1))));
+    fitting.clamp(SHORTEST_TURN, LONGEST_TURN)
+}
+
 impl Writer<'_> {
     /// Removes a run and all that refers to it, as its key may be given to another.
     pub fn delete(&self, key: RunKey) -> Result<()> {
@@ -90,5 +103,16 @@ impl Writer<'_> {
             self.connection.prepare_cached(sql)?.execute([key])?;
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slow_commit_shortens_the_next_turn_and_a_quick_one_lengthens_it() {
+        let next = |work, commit| next_turn(Duration::from_millis(work), Duration::from_millis(commit)).as_millis();
+        assert_eq!([next(2000, 500), next(500, 125), next(500, 0), next(500, 9000)], [1000, 1000, 2000, 250]);
     }
 }

@@ -1,17 +1,18 @@
 //! Keeping blocks in the table `digest`. Triggers drop a block's header when one of its runs changes.
 
 use std::ops::RangeInclusive;
-use std::thread;
 use std::time::Duration;
 
 use rusqlite::{MAIN_DB, OptionalExtension, Transaction, TransactionBehavior};
 use uuid::Uuid;
 
+use super::Contents;
 use super::block::Header;
-use super::{Contents, build};
+use super::build::{self, Built};
 use crate::error::Result;
 use crate::store::Store;
 use crate::store::lock::PATIENCE;
+use crate::threads::{self, Deliver};
 
 // The triggers have these two numbers in them.
 const KEYS_PER_BLOCK: i64 = 8192;
@@ -90,27 +91,16 @@ impl Store {
         }
     }
 
-    /// Saves the blocks that are missing, on two threads if there are several.
+    /// Saves the blocks that are missing.
     pub(in crate::store::query) fn fill_cache(&self) {
         if !self.connection.is_autocommit() || self.connection.is_readonly(MAIN_DB).unwrap_or(true) {
             return;
         }
         let missing = self.snapshot(|| self.worth_saving()).unwrap_or_default();
-        let (path, (theirs, ours)) = (self.path(), missing.split_at(missing.len() / 2));
-        thread::scope(|scope| {
-            if !theirs.is_empty() {
-                let _ = thread::Builder::new()
-                    .spawn_scoped(scope, || Store::open(path)?.map_or(Ok(()), |store| store.save_blocks(theirs)));
-            }
-            let _ = self.save_blocks(ours);
-        });
-    }
-
-    fn save_blocks(&self, blocks: &[RangeInclusive<i64>]) -> Result<()> {
-        self.connection.busy_timeout(BRIEF_WAIT)?;
-        let saved = blocks.iter().try_for_each(|keys| self.save_block(keys));
-        self.connection.busy_timeout(PATIENCE)?;
-        saved
+        if !missing.is_empty() && self.connection.busy_timeout(BRIEF_WAIT).is_ok() {
+            let _ = self.save_blocks(&missing);
+            let _ = self.connection.busy_timeout(PATIENCE);
+        }
     }
 
     /// About how many runs there are, without counting.
@@ -127,30 +117,38 @@ impl Store {
             .collect())
     }
 
-    /// The block is built with no lock held. A stake stands in its header's place meanwhile: the triggers pull it out
+    /// Blocks are built with no lock held. A stake stands in each header's place meanwhile: the triggers pull it out
     /// if one of the block's runs changes, so a stale block is never saved, and other writes are no obstacle.
-    fn save_block(&self, keys: &RangeInclusive<i64>) -> Result<()> {
-        let (header, stake) = (header_row(keys), Uuid::new_v4().to_string());
+    fn save_blocks(&self, blocks: &[RangeInclusive<i64>]) -> Result<()> {
+        let stake = Uuid::new_v4().to_string();
+        let begin = || Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate);
+        let transaction = begin()?;
         // Vouching only as far as a run that exists means that no new run can be given a key inside the block.
-        let sql = "REPLACE INTO digest SELECT ?, id, ? FROM run WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1";
-        self.connection.execute(sql, (header, &stake, keys.start(), keys.end()))?;
-        let staked = || {
-            let sql = "SELECT last FROM digest WHERE id = ? AND data = ?";
-            self.connection.query_row(sql, (header, &stake), |row| row.get::<_, i64>(0)).optional()
-        };
-        let Some(last) = staked()? else { return Ok(()) };
-        let built = self.snapshot(|| build::block(self, &(*keys.start()..=last)))?;
-
-        let transaction = Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?;
-        if staked()?.is_some() {
-            for (id, part) in (header..).zip(built.parts) {
-                self.connection.prepare_cached("REPLACE INTO digest VALUES (?, ?, ?)")?.execute((
-                    id,
-                    last,
-                    part.into_inner().unwrap_or_default(),
-                ))?;
-            }
+        let sql = "REPLACE INTO digest SELECT ?, id, ? FROM run WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1 RETURNING last";
+        let mut staked = Vec::new();
+        for keys in blocks {
+            let last =
+                transaction.query_row(sql, (header_row(keys), &stake, keys.start(), keys.end()), |row| row.get(0));
+            staked.extend(last.optional()?.map(|last: i64| *keys.start()..=last));
         }
-        Ok(transaction.commit()?)
+        transaction.commit()?;
+
+        let mut builders = Vec::new();
+        for _ in 0..threads::worth_using().min(staked.len()) {
+            builders.extend(Store::open(self.path())?);
+        }
+        let build = |builder: &mut Store, index: usize, deliver: Deliver<_>| {
+            deliver((&staked[index], builder.snapshot(|| build::block(builder, &staked[index]))?))
+        };
+        threads::in_order(builders, staked.len(), build, |(keys, built): (_, Built)| {
+            let (transaction, header) = (begin()?, header_row(keys));
+            if transaction.prepare_cached("SELECT 1 FROM digest WHERE id = ? AND data = ?")?.exists((header, &stake))? {
+                let mut replace = transaction.prepare_cached("REPLACE INTO digest VALUES (?, ?, ?)")?;
+                for (id, part) in (header..).zip(built.parts) {
+                    replace.execute((id, keys.end(), part.into_inner().unwrap_or_default()))?;
+                }
+            }
+            Ok(transaction.commit()?)
+        })
     }
 }
