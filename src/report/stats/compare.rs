@@ -3,7 +3,8 @@
 use super::{Grouping, Measure, Row, significance};
 use crate::error::Result;
 use crate::report::table::Cell;
-use crate::store::query::{Counts, Dimension, Label, Need, Sample, Selection, Subject, Survey, Tally};
+use crate::store::query::{Counts, Dimension, Groups, Label, Need, Sample, Selection, Subject, Survey, Tally};
+use crate::threads;
 
 /// The fewest first attempts, or durations, on each side that are tested.
 pub const ENOUGH: usize = 10;
@@ -209,10 +210,23 @@ pub fn measure<'a>(
     let groups =
         survey.groups(&survey.either(baseline, recent), Subject::Attempts, &dimensions, Need::CountsAndDurations)?;
     let mut rows = Vec::new();
+    let take = |share| {
+        rows.extend(share);
+        Ok(())
+    };
+    threads::map_in_order(groups.shares(), |share| compare_share(&groups, share), take)?;
+    // Verdicts wait until it is known how many groups were tested.
+    let tested = rows.iter().filter(|(_, comparison)| comparison.was_tested()).count();
+    rows.iter_mut().for_each(|(_, comparison)| comparison.judge(tested));
+    Ok(rows)
+}
+
+fn compare_share<'a>(groups: &Groups<'a>, share: usize) -> Vec<Row<'a, Comparison>> {
+    let mut rows = Vec::new();
     // A group's baseline comes just before its recent side, and either may be missing.
     let mut waiting: Option<Row<(Side, Vec<i64>)>> = None;
     let alone = |(labels, baseline)| (labels, Comparison::new(baseline, Default::default()));
-    groups.each(|labels, tally| {
+    groups.each_in(share, |labels, tally| {
         let [labels @ .., Label::Among(is_recent)] = labels else { return };
         rows.extend(waiting.take_if(|(earlier, _)| earlier != labels).map(alone));
         let side = (Side::of(tally), tally.durations.sorted());
@@ -224,10 +238,7 @@ pub fn measure<'a>(
         }
     });
     rows.extend(waiting.map(alone));
-    // Verdicts wait until it is known how many groups were tested.
-    let tested = rows.iter().filter(|(_, comparison)| comparison.was_tested()).count();
-    rows.iter_mut().for_each(|(_, comparison)| comparison.judge(tested));
-    Ok(rows)
+    rows
 }
 
 #[cfg(test)]
