@@ -25,6 +25,16 @@ impl WriteLock {
     pub fn take(database: &Path) -> Result<Self> {
         let path = database.with_added_extension("lock");
         let file = fs_err::OpenOptions::new().create(true).append(true).open(&path)?.into_file();
+        Self::wait_for(file, &path, PATIENCE)
+    }
+
+    /// For a write that a reading command makes, which may create no file. With none there, nobody else is writing.
+    pub fn take_if_there(database: &Path, patience: Duration) -> Result<Option<Self>> {
+        let path = database.with_added_extension("lock");
+        File::options().append(true).open(&path).ok().map(|file| Self::wait_for(file, &path, patience)).transpose()
+    }
+
+    fn wait_for(file: File, path: &Path, patience: Duration) -> Result<Self> {
         match file.try_lock() {
             // Where the file system has no such locks, SQLite's own still keep the database sound.
             Ok(()) | Err(TryLockError::Error(_)) => return Ok(Self { file, was_busy: false }),
@@ -33,7 +43,7 @@ impl WriteLock {
         // The system call has no deadline, so a thread waits in it. If it gets the lock too late, the failed send drops it.
         let ((sender, receiver), door, began) = (mpsc::channel(), file.try_clone()?, Instant::now());
         std::thread::Builder::new().spawn(move || sender.send(file.lock().map(|()| file)))?;
-        while began.elapsed() < PATIENCE {
+        while began.elapsed() < patience {
             match receiver.recv_timeout(KNOCK) {
                 Ok(file) => return Ok(Self { file: file?, was_busy: began.elapsed() >= KNOCK }),
                 // Unlike setting its time, emptying the file is open to whoever may write to it.
@@ -44,7 +54,7 @@ impl WriteLock {
         Err(Error::new(format!(
             "the history database is locked: another process has held {} for {} seconds",
             path.display(),
-            PATIENCE.as_secs()
+            patience.as_secs()
         ))
         .hint("end the process that holds it (`fuser` or `lsof` on that file names it), and try again"))
     }

@@ -12,7 +12,6 @@ use super::table::RowEncoder;
 use crate::error::Result;
 use crate::store::query::Filter;
 use crate::store::{Detail, RunKey, Store};
-use crate::threads;
 use crate::tracker::import::{history_line, sanity};
 pub use columns::Table;
 use encoder::Encoder;
@@ -41,7 +40,7 @@ impl Export {
         let Some(store) = store else { return Ok(0) };
         let mut lines = 0;
         let mut write = |bytes: &[u8], count| write(bytes).map(|()| lines += count);
-        store.shared_snapshot(threads::worth_using(), |helpers| {
+        store.shared_snapshot(|helpers| {
             let render = |store: &Store, keys: &[RunKey], sink: &mut Sink| self.render(store, keys, filter, sink);
             parallel::in_order(store, helpers, &store.oldest_first(filter)?, &mut write, render)
         })?;

@@ -14,7 +14,6 @@ use crate::model::run::StepError;
 use crate::model::time::Timestamp;
 use crate::os;
 use crate::store::{Detail, RunKey, Store};
-use crate::threads;
 
 /// From here on, reading on several threads and into huge pages saves more than it costs.
 const MANY_RUNS: i64 = 80_000;
@@ -35,7 +34,7 @@ impl Store {
             return self.snapshot(|| ask(Vec::new()));
         }
         os::expect_large_heap();
-        self.shared_snapshot(threads::worth_using(), ask)
+        self.shared_snapshot(ask)
     }
 
     pub fn count_runs(&self, filter: &Filter) -> Result<usize> {

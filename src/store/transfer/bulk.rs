@@ -27,12 +27,17 @@ const LONGEST_LOG: i64 = 32_000;
 impl Store {
     /// Calls `batch` until it returns false, committing after each call. It is told whether it still has time for more.
     pub fn in_batches(&self, batch: impl FnMut(&Writer, &dyn Fn() -> bool) -> Result<bool>) -> Result<()> {
-        let usual_cache: i64 = self.connection.pragma_query_value(None, "cache_size", |row| row.get(0))?;
-        self.connection
-            .execute_batch(&format!("PRAGMA cache_size = -{INDEX_CACHE_KIB}; PRAGMA wal_autocheckpoint = 0"))?;
+        let usual = |name| self.connection.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
+        let tune = |cache, log| {
+            self.connection.execute_batch(&format!("PRAGMA cache_size = {cache}; PRAGMA wal_autocheckpoint = {log}"))
+        };
+        let (cache, log) = (usual("cache_size")?, usual("wal_autocheckpoint")?);
+        tune(-INDEX_CACHE_KIB, 0)?;
         self.connection.set_prepared_statement_cache_capacity(32);
         self.take_turns(batch)?;
-        self.connection.pragma_update(None, "cache_size", usual_cache)?;
+        // Otherwise the next commit, which may be a hook's, would have to.
+        self.fold_log()?;
+        tune(cache, log)?;
         os::give_back_free_memory();
         Ok(())
     }

@@ -11,7 +11,7 @@ use super::block::Header;
 use super::build::{self, Built};
 use crate::error::Result;
 use crate::store::Store;
-use crate::store::lock::PATIENCE;
+use crate::store::lock::{PATIENCE, WriteLock};
 use crate::threads::{self, Deliver};
 
 // The triggers have these two numbers in them.
@@ -22,8 +22,8 @@ const ROWS_PER_BLOCK: i64 = 100;
 const UNSETTLED: i64 = 64;
 /// Fewer runs than this are read from the tables in a millisecond or two.
 const WORTH_SAVING: i64 = 256;
-/// Long enough for an ordinary write to end. Behind a long job, the rest is left to a later query.
-const BRIEF_WAIT: Duration = Duration::from_millis(250);
+/// How long a query waits to save. It is enough for an ordinary write to end; a long job leaves the rest to a later query.
+const BRIEF_WAIT: Duration = Duration::from_millis(100);
 
 /// A stretch of run keys within one block, and its header if the cache has it.
 struct Span {
@@ -46,7 +46,7 @@ impl Store {
     pub fn refresh_statistics(&self) {
         let orphans = format!("DELETE FROM digest WHERE id - id % {ROWS_PER_BLOCK} NOT IN (SELECT id FROM digest)");
         let _ = self.connection.execute(&orphans, []);
-        self.fill_cache();
+        self.save_missing(PATIENCE);
     }
 
     /// Every run, in blocks. Call it inside a snapshot that the helpers share.
@@ -91,14 +91,18 @@ impl Store {
         }
     }
 
-    /// Saves the blocks that are missing.
+    /// Saves the blocks that are missing, unless that means waiting.
     pub(in crate::store::query) fn fill_cache(&self) {
+        self.save_missing(BRIEF_WAIT);
+    }
+
+    fn save_missing(&self, patience: Duration) {
         if !self.connection.is_autocommit() || self.connection.is_readonly(MAIN_DB).unwrap_or(true) {
             return;
         }
         let missing = self.snapshot(|| self.worth_saving()).unwrap_or_default();
-        if !missing.is_empty() && self.connection.busy_timeout(BRIEF_WAIT).is_ok() {
-            let _ = self.save_blocks(&missing);
+        if !missing.is_empty() && self.connection.busy_timeout(patience).is_ok() {
+            let _ = self.save_blocks(&missing, patience);
             let _ = self.connection.busy_timeout(PATIENCE);
         }
     }
@@ -119,10 +123,14 @@ impl Store {
 
     /// Blocks are built with no lock held. A stake stands in each header's place meanwhile: the triggers pull it out
     /// if one of the block's runs changes, so a stale block is never saved, and other writes are no obstacle.
-    fn save_blocks(&self, blocks: &[RangeInclusive<i64>]) -> Result<()> {
+    fn save_blocks(&self, blocks: &[RangeInclusive<i64>], patience: Duration) -> Result<()> {
         let stake = Uuid::new_v4().to_string();
-        let begin = || Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate);
-        let transaction = begin()?;
+        // SQLite's lock alone would let a hook, which polls for it, miss the gaps between our transactions.
+        let begin = || -> Result<_> {
+            let lock = WriteLock::take_if_there(self.path(), patience)?;
+            Ok((lock, Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?))
+        };
+        let (lock, transaction) = begin()?;
         // Vouching only as far as a run that exists means that no new run can be given a key inside the block.
         let sql = "REPLACE INTO digest SELECT ?, id, ? FROM run WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1 RETURNING last";
         let mut staked = Vec::new();
@@ -132,6 +140,7 @@ impl Store {
             staked.extend(last.optional()?.map(|last: i64| *keys.start()..=last));
         }
         transaction.commit()?;
+        drop(lock);
 
         let mut builders = Vec::new();
         for _ in 0..threads::worth_using().min(staked.len()) {
@@ -141,7 +150,7 @@ impl Store {
             deliver((&staked[index], builder.snapshot(|| build::block(builder, &staked[index]))?))
         };
         threads::in_order(builders, staked.len(), build, |(keys, built): (_, Built)| {
-            let (transaction, header) = (begin()?, header_row(keys));
+            let ((_lock, transaction), header) = (begin()?, header_row(keys));
             if transaction.prepare_cached("SELECT 1 FROM digest WHERE id = ? AND data = ?")?.exists((header, &stake))? {
                 let mut replace = transaction.prepare_cached("REPLACE INTO digest VALUES (?, ?, ?)")?;
                 for (id, part) in (header..).zip(built.parts) {
