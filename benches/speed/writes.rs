@@ -85,13 +85,18 @@ fn crowd(project: &Project, name: &str) -> Vec<Sample> {
 }
 
 pub fn contention(workspace: &Workspace, board: &mut Scoreboard) {
-    let project = workspace.new_project();
-    let slow = percentile(crowd(&project, "writer"), 99);
-    board.row("32 writers x 100 transitions on a new database, p99", &[slow]);
+    // One stall of the machine holds up all 32 at once, which is a whole percent of the samples.
+    let projects = [(); 3].map(|()| workspace.new_project());
+    let slow = percentile(projects.iter().map(|project| percentile(crowd(project, "writer"), 99)).collect(), 50);
+    board.row("32 writers x 100 transitions, p99, the median of three", &[slow]);
     board.target("p99", milliseconds(slow), " ms", Goal::AtMost(150.0));
-    let mut count = project.pipeline(&["sql", "--format", "csv", "SELECT count(*) FROM events WHERE step NOT NULL"]);
-    count.run();
-    let recorded: f64 = count.output().lines().last().unwrap().parse().unwrap();
+    let count = |project: &Project| {
+        let mut count =
+            project.pipeline(&["sql", "--format", "csv", "SELECT count(*) FROM events WHERE step NOT NULL"]);
+        count.run();
+        count.output().lines().last().unwrap().parse::<f64>().unwrap()
+    };
+    let recorded = projects.iter().map(count).fold(f64::MAX, f64::min);
     board.target("transitions recorded", recorded, "", Goal::AtLeast((WRITERS * TRANSITIONS) as f64));
 
     let project = workspace.project(Size::Large);
