@@ -1,6 +1,6 @@
 //! Work that is cut into shares for several threads, with its results taken in order.
 
-use std::sync::mpsc;
+use std::sync::{Mutex, mpsc};
 use std::{io, thread};
 
 use crate::error::{Error, Result};
@@ -19,6 +19,7 @@ pub fn worth_using() -> usize {
 }
 
 /// Has the workers, each on a thread, take turns at the shares. `take` runs here and sees the pieces in order.
+/// A worker for which the system has no thread does its shares here.
 pub fn in_order<W: Send, T: Send>(
     mut workers: Vec<W>,
     shares: usize,
@@ -29,25 +30,33 @@ pub fn in_order<W: Send, T: Send>(
     if let [only] = &mut workers[..] {
         return (0..shares).try_for_each(|share| work(only, share, &mut take));
     }
+    let (threads, workers) = (workers.len(), Vec::from_iter(workers.into_iter().map(Mutex::new)));
+    let died = || Error::new("a thread has died");
+    let work = |share: usize, deliver: Deliver<T>| {
+        work(&mut *workers[share % threads].lock().map_err(|_| died())?, share, deliver)
+    };
     thread::scope(|scope| {
-        let (threads, work) = (workers.len(), &work);
         let mut lanes = Vec::new();
-        for (first, mut worker) in workers.into_iter().enumerate() {
+        for first in 0..threads {
             // `None` ends a share.
             let (sender, lane) = mpsc::sync_channel(AHEAD);
-            lanes.push(lane);
-            thread::Builder::new().spawn_scoped(scope, move || {
+            let spawned = thread::Builder::new().spawn_scoped(scope, move || {
                 let send =
                     |piece| Ok(sender.send(Ok(piece)).map_err(|_| io::Error::from(io::ErrorKind::BrokenPipe))?);
-                let whole = |share| work(&mut worker, share, &mut |piece| send(Some(piece))).and_then(|()| send(None));
+                let whole = |share| work(share, &mut |piece| send(Some(piece))).and_then(|()| send(None));
                 if let Err(error) = (first..shares).step_by(threads).try_for_each(whole) {
                     // If the taker has gone, it has an error of its own to report.
                     let _ = sender.send(Err(error));
                 }
-            })?;
+            });
+            lanes.push(spawned.is_ok().then_some(lane));
         }
-        for lane in lanes.iter().cycle().take(shares) {
-            while let Some(piece) = lane.recv().map_err(|_| Error::new("a thread has died"))?? {
+        for (share, lane) in (0..shares).zip(lanes.iter().cycle()) {
+            let Some(lane) = lane else {
+                work(share, &mut take)?;
+                continue;
+            };
+            while let Some(piece) = lane.recv().map_err(|_| died())?? {
                 take(piece)?;
             }
         }

@@ -7,13 +7,10 @@ use crate::threads;
 impl Store {
     /// Runs `read` with this connection and one more for each thread that is worth using, all on one state of the database.
     pub fn shared_snapshot<T>(&self, read: impl FnOnce(Vec<Store>) -> Result<T>) -> Result<T> {
-        let mut others = Vec::new();
         // Under the rollback journal, a writer that waits for the first of them would keep out the rest, and both would stall.
-        let journal: String = self.connection.pragma_query_value(None, "journal_mode", |row| row.get(0))?;
-        let may_share = journal == "wal" || self.connection.is_readonly(rusqlite::MAIN_DB)?;
-        for _ in (0..threads::worth_using()).filter(|_| may_share) {
-            others.extend(Store::open(self.path())?);
-        }
+        let wanted = if self.has_wal()? { threads::worth_using() } else { 0 };
+        // One that cannot be opened only makes the work slower.
+        let others: Vec<_> = (0..wanted).filter_map(|_| Store::open(self.path()).ok()?).collect();
         // They begin between two looks by this connection. If nobody committed in between, all see the same.
         for _ in 0..20 {
             let before = self.generation()?;

@@ -56,6 +56,10 @@ impl Store {
         &self.path
     }
 
+    pub(super) fn has_wal(&self) -> Result<bool> {
+        Ok(self.connection.pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0))? == "wal")
+    }
+
     /// Runs `read` on one consistent state of the database. Inside a transaction, that is the transaction's.
     pub fn snapshot<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
         let _transaction =
@@ -72,7 +76,7 @@ impl Store {
     pub fn write(&self) -> Result<Writer<'_>> {
         let lock = WriteLock::take(&self.path)?;
         if lock.was_busy {
-            // A long job leaves a long log, and folds that in itself. Our commit must not stop to do it.
+            // That may have been a long job, which folds its own long log in. Our commit must not stop to do it.
             self.connection.execute_batch("PRAGMA wal_autocheckpoint = 0")?;
         }
         self.connection.execute_batch("BEGIN IMMEDIATE")?;

@@ -74,6 +74,14 @@ pub fn newest_runs(store: &Store, filter: &Filter, encoder: &RowEncoder, write: 
             })
         })
     };
+    // The index of starts serves these at once, whatever state the statistics are in.
+    if filter.has_only_times() {
+        return store.shared_snapshot(|helpers| {
+            let mut keys = store.oldest_first(filter)?;
+            keys.reverse();
+            parallel::in_order(store, helpers, &keys, write, render)
+        });
+    }
     store.survey(|survey| {
         let keys = survey.newest_keys(filter, usize::MAX)?;
         parallel::in_order(store, survey.take_helpers(), &keys, write, render)

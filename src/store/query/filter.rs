@@ -87,6 +87,10 @@ impl Filter {
         *self == Self::all(self.now)
     }
 
+    pub fn has_only_times(&self) -> bool {
+        Self { since: None, before: None, ..self.clone() }.is_all()
+    }
+
     pub fn names(&self, field: Field) -> &[String] {
         match field {
             Field::Pipeline => &self.pipelines,

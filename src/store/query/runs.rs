@@ -84,8 +84,9 @@ impl Store {
         mut visit: impl FnMut(&RunRow) -> Result<()>,
     ) -> Result<()> {
         let limit = limit.unwrap_or(usize::MAX);
-        let only_times = Filter { since: None, before: None, ..filter.clone() }.is_all();
-        let Some(boundary) = (!only_times).then(|| self.start_of_nth_newest(filter)).transpose()?.flatten() else {
+        let Some(boundary) =
+            (!filter.has_only_times()).then(|| self.start_of_nth_newest(filter)).transpose()?.flatten()
+        else {
             return self.walk(filter, limit, &mut visit).map(drop);
         };
         let wanted = limit - self.walk(&Filter { since: Some(boundary), ..filter.clone() }, limit, &mut visit)?;

@@ -1,4 +1,4 @@
-//! Long jobs as a series of short transactions, so that the hook never waits for more than one of them.
+//! Long jobs as a series of transactions, each of which ends early if the hook is waiting.
 
 use std::thread::{self, ScopedJoinHandle};
 use std::time::{Duration, Instant};
@@ -43,7 +43,8 @@ impl Store {
     }
 
     fn take_turns(&self, mut batch: impl FnMut(&Writer, &dyn Fn() -> bool) -> Result<bool>) -> Result<()> {
-        let path = self.path();
+        // Under the rollback journal a waiter may be stuck in opening the database, where it cannot knock.
+        let (path, hears_waiters) = (self.path(), self.has_wal()?);
         let join = |thread: ScopedJoinHandle<_>| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         thread::scope(|scope| {
             let (mut folding, mut turn) = (None, 2 * SHORTEST_TURN);
@@ -52,7 +53,7 @@ impl Store {
                 let (began, knock) = (Instant::now(), writer.lock.last_knock());
                 let has_time = || {
                     let spent = began.elapsed();
-                    spent < SHORTEST_TURN || (spent < turn && writer.lock.last_knock() == knock)
+                    spent < SHORTEST_TURN || (hears_waiters && spent < turn && writer.lock.last_knock() == knock)
                 };
                 let more = batch(&writer, &has_time)?;
                 let spent = began.elapsed();

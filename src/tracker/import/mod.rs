@@ -33,7 +33,7 @@ pub struct Tally {
     pub kept: usize,
 }
 
-/// Writes whole runs in short transactions. If it is cut short, a second call finishes the job.
+/// Writes whole runs, giving way to other writers. If it is cut short, a second call finishes the job.
 pub fn merge(store: &Store, file: impl Read + Send, now: Timestamp) -> Result<Tally> {
     thread::scope(|scope| {
         let (sender, parcels) = mpsc::sync_channel(PARCELS_AHEAD);

@@ -7,7 +7,7 @@ use pipeline_history::model::run::Run;
 use pipeline_history::model::transition::Notes;
 use pipeline_history::store::{Detail, RunKey};
 
-use super::fixture::{History, NOW, attempt, begin, change, column, error, random_run, time};
+use super::fixture::{History, NOW, attempt, begin, change, column, error, random_run, rows, time};
 use super::naive::{FILTERS, Naive};
 
 fn cached_blocks(history: &History) -> u32 {
@@ -121,6 +121,9 @@ fn a_long_history_gives_the_same_answers_in_the_same_order() {
         naive.agrees(&history, "failures", "step,user,code");
         naive.agrees_on_history(&history, 0);
     };
+    Naive::new(&runs, "").agrees_on_history(&history, 0);
+    assert_eq!(cached_blocks(&history), 0, "a plain listing has no use for the cache");
+
     // With a writer in the way, the threads have to build the blocks themselves.
     let store = history.store();
     let writer = store.write().unwrap();
@@ -131,7 +134,10 @@ fn a_long_history_gives_the_same_answers_in_the_same_order() {
     assert!(cached_blocks(&history) >= 11);
     Naive::new(&runs, "--commit ab,cd5").agrees_on_history(&history, 0);
 
+    // No thread can have a stack of this size.
+    let alone = history.ask("failures --by step --format json").env("RUST_MIN_STACK", "1000000000000000000");
     let mut all = history.rows("failures --by step");
+    assert!(rows(alone) == all);
     assert!(column(&all, "step").is_sorted_by(|a, b| a < b));
     all.sort_by_key(|row| Reverse(row["failures"].as_u64()));
     assert_eq!(history.rows("failures --by step -n 500"), all[..500]);

@@ -45,7 +45,7 @@ impl Store {
     /// Call it outside a transaction. If it cannot write, answers are only slower.
     pub fn refresh_statistics(&self) {
         let orphans = format!("DELETE FROM digest WHERE id - id % {ROWS_PER_BLOCK} NOT IN (SELECT id FROM digest)");
-        let _ = self.connection.execute(&orphans, []);
+        let _ = self.write().and_then(|writer| writer.connection.execute(&orphans, []).map(|_| writer.commit())?);
         self.save_missing(PATIENCE);
     }
 
@@ -91,7 +91,7 @@ impl Store {
         }
     }
 
-    /// Saves the blocks that are missing, unless that means waiting.
+    /// Saves the blocks that are missing, until the lock is busy for more than a moment.
     pub(in crate::store::query) fn fill_cache(&self) {
         self.save_missing(BRIEF_WAIT);
     }
