@@ -6,7 +6,7 @@ use crate::cli::environment::now;
 use crate::cli::{Environment, remark};
 use crate::error::Result;
 use crate::model::text::one_line;
-use crate::report::table::{Cell, Format, RowEncoder, TerminalTable};
+use crate::report::table::{Cell, Format, TerminalTable};
 use crate::report::{export, runs};
 use crate::store::Store;
 use crate::store::query::Filter;
@@ -43,7 +43,7 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
             let mut rows = output::rows(format, &runs::COLUMNS);
             match &store {
                 Some(store) if limit.is_none() && store.spans_many_runs(&filter)? => {
-                    let encoder = RowEncoder::new(format, &runs::COLUMNS);
+                    let encoder = rows.encoder();
                     export::newest_runs(store, &filter, &encoder, &mut |encoded, count| rows.append(encoded, count))?;
                 }
                 Some(store) => store.newest_runs(&filter, limit, |run| rows.row(&runs::cells(run)))?,

@@ -7,7 +7,7 @@ use crate::cli::{Environment, remark};
 use crate::error::{Error, Result};
 use crate::report::stats::trend::Trend;
 use crate::report::stats::{By, Captions, Grouping, Measure, Measured, Row};
-use crate::report::table::{Cell, Format, RowEncoder, TerminalTable};
+use crate::report::table::{Cell, Format, TerminalTable};
 use crate::store::query::{Filter, Selection, Survey};
 
 const SCREENFUL: usize = 40;
@@ -67,7 +67,7 @@ fn print_data<'a, M: Measure + 'a>(format: Format, grouping: &Grouping, measured
     let labels: Vec<_> = grouping.by().iter().map(|by| by.column()).collect();
     let columns: Vec<_> = labels.iter().map(String::as_str).chain(M::COLUMNS.iter().copied()).collect();
     let mut rows = output::rows(format, &columns);
-    let (encoder, captions) = (RowEncoder::new(format, &columns), Captions::new(grouping));
+    let (encoder, captions) = (rows.encoder(), Captions::new(grouping));
     measured.gather(
         || (Vec::new(), 0, captions.clone()),
         |(encoded, count, captions), labels, figures| {

@@ -66,6 +66,7 @@ pub fn push_csv_row(buffer: &mut Vec<u8>, cells: &[Cell], separator: u8) {
 }
 
 /// Writes rows as JSON objects with the same keys.
+#[derive(Clone)]
 pub struct JsonObject {
     keys: Vec<String>,
 }

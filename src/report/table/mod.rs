@@ -21,10 +21,11 @@ pub enum Format {
 }
 
 /// Encodes rows as JSON or else CSV, on any thread, for `TableWriter::append`.
+#[derive(Clone)]
 pub struct RowEncoder(Option<JsonObject>);
 
 impl RowEncoder {
-    pub fn new(format: Format, columns: &[&str]) -> Self {
+    fn new(format: Format, columns: &[&str]) -> Self {
         Self((format == Format::Json).then(|| JsonObject::new(columns)))
     }
 
@@ -68,7 +69,11 @@ impl<W: Write> TableWriter<W> {
         if self.pending.len() >= Self::BUFFER { self.append(&[], 0) } else { Ok(()) }
     }
 
-    /// Writes what is pending, and then that many rows from a `RowEncoder` of the same format and columns.
+    pub fn encoder(&self) -> RowEncoder {
+        self.encoder.clone()
+    }
+
+    /// Writes what is pending, and then that many rows from its `encoder`.
     pub fn append(&mut self, encoded: &[u8], rows: usize) -> Result<()> {
         for mut bytes in [&self.pending, encoded] {
             if let (true, [_comma, rest @ ..]) = (self.lacks_bracket, bytes) {
