@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::{Add, Sub};
 use std::str::FromStr;
 
-use chrono::{DateTime, Datelike, Local, NaiveDateTime, Timelike, Utc};
+use chrono::{DateTime, Datelike, Local, NaiveDate, NaiveDateTime, Timelike, Utc};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::error::Error;
@@ -29,6 +29,7 @@ impl Millis {
 impl Timestamp {
     /// The last instant that four digits of year can spell.
     const LAST: i64 = 253_402_300_799_999;
+    const BLANK: [u8; 24] = *b"0000-00-00T00:00:00.000Z";
 
     pub fn utc(self) -> DateTime<Utc> {
         DateTime::from_timestamp_millis(self.0.clamp(0, Self::LAST)).unwrap_or_default()
@@ -41,7 +42,7 @@ impl Timestamp {
     /// Digits are placed by hand because exports write millions of these, and format strings took most of their time.
     pub fn rfc3339(self) -> [u8; 24] {
         let time = self.utc().naive_utc();
-        let mut text = *b"0000-00-00T00:00:00.000Z";
+        let mut text = Self::BLANK;
         let mut put = |at: usize, value: u32| {
             text[at] = b'0' + (value / 10) as u8;
             text[at + 1] = b'0' + (value % 10) as u8;
@@ -57,6 +58,20 @@ impl Timestamp {
         put(20, millis / 10);
         text[22] = b'0' + (millis % 10) as u8;
         text
+    }
+
+    /// The inverse of `rfc3339`, for the millions that an import reads. `None` for any other spelling.
+    fn from_own_text(text: &str) -> Option<Self> {
+        let text: &[u8; 24] = text.as_bytes().try_into().ok()?;
+        let fits = |(byte, blank): (&u8, u8)| if blank == b'0' { byte.is_ascii_digit() } else { *byte == blank };
+        if !text.iter().zip(Self::BLANK).fold(true, |all, pair| all & fits(pair)) {
+            return None;
+        }
+        let number =
+            |at: usize, digits| text[at..][..digits].iter().fold(0, |sum, digit| sum * 10 + u32::from(digit - b'0'));
+        let date = NaiveDate::from_ymd_opt(number(0, 4) as i32, number(5, 2), number(8, 2))?;
+        let time = date.and_hms_milli_opt(number(11, 2), number(14, 2), number(17, 2), number(20, 3))?;
+        Some(Self(time.and_utc().timestamp_millis())).filter(|time| time.0 >= 0)
     }
 }
 
@@ -108,7 +123,7 @@ impl<'de> Deserialize<'de> for Timestamp {
             }
 
             fn visit_str<E: de::Error>(self, text: &str) -> Result<Timestamp, E> {
-                text.parse().map_err(E::custom)
+                Timestamp::from_own_text(text).map_or_else(|| text.parse().map_err(E::custom), Ok)
             }
         }
         deserializer.deserialize_str(Visitor)
@@ -200,6 +215,19 @@ mod tests {
             let time = Timestamp(random.i64(0..=Timestamp::LAST));
             assert_eq!(time.to_string(), time.utc().to_rfc3339_opts(chrono::SecondsFormat::Millis, true));
             assert_eq!(time.to_string().parse(), Ok(time));
+        }
+    }
+
+    #[test]
+    fn the_quick_reading_takes_our_own_text_and_nothing_that_chrono_reads_otherwise() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let time = Timestamp(random.i64(0..=Timestamp::LAST) >> random.u8(0..20));
+            assert_eq!(Timestamp::from_own_text(&time.to_string()), Some(time));
+            let mut text = time.rfc3339();
+            text[random.usize(0..24)] = random.u8(b'+'..=b';');
+            let text = str::from_utf8(&text).unwrap();
+            assert!(Timestamp::from_own_text(text).is_none_or(|time| text.parse() == Ok(time)), "{text}");
         }
     }
 

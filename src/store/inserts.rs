@@ -1,65 +1,67 @@
-//! Adding rows to a table several to a statement, in which SQLite keeps its place instead of seeking for each.
+//! Adding packed rows to their tables.
 
-use rusqlite::{CachedStatement, Connection, Statement};
+use rusqlite::Statement;
+use rusqlite::types::{Null, ToSqlOutput, ValueRef};
+use strum::VariantArray;
 
+use super::packed::{Packed, Value};
+use super::rows::{Rows, Table};
+use super::{RunKey, Writer};
 use crate::error::Result;
 
+/// Within one statement SQLite keeps its place, instead of seeking for each row.
 const ROWS_TO_A_STATEMENT: usize = 32;
 
-pub struct Inserts<'a> {
-    connection: &'a Connection,
-    /// The statement up to `VALUES`.
-    head: &'static str,
-    /// How many more rows are sure to come.
-    promised: usize,
-    /// With the number of rows that it takes.
-    statement: Option<(CachedStatement<'a>, usize)>,
-    bound: usize,
-}
-
-impl<'a> Inserts<'a> {
-    /// At least `promised` rows must be pushed: only then has every one been written.
-    pub fn new(connection: &'a Connection, head: &'static str, promised: usize) -> Self {
-        Self { connection, head, promised, statement: None, bound: 0 }
+impl Writer<'_> {
+    /// Adds a run's own row, unless a run with its id is already here.
+    pub(super) fn add_run_row(&self, rows: &Rows) -> Result<Option<RunKey>> {
+        const SQL: &str =
+            "INSERT INTO run VALUES (NULL,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) ON CONFLICT DO NOTHING";
+        let (mut statement, (_, mut row)) = (self.connection.prepare_cached(SQL)?, rows[Table::Run as usize]);
+        (1..=Table::Run.columns()).try_for_each(|number| bind(&mut statement, number, row.value()))?;
+        Ok((statement.raw_execute()? > 0).then(|| RunKey(self.connection.last_insert_rowid())))
     }
 
-    /// Use `push_row!`.
-    pub fn push(
-        &mut self,
-        columns: usize,
-        bind: impl FnOnce(&mut Statement, usize) -> rusqlite::Result<()>,
-    ) -> Result<()> {
-        let rows = match self.promised + self.bound {
-            ROWS_TO_A_STATEMENT.. => ROWS_TO_A_STATEMENT,
-            _ => 1,
-        };
-        let statement = match &mut self.statement {
-            Some((statement, size)) if *size == rows => statement,
-            other => {
-                let values = vec![format!("({})", vec!["?"; columns].join(",")); rows].join(",");
-                &mut other.insert((self.connection.prepare_cached(&format!("{} VALUES {values}", self.head))?, rows)).0
+    /// Adds the other rows of these runs. `verb` gives the statement for each table, up to `INTO`.
+    pub(super) fn add_parts(&self, verb: impl Fn(Table) -> &'static str, runs: &[(RunKey, Rows)]) -> Result<()> {
+        Table::VARIANTS[1..].iter().try_for_each(|&table| self.add_to(table, verb(table), runs))
+    }
+
+    fn add_to(&self, table: Table, verb: &str, runs: &[(RunKey, Rows)]) -> Result<()> {
+        let (columns, all) = (table.columns(), runs.iter().map(|(_, rows)| rows[table as usize].0).sum::<usize>());
+        let mut parts =
+            runs.iter().map(|(key, rows)| (key.0, rows[table as usize].1)).filter(|part| !part.1.is_empty());
+        let (mut key, mut values) = (0, Packed(&[]));
+        for (size, statements) in [(ROWS_TO_A_STATEMENT, all / ROWS_TO_A_STATEMENT), (1, all % ROWS_TO_A_STATEMENT)] {
+            if statements == 0 {
+                continue;
             }
-        };
-        bind(statement, self.bound * columns)?;
-        self.promised = self.promised.saturating_sub(1);
-        self.bound = (self.bound + 1) % rows;
-        if self.bound == 0 {
-            statement.raw_execute()?;
+            let blanks = vec![format!("(?{})", ",?".repeat(columns)); size].join(",");
+            let mut statement = self.connection.prepare_cached(&format!("{verb} INTO {table} VALUES {blanks}"))?;
+            for _ in 0..statements {
+                for first in (1..).step_by(1 + columns).take(size) {
+                    if values.is_empty() {
+                        (key, values) = parts.next().unwrap_or((key, values));
+                    }
+                    bind(&mut statement, first, Value::Integer(key))?;
+                    for number in first + 1..=first + columns {
+                        bind(&mut statement, number, values.value())?;
+                    }
+                }
+                statement.raw_execute()?;
+            }
         }
         Ok(())
     }
 }
 
-/// Adds a row of these values. Binding each as its own type is several times quicker than through `params!`.
-macro_rules! push_row {
-    ($inserts:expr, [$($value:expr),+ $(,)?]) => {
-        $inserts.push([$(stringify!($value)),+].len(), |statement, mut number| {
-            $(
-                number += 1;
-                statement.raw_bind_parameter(number, &$value)?;
-            )+
-            Ok(())
-        })
-    };
+#[inline(always)]
+fn bind(statement: &mut Statement, number: usize, value: Value) -> rusqlite::Result<()> {
+    match value {
+        Value::Null => statement.raw_bind_parameter(number, Null),
+        Value::Integer(integer) => {
+            statement.raw_bind_parameter(number, ToSqlOutput::Borrowed(ValueRef::Integer(integer)))
+        }
+        Value::Bytes(text) => statement.raw_bind_parameter(number, ToSqlOutput::Borrowed(ValueRef::Text(text))),
+    }
 }
-pub(super) use push_row;

@@ -9,7 +9,9 @@ mod load;
 mod lock;
 mod migrate;
 mod open;
+mod packed;
 pub mod query;
+mod rows;
 mod save;
 pub mod transfer;
 mod values;
@@ -18,6 +20,7 @@ pub use live::{Live, StateFileRecord};
 pub use load::Detail;
 pub use migrate::SCHEMA_VERSION;
 pub use open::{Store, Writer};
+pub use rows::Packer;
 
 /// A run's row number. It means nothing outside one database.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

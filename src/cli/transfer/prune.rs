@@ -52,8 +52,8 @@ pub fn run(args: Args, environment: &Environment) -> Result<()> {
         confirm(doomed.runs())?;
     }
     let size_before = store.size()?;
-    let bar = progress::bar("pruning", doomed.runs() as u64);
-    let deleted = store.prune(&order, &doomed, move || bar.inc(1))?;
+    let bar = progress::bar("pruning", Some(doomed.runs() as u64));
+    let deleted = store.prune(&order, &doomed, move |runs| bar.inc(runs as u64))?;
     store.refresh_statistics();
     let [before, after] = [size_before, store.size()?].map(DecimalBytes);
     print(format_args!("deleted {}; the database went from {before} to {after}", count(deleted, "run")))

@@ -1,18 +1,20 @@
 //! Long jobs as a series of transactions, each of which ends early if the hook is waiting.
 
-use std::thread::{self, ScopedJoinHandle};
+use std::thread;
 use std::time::{Duration, Instant};
 
+use super::log::{LogKeeper, Pace};
 use crate::error::Result;
 use crate::os;
+use crate::store::query::Builder;
 use crate::store::{RunKey, Store, Writer};
 
 /// How long one transaction goes on taking work: the least while somebody waits, and otherwise up to the most. Run ids
 /// are random, so each transaction rewrites much of their index, and fewer are quicker.
 const SHORTEST_TURN: Duration = Duration::from_millis(250);
 const LONGEST_TURN: Duration = Duration::from_millis(2000);
-/// Whoever comes during a long turn waits for its commit, so on a slow disk turns stay short.
-const COMMIT_BUDGET: Duration = Duration::from_millis(250);
+/// Whoever comes during a long turn waits for it to be synced, so on a slow disk turns stay short.
+const SYNC_BUDGET: Duration = Duration::from_millis(250);
 
 /// Holds most of the index of a million run ids.
 pub(super) const INDEX_CACHE_KIB: i64 = 52_000;
@@ -20,76 +22,81 @@ pub(super) const INDEX_CACHE_KIB: i64 = 52_000;
 /// The lock goes to whoever asks first, so those who were waiting for it need time to wake.
 const GIVE_WAY: Duration = Duration::from_millis(2);
 
-/// The log is used again from its start only once it has been folded in whole. Past this many pages we wait for that,
-/// after every turn until it has worked: another process may write in between.
-const LONGEST_LOG: i64 = 32_000;
+/// Work that can be committed after any of its steps.
+pub trait LongJob {
+    /// Does a few milliseconds of it, and returns whether there is more.
+    fn step(&mut self, writer: &Writer) -> Result<bool>;
+
+    fn before_commit(&mut self, _writer: &Writer) -> Result<()> {
+        Ok(())
+    }
+}
 
 impl Store {
-    /// Calls `batch` until it returns false, committing after each call. It is told whether it still has time for more.
-    pub fn in_batches(&self, batch: impl FnMut(&Writer, &dyn Fn() -> bool) -> Result<bool>) -> Result<()> {
-        let usual = |name| self.connection.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
-        let tune = |cache, log| {
-            self.connection.execute_batch(&format!("PRAGMA cache_size = {cache}; PRAGMA wal_autocheckpoint = {log}"))
-        };
-        let (cache, log) = (usual("cache_size")?, usual("wal_autocheckpoint")?);
-        tune(-INDEX_CACHE_KIB, 0)?;
-        self.connection.set_prepared_statement_cache_capacity(32);
-        self.take_turns(batch)?;
-        // Otherwise the next commit, which may be a hook's, would have to.
-        self.fold_log()?;
-        tune(cache, log)?;
+    /// Does the whole job. Once this returns, all of it is on disk.
+    pub fn in_turns(&self, job: &mut impl LongJob) -> Result<()> {
+        let has_wal = self.has_wal()?;
+        let mut settings = vec![("cache_size", -INDEX_CACHE_KIB)];
+        if has_wal {
+            // The log's keeper does both. A power cut can lose the last turns, but only whole.
+            settings.extend([("wal_autocheckpoint", 0), ("synchronous", 1)]);
+        }
         os::give_back_free_memory();
+        self.connection.set_prepared_statement_cache_capacity(32);
+        self.exchange(&mut settings)?;
+        let done = self.take_turns(job, has_wal);
+        self.exchange(&mut settings)?;
+        os::give_back_free_memory();
+        done
+    }
+
+    /// Sets these pragmas, and leaves the values that they had in their place.
+    fn exchange(&self, settings: &mut [(&str, i64)]) -> Result<()> {
+        for (name, value) in settings {
+            let old = self.connection.pragma_query_value(None, name, |row| row.get(0))?;
+            self.connection.execute_batch(&format!("PRAGMA {name} = {}", std::mem::replace(value, old)))?;
+        }
         Ok(())
     }
 
-    fn take_turns(&self, mut batch: impl FnMut(&Writer, &dyn Fn() -> bool) -> Result<bool>) -> Result<()> {
-        // Under the rollback journal a waiter may be stuck in opening the database, where it cannot knock.
-        let (path, hears_waiters) = (self.path(), self.has_wal()?);
-        let join = |thread: ScopedJoinHandle<_>| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+    /// Under the rollback journal nothing can run beside the job, and a waiter may be stuck in opening the database,
+    /// where it cannot knock. So every turn is short there.
+    fn take_turns(&self, job: &mut impl LongJob, has_wal: bool) -> Result<()> {
         thread::scope(|scope| {
-            let (mut folding, mut turn) = (None, 2 * SHORTEST_TURN);
+            let mut log = has_wal.then(|| LogKeeper::new(scope, self));
+            let (mut builder, mut turn) = (None::<Builder>, SHORTEST_TURN);
             loop {
                 let writer = self.write()?;
                 let (began, knock) = (Instant::now(), writer.lock.last_knock());
-                let has_time = || {
-                    let spent = began.elapsed();
-                    spent < SHORTEST_TURN || (hears_waiters && spent < turn && writer.lock.last_knock() == knock)
-                };
-                let more = batch(&writer, &has_time)?;
-                let spent = began.elapsed();
+                let allowed = || if writer.lock.last_knock() == knock { turn } else { SHORTEST_TURN };
+                let mut more = job.step(&writer)?;
+                while more && began.elapsed() < allowed() {
+                    builder.iter_mut().try_for_each(|builder| builder.tend(&writer))?;
+                    more = job.step(&writer)?;
+                }
+                job.before_commit(&writer)?;
+                if more && has_wal {
+                    builder = builder.or_else(|| Builder::start(scope, self));
+                    builder.iter_mut().try_for_each(|builder| builder.claim(&writer))?;
+                }
+                let work = began.elapsed();
                 writer.commit()?;
-                turn = next_turn(spent, began.elapsed() - spent);
-                if !more {
-                    return Ok(());
-                }
-                // The log is folded in during the next turn.
-                folding.take_if(|thread: &mut ScopedJoinHandle<_>| thread.is_finished()).map_or(Ok(()), join)?;
-                if folding.is_none() {
-                    let fold = move || Store::open(path)?.map_or(Ok(()), |store| store.fold_log());
-                    folding = Some(thread::Builder::new().spawn_scoped(scope, fold)?);
-                }
                 drop(writer);
+                if !more {
+                    return log.map_or(Ok(()), LogKeeper::finish);
+                }
                 thread::sleep(GIVE_WAY);
-                if self.pages_in_log()? > LONGEST_LOG {
-                    folding.take().map_or(Ok(()), join)?;
-                    self.fold_log()?;
+                if let Some(log) = &mut log {
+                    turn = log.follow_commit(work)?.map_or(turn, next_turn);
                 }
             }
         })
     }
-
-    fn pages_in_log(&self) -> Result<i64> {
-        Ok(self.connection.query_row("PRAGMA wal_checkpoint(NOOP)", [], |row| row.get(1))?)
-    }
-
-    fn fold_log(&self) -> Result<()> {
-        Ok(self.connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)")?)
-    }
 }
 
-/// How long a turn may be whose commit is to stay within the budget, going by the last one.
-fn next_turn(work: Duration, commit: Duration) -> Duration {
-    let fitting = work.mul_f64(COMMIT_BUDGET.div_duration_f64(commit.max(Duration::from_millis(1))));
+/// How long a turn may be whose sync is to stay within the budget, going by a recent one.
+fn next_turn(Pace { work, sync }: Pace) -> Duration {
+    let fitting = work.mul_f64(SYNC_BUDGET.div_duration_f64(sync.max(Duration::from_millis(1))));
     fitting.clamp(SHORTEST_TURN, LONGEST_TURN)
 }
 
@@ -117,8 +124,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_slow_commit_shortens_the_next_turn_and_a_quick_one_lengthens_it() {
-        let next = |work, commit| next_turn(Duration::from_millis(work), Duration::from_millis(commit)).as_millis();
+    fn a_slow_sync_shortens_the_next_turn_and_a_quick_one_lengthens_it() {
+        let pace = |work, sync| Pace { work: Duration::from_millis(work), sync: Duration::from_millis(sync) };
+        let next = |work, sync| next_turn(pace(work, sync)).as_millis();
         assert_eq!([next(2000, 500), next(500, 125), next(500, 0), next(500, 9000)], [1000, 1000, 2000, 250]);
     }
 }

@@ -2,10 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use super::LongJob;
 use crate::error::Result;
 use crate::model::run::RunStatus;
 use crate::model::time::Timestamp;
 use crate::store::{RunKey, Store, Writer};
+
+const RUNS_TO_A_STEP: usize = 128;
 
 /// What was asked for, and by whom.
 pub struct PruneOrder {
@@ -69,37 +72,57 @@ impl Store {
         Ok(doomed)
     }
 
-    /// Deletes those of `doomed` that are still old and closed, and returns how many. `progress` is told of each one looked at.
-    pub fn prune(&self, order: &PruneOrder, doomed: &Doomed, mut progress: impl FnMut()) -> Result<usize> {
+    /// Deletes those of `doomed` that are still old and closed, and returns how many. `progress` is told how many more
+    /// have been looked at.
+    pub fn prune(&self, order: &PruneOrder, doomed: &Doomed, progress: impl Fn(usize)) -> Result<usize> {
         // What is pruned should not linger in the unused parts of pages.
         self.connection.execute_batch("PRAGMA secure_delete = FAST")?;
-        let still_doomed = format!("SELECT 1 FROM run WHERE id = ? AND {} AND NOT {}", order.is_old(), order.is_open());
-        let mut keys = doomed.keys.iter().peekable();
-        let (mut deleted, mut record) = (0, None);
-        self.in_batches(|writer, has_time| {
-            while let Some(&key) = keys.next_if(|_| has_time()) {
-                if self.connection.prepare_cached(&still_doomed)?.exists([key])? {
-                    writer.delete(key)?;
-                    deleted += 1;
-                }
-                progress();
-            }
-            if deleted > 0 {
-                // In every batch, so that the record is true also of a pruning that is cut short.
-                let sql = "REPLACE INTO pruning VALUES (?, ?, ?, ?, ?)";
-                self.connection.execute(sql, (record, order.now, order.cutoff, deleted as i64, &order.user))?;
-                record = Some(self.connection.last_insert_rowid());
-                writer.release_free_pages()?;
-            }
-            Ok(keys.peek().is_some())
-        })?;
-        Ok(deleted)
+        let mut pruning = Pruning { order, keys: &doomed.keys, progress, deleted: 0, record: None };
+        self.in_turns(&mut pruning).map(|()| pruning.deleted)
     }
 
     /// The size of the file once its log has been folded in.
     pub fn size(&self) -> Result<u64> {
         let sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
         Ok(self.connection.query_row(sql, [], |row| row.get::<_, i64>(0))?.cast_unsigned())
+    }
+}
+
+struct Pruning<'a, P> {
+    order: &'a PruneOrder,
+    /// Those that have not been looked at.
+    keys: &'a [RunKey],
+    progress: P,
+    deleted: usize,
+    /// Its row in the table `pruning`.
+    record: Option<i64>,
+}
+
+impl<P: Fn(usize)> LongJob for Pruning<'_, P> {
+    fn step(&mut self, writer: &Writer) -> Result<bool> {
+        let (order, keys) =
+            (self.order, self.keys.split_off(..RUNS_TO_A_STEP.min(self.keys.len())).unwrap_or_default());
+        let sql = format!("SELECT 1 FROM run WHERE id = ? AND {} AND NOT {}", order.is_old(), order.is_open());
+        let mut still_doomed = writer.connection.prepare_cached(&sql)?;
+        for &key in keys {
+            if still_doomed.exists([key])? {
+                writer.delete(key)?;
+                self.deleted += 1;
+            }
+        }
+        (self.progress)(keys.len());
+        Ok(!self.keys.is_empty())
+    }
+
+    /// The record is kept true also of a pruning that is cut short.
+    fn before_commit(&mut self, writer: &Writer) -> Result<()> {
+        if self.deleted == 0 {
+            return Ok(());
+        }
+        let row = (self.record, self.order.now, self.order.cutoff, self.deleted as i64, &self.order.user);
+        writer.connection.execute("REPLACE INTO pruning VALUES (?, ?, ?, ?, ?)", row)?;
+        self.record = Some(writer.connection.last_insert_rowid());
+        writer.release_free_pages()
     }
 }
 

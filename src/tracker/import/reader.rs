@@ -1,6 +1,6 @@
 //! A file as a series of runs. It holds JSON objects, each on one line or spread over several.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, Read};
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -27,7 +27,7 @@ pub struct Record {
 }
 
 pub struct Reader<R> {
-    input: BufReader<R>,
+    input: R,
     /// Read from the input, and from `start` on not yet understood.
     text: Vec<u8>,
     start: usize,
@@ -36,9 +36,14 @@ pub struct Reader<R> {
     now: Timestamp,
 }
 
-impl<R: Read> Reader<R> {
-    pub fn new(input: R, now: Timestamp) -> Self {
-        Self { input: BufReader::with_capacity(1 << 16, input), text: Vec::new(), start: 0, line: 1, now }
+impl<R: BufRead> Reader<R> {
+    /// `input` begins on that line.
+    pub fn new(input: R, line: usize, now: Timestamp) -> Self {
+        Self { input, text: Vec::new(), start: 0, line, now }
+    }
+
+    pub fn line(&self) -> usize {
+        self.line
     }
 
     fn pass(&mut self, length: usize) {
@@ -59,6 +64,10 @@ impl<R: Read> Reader<R> {
             }
             self.text.clear();
             self.start = 0;
+            // Nearly always the line is there whole, and this finds its end several times quicker than `read_until`.
+            let length = memchr::memchr(b'\n', self.input.fill_buf()?).unwrap_or(0);
+            self.text.extend_from_slice(&self.input.fill_buf()?[..length]);
+            self.input.consume(length);
             if (&mut self.input).take(LARGEST_RUN as u64 + 1).read_until(b'\n', &mut self.text)? == 0 {
                 return Ok(false);
             }
@@ -142,7 +151,7 @@ impl<R: Read> Reader<R> {
     }
 }
 
-impl<R: Read> Iterator for Reader<R> {
+impl<R: BufRead> Iterator for Reader<R> {
     type Item = Result<Record>;
 
     fn next(&mut self) -> Option<Self::Item> {
@@ -154,10 +163,10 @@ impl<R: Read> Iterator for Reader<R> {
 struct Growing<'a, R> {
     text: &'a mut Vec<u8>,
     given: usize,
-    input: &'a mut BufReader<R>,
+    input: &'a mut R,
 }
 
-impl<R: Read> Read for Growing<'_, R> {
+impl<R: BufRead> Read for Growing<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if self.given == self.text.len() {
             let room = (LARGEST_RUN + 1).saturating_sub(self.text.len());

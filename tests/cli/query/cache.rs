@@ -1,11 +1,14 @@
 //! The statistics cache never changes an answer, and never gets in the way.
 
 use std::cmp::Reverse;
+use std::time::Duration;
 
 use fastrand::Rng;
+use pipeline_history::error::Result;
 use pipeline_history::model::run::Run;
 use pipeline_history::model::transition::Notes;
-use pipeline_history::store::{Detail, RunKey};
+use pipeline_history::store::transfer::LongJob;
+use pipeline_history::store::{Detail, RunKey, Writer};
 
 use super::fixture::{History, NOW, attempt, begin, change, column, error, random_run, rows, time};
 use super::naive::{FILTERS, Naive};
@@ -167,6 +170,49 @@ fn answers_follow_real_imports_and_prunings() {
     team.ask("db prune --before 70d --yes").ok();
     assert!(stored(&team).len() < 400);
     agrees(&team);
+}
+
+/// Adds runs and, for some turns, deletes one now and then from the block that is being built.
+struct Churn<'a> {
+    history: &'a History,
+    random: Rng,
+    turns: u32,
+}
+
+impl LongJob for Churn<'_> {
+    fn step(&mut self, writer: &Writer) -> Result<bool> {
+        if self.turns == 0 {
+            (0..400).try_for_each(|_| writer.insert(&random_run(&mut self.random)).map(drop))?;
+        } else if self.turns == 1 {
+            writer.delete(RunKey(self.random.i64(1..300)))?;
+        }
+        std::thread::sleep(Duration::from_millis(if self.turns == 0 { 250 } else { 10 }));
+        Ok(self.turns < 2 || (self.turns < 20 && !has_a_header(self.history)))
+    }
+
+    fn before_commit(&mut self, _: &Writer) -> Result<()> {
+        self.turns += 1;
+        Ok(())
+    }
+}
+
+fn has_a_header(history: &History) -> bool {
+    history
+        .connection()
+        .prepare("SELECT 1 FROM digest WHERE id = 0 AND typeof(data) = 'blob'")
+        .unwrap()
+        .exists([])
+        .unwrap()
+}
+
+#[test]
+fn a_long_job_saves_blocks_as_it_goes_but_none_that_it_has_changed_since() {
+    let history = History::of(&[]);
+    history.store().in_turns(&mut Churn { history: &history, random: Rng::with_seed(8), turns: 0 }).unwrap();
+    assert!(has_a_header(&history));
+    let runs: Vec<_> = stored(&history).into_iter().map(|(_, run)| run).collect();
+    assert!(runs.len() < 400);
+    Naive::new(&runs, "").agrees(&history, "failures", "pipeline,step");
 }
 
 #[test]

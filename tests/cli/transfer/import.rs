@@ -1,6 +1,7 @@
 use std::collections::HashSet;
 use std::process::Stdio;
 
+use pipeline_history::model::run::Run;
 use pipeline_history::model::transition::{Action, Notes};
 use pipeline_history::store::Store;
 use serde_json::{Value, json};
@@ -10,7 +11,7 @@ use super::sample::{
 };
 use crate::support::{Sandbox, assert_has};
 
-fn history(runs: &[pipeline_history::model::run::Run]) -> String {
+fn history(runs: &[Run]) -> String {
     export(&recorded(runs), &["history"])
 }
 
@@ -191,6 +192,27 @@ fn lines_are_counted_through_objects_that_span_several() {
         &stderr,
         &format!("stdin: line {}: this is not valid JSON: trailing comma at line {}, column 1", lines + 1, lines + 3),
     );
+}
+
+/// Longer than is read at once, and than waits in memory.
+#[test]
+fn a_long_file_is_read_alike_in_pieces_and_leaves_nothing_behind() {
+    let labelled = |number| Run { label: Some("long ".repeat(8000)), ..succeeded(number, NOW) };
+    let whole = history(&(1..=500).map(labelled).collect::<Vec<_>>());
+    let with = |place: usize, change: &dyn Fn(&str) -> String| {
+        let line = |(index, line): (usize, &str)| if index == place { change(line) } else { line.to_owned() } + "\n";
+        whole.lines().enumerate().map(line).collect::<String>()
+    };
+    for place in [13, 260, 499] {
+        let sandbox = Sandbox::plain();
+        let stderr = sandbox.pipeline(&["import", "-"]).input(with(place, &|_| "oops".into())).exits(1).stderr;
+        assert_has(&stderr, &format!("stdin: line {}: this is not a JSON object", place + 1));
+        assert!(files(&sandbox).is_empty());
+
+        // One object, over more lines than a thread takes at a time.
+        import(&sandbox, with(place, &|line| line.replacen(',', &format!(",{}", "\n".repeat(600_000)), 1)));
+        assert!(export(&sandbox, &["history"]) == whole);
+    }
 }
 
 #[test]

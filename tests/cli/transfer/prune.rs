@@ -103,6 +103,6 @@ fn a_run_reopened_while_the_person_was_asked_stays() {
     let order = PruneOrder { cutoff: time(NOW), now: time(NOW), user: None };
     let doomed = store.plan_pruning(&order).unwrap();
     connect(&sandbox).execute("UPDATE run SET status = ? WHERE id = 2", [RunStatus::Paused]).unwrap();
-    assert_eq!((doomed.runs(), store.prune(&order, &doomed, || ()).unwrap()), (2, 1));
+    assert_eq!((doomed.runs(), store.prune(&order, &doomed, |_| ()).unwrap()), (2, 1));
     assert_eq!(left(&sandbox), [2]);
 }

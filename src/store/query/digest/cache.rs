@@ -121,43 +121,75 @@ impl Store {
             .collect())
     }
 
-    /// Blocks are built with no lock held. A stake stands in each header's place meanwhile: the triggers pull it out
-    /// if one of the block's runs changes, so a stale block is never saved, and other writes are no obstacle.
     fn save_blocks(&self, blocks: &[RangeInclusive<i64>], patience: Duration) -> Result<()> {
-        let stake = Uuid::new_v4().to_string();
         // SQLite's lock alone would let a hook, which polls for it, miss the gaps between our transactions.
         let begin = || -> Result<_> {
             let lock = WriteLock::take_if_there(self.path(), patience)?;
             Ok((lock, Transaction::new_unchecked(&self.connection, TransactionBehavior::Immediate)?))
         };
         let (lock, transaction) = begin()?;
-        // Vouching only as far as a run that exists means that no new run can be given a key inside the block.
-        let sql = "REPLACE INTO digest SELECT ?, id, ? FROM run WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1 RETURNING last";
-        let mut staked = Vec::new();
-        for keys in blocks {
-            let last =
-                transaction.query_row(sql, (header_row(keys), &stake, keys.start(), keys.end()), |row| row.get(0));
-            staked.extend(last.optional()?.map(|last: i64| *keys.start()..=last));
-        }
+        let claims = self.claim(blocks)?;
         transaction.commit()?;
         drop(lock);
 
         let mut builders = Vec::new();
-        for _ in 0..threads::worth_using().min(staked.len()) {
+        for _ in 0..threads::worth_using().min(claims.len()) {
             builders.extend(Store::open(self.path())?);
         }
-        let build = |builder: &mut Store, index: usize, deliver: Deliver<_>| {
-            deliver((&staked[index], builder.snapshot(|| build::block(builder, &staked[index]))?))
-        };
-        threads::in_order(builders, staked.len(), build, |(keys, built): (_, Built)| {
-            let ((_lock, transaction), header) = (begin()?, header_row(keys));
-            if transaction.prepare_cached("SELECT 1 FROM digest WHERE id = ? AND data = ?")?.exists((header, &stake))? {
-                let mut replace = transaction.prepare_cached("REPLACE INTO digest VALUES (?, ?, ?)")?;
-                for (id, part) in (header..).zip(built.parts) {
-                    replace.execute((id, keys.end(), part.into_inner().unwrap_or_default()))?;
-                }
-            }
+        let build = |builder: &mut Store, index: usize, deliver: Deliver<_>| deliver(claims[index].build(builder)?);
+        threads::in_order(builders, claims.len(), build, |fresh| {
+            let (_lock, transaction) = begin()?;
+            self.keep(fresh)?;
             Ok(transaction.commit()?)
         })
+    }
+
+    /// Call it in a write transaction, as part of a long job.
+    pub(super) fn claim_missing(&self) -> Result<Vec<Claim>> {
+        self.claim(&self.worth_saving()?)
+    }
+
+    fn claim(&self, blocks: &[RangeInclusive<i64>]) -> Result<Vec<Claim>> {
+        // Vouching only as far as a run that exists means that no new run can be given a key inside the block.
+        let sql = "REPLACE INTO digest SELECT ?, id, ? FROM run WHERE id BETWEEN ? AND ? ORDER BY id DESC LIMIT 1 RETURNING last";
+        let (stake, mut claims) = (Uuid::new_v4().to_string(), Vec::new());
+        for keys in blocks {
+            let last =
+                self.connection.query_row(sql, (header_row(keys), &stake, keys.start(), keys.end()), |row| row.get(0));
+            claims.extend(last.optional()?.map(|last: i64| Claim { keys: *keys.start()..=last, stake: stake.clone() }));
+        }
+        Ok(claims)
+    }
+
+    /// Saves the block if its claim still stands. Call it in a write transaction.
+    pub(super) fn keep(&self, Fresh { claim: Claim { keys, stake }, built }: Fresh) -> Result<()> {
+        let header = header_row(&keys);
+        if self.connection.prepare_cached("SELECT 1 FROM digest WHERE id = ? AND data = ?")?.exists((header, stake))? {
+            let mut replace = self.connection.prepare_cached("REPLACE INTO digest VALUES (?, ?, ?)")?;
+            for (id, part) in (header..).zip(built.parts) {
+                replace.execute((id, keys.end(), part.into_inner().unwrap_or_default()))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Blocks are built with no lock held. A stake stands in each header's place meanwhile: the triggers pull it out
+/// if one of the block's runs changes, so a stale block is never saved, and other writes are no obstacle.
+#[derive(Clone)]
+pub struct Claim {
+    keys: RangeInclusive<i64>,
+    stake: String,
+}
+
+pub struct Fresh {
+    claim: Claim,
+    built: Built,
+}
+
+impl Claim {
+    /// Call it once the claim has been committed.
+    pub fn build(&self, store: &Store) -> Result<Fresh> {
+        Ok(Fresh { claim: self.clone(), built: store.snapshot(|| build::block(store, &self.keys))? })
     }
 }
