@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
+use uuid::fmt::Simple;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct RunId(pub Uuid);
@@ -12,7 +13,11 @@ pub struct RunId(pub Uuid);
 impl RunId {
     /// The first eight digits, which is how people see and type it.
     pub fn short(self) -> String {
-        format!("{:08x}", self.0.as_fields().0)
+        self.short_in(&mut [0; _]).to_owned()
+    }
+
+    pub fn short_in(self, buffer: &mut [u8; Simple::LENGTH]) -> &str {
+        &self.0.simple().encode_lower(buffer)[..8]
     }
 
     /// Every id that starts with `prefix`, or `None` if no id could.

@@ -24,6 +24,23 @@ impl Millis {
     pub fn is_zero(&self) -> bool {
         self.0 == 0
     }
+
+    /// What `Display` writes.
+    pub fn show(self, out: &mut impl fmt::Write) -> fmt::Result {
+        let (seconds, minutes, hours) = (self.0 / 1000, self.0 / 60_000, self.0 / 3_600_000);
+        // The lesser number is raised by a power of ten, whose 1 is then dropped, to give it leading zeros.
+        let (greater, between, lesser, unit) = match self.0 {
+            ..1000 => (self.0, "", 1, "ms"),
+            1000..60_000 => (seconds, ".", 10 + self.0 % 1000 / 100, "s"),
+            60_000..3_600_000 => (minutes, "m ", 100 + seconds % 60, "s"),
+            3_600_000..172_800_000 => (hours, "h ", 100 + minutes % 60, "m"),
+            _ => (hours / 24, "d ", 100 + hours % 24, "h"),
+        };
+        let [mut one, mut other] = [itoa::Buffer::new(); 2];
+        [one.format(greater), between, &other.format(lesser)[1..], unit]
+            .into_iter()
+            .try_for_each(|part| out.write_str(part))
+    }
 }
 
 impl Timestamp {
@@ -39,9 +56,19 @@ impl Timestamp {
         self.utc().into()
     }
 
-    /// Digits are placed by hand because exports write millions of these, and format strings took most of their time.
     pub fn rfc3339(self) -> [u8; 24] {
-        let time = self.utc().naive_utc();
+        Self::spell(self.utc().naive_utc())
+    }
+
+    /// Like `2027-01-31 14:05`.
+    pub fn local_minute(self) -> [u8; 16] {
+        let text = Self::spell(self.local().naive_local().min(Self(Self::LAST).utc().naive_utc()));
+        std::array::from_fn(|index| if index == 10 { b' ' } else { text[index] })
+    }
+
+    /// Digits are placed by hand because exports write millions of these, and format strings took most of their time.
+    #[inline]
+    fn spell(time: NaiveDateTime) -> [u8; 24] {
         let mut text = Self::BLANK;
         let mut put = |at: usize, value: u32| {
             text[at] = b'0' + (value / 10) as u8;
@@ -132,14 +159,7 @@ impl<'de> Deserialize<'de> for Timestamp {
 
 impl fmt::Display for Millis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (seconds, minutes, hours) = (self.0 / 1000, self.0 / 60_000, self.0 / 3_600_000);
-        match self.0 {
-            ..1000 => write!(f, "{}ms", self.0),
-            1000..60_000 => write!(f, "{seconds}.{}s", self.0 % 1000 / 100),
-            60_000..3_600_000 => write!(f, "{minutes}m {:02}s", seconds % 60),
-            3_600_000..172_800_000 => write!(f, "{hours}h {:02}m", minutes % 60),
-            _ => write!(f, "{}d {:02}h", hours / 24, hours % 24),
-        }
+        self.show(f)
     }
 }
 
@@ -215,6 +235,7 @@ mod tests {
             let time = Timestamp(random.i64(0..=Timestamp::LAST));
             assert_eq!(time.to_string(), time.utc().to_rfc3339_opts(chrono::SecondsFormat::Millis, true));
             assert_eq!(time.to_string().parse(), Ok(time));
+            assert_eq!(time.local_minute(), time.local().format("%Y-%m-%d %H:%M").to_string().as_bytes());
         }
     }
 

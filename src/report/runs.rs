@@ -1,6 +1,7 @@
 //! The columns of `history` and `export runs`.
 
-use super::table::Cell;
+use super::table::{Cell, RowEncoder};
+use crate::model::text::one_line;
 use crate::store::query::RunRow;
 
 pub const COLUMNS: [&str; 16] = [
@@ -21,6 +22,31 @@ pub const COLUMNS: [&str; 16] = [
     "branch",
     "commit",
 ];
+
+/// For people.
+pub const HEADINGS: [&str; 10] =
+    ["RUN", "STARTED", "PIPELINE", "STATUS", "DURATION", "BRANCH", "COMMIT", "USER", "LABEL", "REASON"];
+/// The headings that a narrow screen can do without, the least needed first.
+pub const OPTIONAL: [&str; 5] = ["USER", "REASON", "BRANCH", "COMMIT", "LABEL"];
+
+/// A row of `history`: in a table a cell for each heading, and otherwise for each column.
+pub fn push(encoder: &RowEncoder, buffer: &mut Vec<u8>, run: &RunRow) {
+    let RowEncoder::Table = encoder else { return encoder.push(buffer, &cells(run)) };
+    let [label, reason] = [run.label, run.reason].map(|text| text.map(|text| one_line(text, 60)));
+    let shown: [Cell; HEADINGS.len()] = [
+        run.run_id.into(),
+        run.started_at.into(),
+        run.pipeline.into(),
+        Cell::Word(run.status.as_str()),
+        run.duration().into(),
+        run.branch.into(),
+        run.commit.map(|commit| commit.get(..7).unwrap_or(commit)).into(),
+        run.user.into(),
+        label.as_ref().into(),
+        reason.as_ref().into(),
+    ];
+    encoder.push(buffer, &shown);
+}
 
 pub fn cells<'a>(run: &RunRow<'a>) -> [Cell<'a>; COLUMNS.len()] {
     [

@@ -1,5 +1,6 @@
 //! How the model's types are kept in columns.
 
+use rusqlite::Row;
 use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSql, ToSqlOutput, ValueRef};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -45,6 +46,16 @@ impl FromSql for RunId {
     fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
         uuid::Uuid::try_parse_ascii(value.as_bytes()?).map(Self).map_err(FromSqlError::other)
     }
+}
+
+/// A column's text, borrowed.
+#[inline(always)]
+pub fn text<'a>(row: &'a Row, index: usize) -> rusqlite::Result<Option<&'a str>> {
+    Ok(match row.get_ref(index)? {
+        // SAFETY: ASCII is UTF-8. On short texts the full check is several times slower, and a listing reads millions.
+        ValueRef::Text(bytes) if bytes.is_ascii() => Some(unsafe { str::from_utf8_unchecked(bytes) }),
+        other => other.as_str_or_null()?,
+    })
 }
 
 /// A JSON column. NULL reads as the type's default.

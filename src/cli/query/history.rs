@@ -5,13 +5,13 @@ use super::{empty, output};
 use crate::cli::environment::now;
 use crate::cli::{Environment, remark};
 use crate::error::Result;
-use crate::model::text::one_line;
-use crate::report::table::{Cell, Format, TerminalTable};
+use crate::report::table::Format;
 use crate::report::{export, runs};
-use crate::store::Store;
 use crate::store::query::Filter;
 
 const SCREENFUL: usize = 20;
+/// From here on, putting every run in order and sharing them out is quicker than walking to the limit.
+const LONG_LISTING: usize = 100_000;
 
 /// List runs, newest first
 #[derive(clap::Args)]
@@ -37,54 +37,34 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     let filter = Filter { during: filters::period("--on", args.on.as_deref(), now)?, ..args.filters.build(now)? };
     let store = environment.history()?;
     let limit = args.format.limit(args.limit, SCREENFUL);
-    let listed = match (&store, args.format.format) {
-        (Some(store), Format::Table) => table(store, &filter, limit, args.limit.is_none())?,
-        (_, format) => {
-            let mut rows = output::rows(format, &runs::COLUMNS);
-            match &store {
-                Some(store) if limit.is_none() && store.spans_many_runs(&filter)? => {
-                    let encoder = rows.encoder();
-                    export::newest_runs(store, &filter, &encoder, &mut |encoded, count| rows.append(encoded, count))?;
-                }
-                Some(store) => store.newest_runs(&filter, limit, |run| rows.row(&runs::cells(run)))?,
-                None => {}
-            }
-            rows.finish()?
-        }
+    let format = args.format.format;
+    let mut rows = match format {
+        Format::Table => output::rows(format, &runs::HEADINGS).optional(&runs::OPTIONAL),
+        _ => output::rows(format, &runs::COLUMNS),
     };
-    if listed == 0 {
-        empty::explain(environment, store.as_ref(), &filter, "anything to list")?;
-    }
-    Ok(())
-}
-
-fn table(store: &Store, filter: &Filter, limit: Option<usize>, mention_more: bool) -> Result<usize> {
-    let headings = ["RUN", "STARTED", "PIPELINE", "STATUS", "DURATION", "BRANCH", "COMMIT", "USER", "LABEL", "REASON"];
-    let mut table = TerminalTable::new(&headings).optional(&["USER", "REASON", "BRANCH", "COMMIT", "LABEL"]);
     let mut found = 0;
-    store.newest_runs(filter, limit.map(|limit| limit.saturating_add(1)), |run| {
-        found += 1;
-        if limit.is_none_or(|limit| found <= limit) {
-            let commit = run.commit.map(|commit| commit.get(..7).unwrap_or(commit));
-            let [label, reason] = [run.label, run.reason].map(|text| text.map(|text| one_line(text, 60)));
-            table.row(&[
-                run.run_id.into(),
-                run.started_at.into(),
-                run.pipeline.into(),
-                Cell::Word(run.status.as_str()),
-                run.duration().into(),
-                run.branch.into(),
-                commit.into(),
-                run.user.into(),
-                label.as_ref().into(),
-                reason.as_ref().into(),
-            ]);
+    match &store {
+        Some(store) if limit.is_none_or(|limit| limit >= LONG_LISTING) && store.spans_many_runs(&filter)? => {
+            let encoder = rows.encoder();
+            export::newest_runs(store, &filter, limit.unwrap_or(usize::MAX), &encoder, &mut |encoded, count| {
+                rows.append(encoded, count)
+            })?;
         }
-        Ok(())
-    })?;
-    output::print_table(&table)?;
-    if mention_more && found > SCREENFUL {
+        // One more than the limit tells whether there are more.
+        Some(store) => store.newest_runs(&filter, limit.map(|limit| limit.saturating_add(1)), |run| {
+            found += 1;
+            if limit.is_some_and(|limit| found > limit) {
+                Ok(())
+            } else {
+                rows.encoded_row(|encoder, buffer| runs::push(encoder, buffer, run))
+            }
+        })?,
+        None => {}
+    }
+    if rows.finish()? == 0 {
+        empty::explain(environment, store.as_ref(), &filter, "anything to list")?;
+    } else if format == Format::Table && args.limit.is_none() && found > SCREENFUL {
         remark(format_args!("these are the latest {SCREENFUL} runs; -n 0 shows all"));
     }
-    Ok(found)
+    Ok(())
 }

@@ -6,9 +6,10 @@ use super::output::{self, FormatArg};
 use crate::cli::{Environment, remark};
 use crate::error::{Error, Result};
 use crate::report::stats::trend::Trend;
-use crate::report::stats::{By, Captions, Grouping, Measure, Measured, Row};
-use crate::report::table::{Cell, Format, TerminalTable};
+use crate::report::stats::{By, Captions, Grouping, Measure, Measured, ROWS_IN_A_SHARE, Row};
+use crate::report::table::{Cell, Format};
 use crate::store::query::{Filter, Selection, Survey};
+use crate::threads;
 
 const SCREENFUL: usize = 40;
 
@@ -100,15 +101,24 @@ fn print_table<'a, M: Measure>(
     let labels: Vec<_> = grouping.by().iter().map(|by| by.to_string().to_uppercase()).collect();
     let headings: Vec<_> =
         labels.iter().map(String::as_str).chain(M::HEADINGS.iter().copied()).chain(["TREND"]).collect();
-    let mut table = TerminalTable::new(&headings).optional(&[M::OPTIONAL, &["TREND"]].concat());
-    let mut captions = Captions::new(grouping);
-    for (index, (labels, figures)) in groups.iter().enumerate() {
-        let mut row = captions.row(labels);
-        figures.shown(&mut row);
-        row.push(lines.get(index).filter(|line| !line.is_empty()).map_or(Cell::Null, |line| Cell::Mark(line)));
-        table.row(&row);
-    }
-    output::print_table(&table)
+    let mut rows = output::rows(Format::Table, &headings).optional(&[M::OPTIONAL, &["TREND"]].concat());
+    let (encoder, captions) = (rows.encoder(), Captions::new(grouping));
+    let encode = |share: usize| {
+        let (mut encoded, mut captions) = (Vec::new(), captions.clone());
+        let places = share * ROWS_IN_A_SHARE..groups.len().min((share + 1) * ROWS_IN_A_SHARE);
+        for place in places.clone() {
+            let (labels, figures) = &groups[place];
+            let mut row = captions.row(labels);
+            figures.shown(&mut row);
+            row.push(lines.get(place).filter(|line| !line.is_empty()).map_or(Cell::Null, |line| Cell::Mark(line)));
+            encoder.push(&mut encoded, &row);
+        }
+        (encoded, places.len())
+    };
+    threads::map_in_order(groups.len().div_ceil(ROWS_IN_A_SHARE), encode, |(encoded, count)| {
+        rows.append(&encoded, count)
+    })?;
+    rows.finish().map(drop)
 }
 
 /// Has `list` print its rows from the history. If there is no history, or `list` finds no rows, says why.

@@ -23,7 +23,7 @@ pub fn rows(format: Format, columns: &[&str]) -> TableWriter<Stdout> {
 }
 
 pub fn print_table(table: &TerminalTable) -> Result<()> {
-    Ok(table.render(screen()).try_for_each(|piece| io::stdout().write_all(piece.as_bytes()))?)
+    table.render(screen(), |lines| Ok(io::stdout().write_all(lines)?))
 }
 
 #[derive(clap::Args, Debug, Clone, Copy)]

@@ -64,12 +64,18 @@ impl Export {
     }
 }
 
-/// Every matching run as a row of `history`, latest start first.
-pub fn newest_runs(store: &Store, filter: &Filter, encoder: &RowEncoder, write: parallel::Write) -> Result<()> {
+/// The matching runs as rows of `history`, latest start first.
+pub fn newest_runs(
+    store: &Store,
+    filter: &Filter,
+    limit: usize,
+    encoder: &RowEncoder,
+    write: parallel::Write,
+) -> Result<()> {
     let render = |store: &Store, keys: &[RunKey], sink: &mut Sink| {
         sink.by_way_of_stored_order(keys, |keys, sink| {
             store.scan_runs(keys, filter.now, |run| {
-                encoder.push(&mut sink.buffer, &super::runs::cells(run));
+                super::runs::push(encoder, &mut sink.buffer, run);
                 sink.line_done(run.key)
             })
         })
@@ -79,11 +85,12 @@ pub fn newest_runs(store: &Store, filter: &Filter, encoder: &RowEncoder, write: 
         return store.shared_snapshot(|helpers| {
             let mut keys = store.oldest_first(filter)?;
             keys.reverse();
+            keys.truncate(limit);
             parallel::in_order(store, helpers, &keys, write, render)
         });
     }
     store.survey(|survey| {
-        let keys = survey.newest_keys(filter, usize::MAX)?;
+        let keys = survey.newest_keys(filter, limit)?;
         parallel::in_order(store, survey.take_helpers(), &keys, write, render)
     })
 }

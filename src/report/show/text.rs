@@ -109,7 +109,7 @@ impl Page<'_> {
                 table.row(&[Cell::Text(&name), none, status, none, none, none, Cell::Mark("")]);
             }
         }
-        table.render(self.screen).collect()
+        table.text(self.screen)
     }
 
     /// Whatever attempts have to say beyond their row.
@@ -157,7 +157,7 @@ impl Page<'_> {
                 Cell::Text(event.detail.as_deref().unwrap_or_default()),
             ]);
         }
-        table.render(self.screen).collect()
+        table.text(self.screen)
     }
 }
 

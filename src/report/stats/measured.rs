@@ -1,7 +1,6 @@
 //! Groups with their figures, as the rows of a listing.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
 use super::Grouping;
 use crate::error::Result;
@@ -10,7 +9,7 @@ use crate::report::table::Cell;
 use crate::store::query::{Groups, Label, Tally};
 use crate::threads;
 
-const ROWS_IN_A_SHARE: usize = 8192;
+pub const ROWS_IN_A_SHARE: usize = 2048;
 
 /// The figures of one group.
 pub trait Measure: Clone + Send + Sync {
@@ -81,13 +80,13 @@ impl<'a, M: Measure + 'a> Measured<'a, M> {
     /// The rows that come first in a table, and how many there are in all.
     pub fn first(&self, grouping: &Grouping, limit: usize) -> Result<(Vec<Row<'a, M>>, usize)> {
         let period = grouping.period().map(|(place, _)| place);
-        let begin = || Ranked { limit, period, kept: BinaryHeap::new(), rows: Vec::new(), offered: 0 };
-        let (mut best, mut all) = (begin(), 0);
+        let begin = || Ranked { limit, period, kept: Vec::new(), bar: None, offered: 0 };
+        let mut best = begin();
         self.gather(begin, Ranked::offer, |share| {
-            all += share.offered;
-            share.into_order().iter().for_each(|(labels, figures)| best.offer(labels, figures));
+            best.absorb(share);
             Ok(())
         })?;
+        let all = best.offered;
         Ok((best.into_order(), all))
     }
 }
@@ -96,9 +95,10 @@ impl<'a, M: Measure + 'a> Measured<'a, M> {
 struct Ranked<'a, M> {
     limit: usize,
     period: Option<usize>,
-    /// The last in order is on top.
-    kept: BinaryHeap<(Rank, usize)>,
-    rows: Vec<Row<'a, M>>,
+    /// In no order, and at most twice the limit.
+    kept: Vec<(Rank, Row<'a, M>)>,
+    /// Enough rows are known to come before this.
+    bar: Option<Rank>,
     offered: usize,
 }
 
@@ -108,18 +108,31 @@ impl<'a, M: Measure> Ranked<'a, M> {
     fn offer(&mut self, labels: &[Label<'a>], figures: &M) {
         let rank = (Reverse((self.period.and_then(|place| labels[place].period()), figures.weight())), self.offered);
         self.offered += 1;
-        if self.rows.len() < self.limit {
-            self.kept.push((rank, self.rows.len()));
-            self.rows.push((labels.to_vec(), figures.clone()));
-        } else if let Some(mut last) = self.kept.peek_mut().filter(|last| rank < last.0) {
-            last.0 = rank;
-            self.rows[last.1] = (labels.to_vec(), figures.clone());
+        self.keep(rank, || (labels.to_vec(), figures.clone()));
+    }
+
+    /// As if the rows that it was offered came next.
+    fn absorb(&mut self, later: Self) {
+        for ((merit, place), row) in later.kept {
+            self.keep((merit, self.offered + place), || row);
+        }
+        self.offered += later.offered;
+    }
+
+    fn keep(&mut self, rank: Rank, row: impl FnOnce() -> Row<'a, M>) {
+        if self.bar.is_some_and(|bar| rank > bar) {
+            return;
+        }
+        self.kept.push((rank, row()));
+        if self.kept.len() > self.limit.saturating_mul(2) {
+            self.bar = Some(self.kept.select_nth_unstable_by_key(self.limit, |(rank, _)| *rank).1.0);
+            self.kept.truncate(self.limit);
         }
     }
 
-    fn into_order(self) -> Vec<Row<'a, M>> {
-        let (mut kept, mut rows) = (self.kept.into_vec(), self.rows.into_iter().map(Some).collect::<Vec<_>>());
-        kept.sort_unstable();
-        kept.into_iter().filter_map(|(_, index)| rows[index].take()).collect()
+    fn into_order(mut self) -> Vec<Row<'a, M>> {
+        // Rows are too large to move about at each step of a sort.
+        self.kept.sort_by_cached_key(|(rank, _)| *rank);
+        self.kept.into_iter().take(self.limit).map(|(_, row)| row).collect()
     }
 }

@@ -10,4 +10,4 @@ mod significance;
 pub mod trend;
 
 pub use grouping::{By, Captions, Grouping};
-pub use measured::{Measure, Measured, Row};
+pub use measured::{Measure, Measured, ROWS_IN_A_SHARE, Row};

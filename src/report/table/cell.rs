@@ -31,36 +31,37 @@ pub enum Cell<'a> {
     Change(f64),
 }
 
-impl Cell<'_> {
-    pub(super) fn is_number(&self) -> bool {
-        use Cell::*;
-        matches!(self, Integer(_) | Real(_) | Duration(_) | Average(_) | Rate(_) | Change(_))
-    }
-}
-
 /// As tables show a time.
 pub fn local_time(time: Timestamp) -> impl fmt::Display {
-    time.local().format("%Y-%m-%d %H:%M")
+    Cell::Time(time)
+}
+
+impl Cell<'_> {
+    /// What `Display` writes, without the cost of a formatter for the kinds that a long table is made of.
+    #[inline(always)]
+    pub(super) fn show(&self, out: &mut impl fmt::Write) -> fmt::Result {
+        match *self {
+            Self::Null => out.write_str("-"),
+            Self::Text(text) | Self::Mark(text) | Self::Word(text) | Self::Json(text) => out.write_str(text),
+            Self::Id(id) => out.write_str(id.short_in(&mut [0; _])),
+            Self::Bool(value) => out.write_str(if value { "yes" } else { "no" }),
+            Self::Integer(value) => out.write_str(itoa::Buffer::new().format(value)),
+            Self::Real(value) => write!(out, "{value}"),
+            Self::Time(time) => out.write_str(str::from_utf8(&time.local_minute()).map_err(|_| fmt::Error)?),
+            Self::Duration(length) => length.show(out),
+            Self::Average(millis) => Millis(millis.round() as i64).show(out),
+            // Rounding must not turn "almost" into "never" or "always".
+            Self::Rate(share) if share > 0.0 && share < 0.001 => out.write_str("<0.1%"),
+            Self::Rate(share) if share > 0.999 && share < 1.0 => out.write_str(">99.9%"),
+            Self::Rate(share) => write!(out, "{:.1}%", share * 100.0),
+            Self::Change(change) => write!(out, "{:+}%", (change * 100.0).round() as i64),
+        }
+    }
 }
 
 impl fmt::Display for Cell<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Null => f.write_str("-"),
-            Self::Text(text) | Self::Mark(text) | Self::Word(text) | Self::Json(text) => f.write_str(text),
-            Self::Id(id) => f.write_str(&id.short()),
-            Self::Bool(value) => f.write_str(if value { "yes" } else { "no" }),
-            Self::Integer(value) => value.fmt(f),
-            Self::Real(value) => value.fmt(f),
-            Self::Time(time) => local_time(time).fmt(f),
-            Self::Duration(length) => length.fmt(f),
-            Self::Average(millis) => Millis(millis.round() as i64).fmt(f),
-            // Rounding must not turn "almost" into "never" or "always".
-            Self::Rate(share) if share > 0.0 && share < 0.001 => f.write_str("<0.1%"),
-            Self::Rate(share) if share > 0.999 && share < 1.0 => f.write_str(">99.9%"),
-            Self::Rate(share) => write!(f, "{:.1}%", share * 100.0),
-            Self::Change(change) => write!(f, "{:+}%", (change * 100.0).round() as i64),
-        }
+        self.show(f)
     }
 }
 

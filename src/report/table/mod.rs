@@ -2,6 +2,7 @@
 
 mod cell;
 mod encode;
+mod shown;
 mod terminal;
 
 use std::io::Write;
@@ -20,21 +21,26 @@ pub enum Format {
     Csv,
 }
 
-/// Encodes rows as JSON or else CSV, on any thread, for `TableWriter::append`.
+/// Encodes rows, on any thread, for `TableWriter::append`.
 #[derive(Clone)]
-pub struct RowEncoder(Option<JsonObject>);
+pub enum RowEncoder {
+    Table,
+    Json(JsonObject),
+    Csv,
+}
 
 impl RowEncoder {
-    fn new(format: Format, columns: &[&str]) -> Self {
-        Self((format == Format::Json).then(|| JsonObject::new(columns)))
-    }
-
     #[inline]
     pub fn push(&self, buffer: &mut Vec<u8>, cells: &[Cell]) {
-        let Some(object) = &self.0 else { return push_csv_row(buffer, cells, b',') };
-        // The writer turns the first row's comma into the opening bracket.
-        buffer.extend_from_slice(b",\n");
-        object.push(buffer, cells);
+        match self {
+            Self::Table => shown::push_row(buffer, cells),
+            Self::Csv => push_csv_row(buffer, cells, b','),
+            Self::Json(object) => {
+                // The writer turns the first row's comma into the opening bracket.
+                buffer.extend_from_slice(b",\n");
+                object.push(buffer, cells);
+            }
+        }
     }
 }
 
@@ -52,19 +58,33 @@ impl<W: Write> TableWriter<W> {
     const BUFFER: usize = 1 << 16;
 
     pub fn new(output: W, format: Format, columns: &[&str], screen: Screen) -> Self {
-        let (encoder, mut pending) = (RowEncoder::new(format, columns), Vec::new());
-        if format == Format::Csv {
-            encoder.push(&mut pending, &columns.iter().map(|&name| name.into()).collect::<Vec<_>>());
-        }
-        let table = (format == Format::Table).then(|| (TerminalTable::new(columns), screen));
+        let (mut table, mut pending) = (None, Vec::new());
+        let encoder = match format {
+            Format::Table => {
+                table = Some((TerminalTable::new(columns), screen));
+                RowEncoder::Table
+            }
+            Format::Json => RowEncoder::Json(JsonObject::new(columns)),
+            Format::Csv => {
+                push_csv_row(&mut pending, &columns.iter().map(|&name| name.into()).collect::<Vec<_>>(), b',');
+                RowEncoder::Csv
+            }
+        };
         Self { output, table, encoder, pending, lacks_bracket: format == Format::Json, rows: 0 }
     }
 
+    /// As `TerminalTable::optional`. JSON and CSV have every column.
+    pub fn optional(self, headings: &[&str]) -> Self {
+        Self { table: self.table.map(|(table, screen)| (table.optional(headings), screen)), ..self }
+    }
+
     pub fn row(&mut self, cells: &[Cell]) -> Result<()> {
-        match &mut self.table {
-            Some((table, _)) => table.row(cells),
-            None => self.encoder.push(&mut self.pending, cells),
-        }
+        self.encoded_row(|encoder, buffer| encoder.push(buffer, cells))
+    }
+
+    /// Takes the one row that `encode` gives to the encoder.
+    pub fn encoded_row(&mut self, encode: impl FnOnce(&RowEncoder, &mut Vec<u8>)) -> Result<()> {
+        encode(&self.encoder, &mut self.pending);
         self.rows += 1;
         if self.pending.len() >= Self::BUFFER { self.append(&[], 0) } else { Ok(()) }
     }
@@ -73,17 +93,20 @@ impl<W: Write> TableWriter<W> {
         self.encoder.clone()
     }
 
-    /// Writes what is pending, and then that many rows from its `encoder`.
+    /// Takes that many rows from its `encoder`.
     pub fn append(&mut self, encoded: &[u8], rows: usize) -> Result<()> {
+        self.rows += rows;
         for mut bytes in [&self.pending, encoded] {
             if let (true, [_comma, rest @ ..]) = (self.lacks_bracket, bytes) {
                 self.output.write_all(b"[")?;
                 (self.lacks_bracket, bytes) = (false, rest);
             }
-            self.output.write_all(bytes)?;
+            match &mut self.table {
+                Some((table, _)) => table.append(bytes),
+                None => self.output.write_all(bytes)?,
+            }
         }
         self.pending.clear();
-        self.rows += rows;
         Ok(())
     }
 
@@ -91,8 +114,8 @@ impl<W: Write> TableWriter<W> {
     pub fn finish(mut self) -> Result<usize> {
         self.append(&[], 0)?;
         if let Some((table, screen)) = &self.table {
-            table.render(*screen).try_for_each(|piece| self.output.write_all(piece.as_bytes()))?;
-        } else if self.encoder.0.is_some() {
+            table.render(*screen, |lines| Ok(self.output.write_all(lines)?))?;
+        } else if let RowEncoder::Json(_) = self.encoder {
             self.output.write_all(if self.lacks_bracket { b"[]\n" } else { b"\n]\n" })?;
         }
         self.output.flush()?;

@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::model::id::RunId;
 use crate::model::run::{EXPIRED, RunKind, RunStatus};
 use crate::model::time::{Millis, Timestamp};
+use crate::store::values::text;
 use crate::store::{RunKey, Store};
 
 /// A run as every reader sees it: one that has expired is abandoned. Texts are borrowed, as exports read millions.
@@ -40,24 +41,23 @@ impl<'a> RunRow<'a> {
         run.branch, run.revision, run.expires_at, run.updated_at";
 
     pub(in crate::store) fn read(row: &'a Row, now: Timestamp) -> rusqlite::Result<Self> {
-        let text = |index: usize| Ok::<_, rusqlite::Error>(row.get_ref(index)?.as_str_or_null()?);
         let mut run = Self {
             key: row.get(0)?,
             run_id: row.get(1)?,
             kind: row.get(2)?,
-            pipeline: text(3)?.unwrap_or_default(),
-            label: text(4)?,
-            project_type: text(5)?,
+            pipeline: text(row, 3)?.unwrap_or_default(),
+            label: text(row, 4)?,
+            project_type: text(row, 5)?,
             status: row.get(6)?,
-            reason: text(7)?,
+            reason: text(row, 7)?,
             started_at: row.get(8)?,
             ended_at: row.get(9)?,
             paused_ms: row.get(10)?,
-            session_id: text(11)?,
-            user: text(12)?,
-            project: text(13)?,
-            branch: text(14)?,
-            commit: text(15)?,
+            session_id: text(row, 11)?,
+            user: text(row, 12)?,
+            project: text(row, 13)?,
+            branch: text(row, 14)?,
+            commit: text(row, 15)?,
         };
         if run.status == RunStatus::Running && row.get::<_, Option<Timestamp>>(16)?.is_some_and(|expiry| expiry <= now)
         {

@@ -1,5 +1,6 @@
 //! What one group of attempts or check results adds up to.
 
+use std::hint::black_box;
 use std::ops::Range;
 
 use super::Sample;
@@ -84,6 +85,8 @@ pub struct Tally<'a> {
 /// The slot of a run that is in no group.
 pub(super) const LEFT_OUT: u32 = u32::MAX;
 
+const LOOKED_AHEAD: usize = 64;
+
 /// The tallies of the groups that runs make, by slot. There may be far more slots than are in use at once.
 pub(super) struct Tallies<'a> {
     /// By slot, its place in `pool` from 1, or 0 for none.
@@ -119,16 +122,28 @@ impl<'a> Tallies<'a> {
     #[inline]
     pub fn drain(&mut self, mut visit: impl FnMut(usize, &mut Tally<'a>)) {
         self.in_use.sort_unstable();
-        for slot in self.in_use.drain(..) {
-            let tally = &mut self.pool[std::mem::take(&mut self.places[slot]) as usize - 1];
-            if tally.counts.total() > 0 || tally.durations.count() > 0 {
-                tally.durations.settle();
-                visit(slot, tally);
+        for slots in self.in_use.chunks(LOOKED_AHEAD) {
+            if slots.len() == LOOKED_AHEAD {
+                // Many tallies lie far apart in memory. A glance at several lets the waits for them overlap.
+                let glance = |&slot: &usize| &self.pool[self.places[slot] as usize - 1];
+                black_box(
+                    slots.iter().map(glance).fold(0, |all, tally| {
+                        all ^ tally.durations.min().unwrap_or(0) ^ i64::from(tally.counts.total())
+                    }),
+                );
             }
-            tally.counts = Counts::default();
-            tally.durations.clear();
-            tally.records.clear();
+            for &slot in slots {
+                let tally = &mut self.pool[std::mem::take(&mut self.places[slot]) as usize - 1];
+                if tally.counts.total() > 0 || tally.durations.count() > 0 {
+                    tally.durations.settle();
+                    visit(slot, tally);
+                }
+                tally.counts = Counts::default();
+                tally.durations.clear();
+                tally.records.clear();
+            }
         }
+        self.in_use.clear();
     }
 }
 

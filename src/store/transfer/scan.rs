@@ -10,7 +10,7 @@ use crate::model::run::{Evidence, StepError, StepStatus};
 use crate::model::time::{Millis, Timestamp};
 use crate::model::verdict::{Outcome, Phase};
 use crate::store::query::{Filter, RunRow};
-use crate::store::values::Json;
+use crate::store::values::{Json, text};
 use crate::store::{RunKey, Store};
 
 pub struct AttemptRow<'a> {
@@ -53,10 +53,6 @@ pub struct EventRow<'a> {
     pub step: Option<&'a str>,
     pub attempt: Option<u32>,
     pub detail: Option<&'a str>,
-}
-
-fn text<'a>(row: &'a Row, index: usize) -> rusqlite::Result<Option<&'a str>> {
-    Ok(row.get_ref(index)?.as_str_or_null()?)
 }
 
 impl Store {

@@ -136,6 +136,10 @@ fn a_long_history_gives_the_same_answers_in_the_same_order() {
     agrees("");
     assert!(cached_blocks(&history) >= 11);
     Naive::new(&runs, "--commit ab,cd5").agrees_on_history(&history, 0);
+    Naive::new(&runs, "").agrees_on_history(&history, 100_000);
+    // A table that is put together on several threads is the one that a walk gives.
+    let table = |limit: &str| history.ask(&format!("history -n {limit}")).ok().stdout;
+    assert!(table("0") == table("9999") && table("0").lines().count() == 1 + runs.len());
 
     // No thread can have a stack of this size.
     let alone = history.ask("failures --by step --format json").env("RUST_MIN_STACK", "1000000000000000000");

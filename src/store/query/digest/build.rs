@@ -15,7 +15,7 @@ use crate::model::run::{RunStatus, StepError, StepStatus};
 use crate::model::time::Timestamp;
 use crate::model::verdict::Outcome;
 use crate::store::Store;
-use crate::store::values::Json;
+use crate::store::values::{Json, text};
 
 pub struct Built {
     pub header: Header,
@@ -159,8 +159,8 @@ impl Reader<'_> {
             for (index, value) in run.iter_mut().enumerate().take(RunPart::Pipeline as usize) {
                 *value = row.get(index)?;
             }
-            for (part, text) in NAMED {
-                run[part as usize] = self.names[text as usize].code(text_at(row, part as usize)?);
+            for (part, names) in NAMED {
+                run[part as usize] = self.names[names as usize].code(text(row, part as usize)?);
             }
             self.places.insert(run[RunPart::Key as usize], runs.len());
             runs.push(run);
@@ -180,7 +180,7 @@ impl Reader<'_> {
             let Some(&run) = self.places.get(&row.get(0)?) else { return Ok(()) };
             let mut entry = Entry {
                 run,
-                step: self.names[Text::Step as usize].code(text_at(row, 1)?),
+                step: self.names[Text::Step as usize].code(text(row, 1)?),
                 first: row.get::<_, Option<i64>>(2)? == Some(1),
                 passed: row.get::<_, StepStatus>(3)? == StepStatus::Completed,
                 ..Entry::default()
@@ -205,7 +205,7 @@ impl Reader<'_> {
         let mut steps = Vec::new();
         each_row(self.store, self.keys, "SELECT run, name FROM step WHERE run BETWEEN ? AND ? ORDER BY run", |row| {
             if let Some(&run) = self.places.get(&row.get(0)?) {
-                steps.push((run, self.names[Text::Step as usize].code(text_at(row, 1)?)));
+                steps.push((run, self.names[Text::Step as usize].code(text(row, 1)?)));
             }
             Ok(())
         })?;
@@ -222,8 +222,8 @@ impl Reader<'_> {
             let Some(&run) = self.places.get(&row.get(0)?).filter(|_| outcome != Outcome::Skipped) else {
                 return Ok(());
             };
-            let (step, check) = (text_at(row, 1)?, text_at(row, 2)?);
-            let same_check = (text_at(row, 9)?, step, check, row.get::<_, i64>(7)?, text_at(row, 8)?);
+            let (step, check) = (text(row, 1)?, text(row, 2)?);
+            let same_check = (text(row, 9)?, step, check, row.get::<_, i64>(7)?, text(row, 8)?);
             entries.push(Entry {
                 run,
                 step: self.names[Text::Step as usize].code(step),
@@ -252,10 +252,6 @@ fn each_row(
         visit(row)?;
     }
     Ok(())
-}
-
-fn text_at<'a>(row: &'a Row, index: usize) -> rusqlite::Result<Option<&'a str>> {
-    Ok(row.get_ref(index)?.as_str_or_null()?)
 }
 
 /// Gives names codes in the order in which they are met.

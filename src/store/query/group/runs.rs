@@ -13,6 +13,9 @@ use crate::store::query::select::Mask;
 use crate::store::query::tally::LEFT_OUT;
 use crate::store::query::{Field, Selection, Survey};
 
+/// A value for each dimension that belongs to runs, of which there are five.
+type Key = [i64; 5];
+
 pub struct RunGroups<'a> {
     /// Where these dimensions stand among all.
     pub places: Vec<usize>,
@@ -41,9 +44,9 @@ impl<'a> RunGroups<'a> {
         }
 
         // Slots are first numbered as they are met, and then in the order of their keys.
-        let mut met: HashMap<Vec<i64>, u32> = HashMap::default();
+        let mut met: HashMap<Key, u32> = HashMap::default();
         if dimensions.is_empty() {
-            met.insert(Vec::new(), 0);
+            met.insert(Key::default(), 0);
         }
         let mut slots = vec![None; survey.blocks.len()];
         for (index, block, mask) in survey.blocks_of(selection) {
@@ -52,17 +55,13 @@ impl<'a> RunGroups<'a> {
             }
             let values =
                 dimensions.iter().map(|dimension| dimension.values(block, index)).collect::<Result<Vec<_>>>()?;
-            let mut key = Vec::new();
             let slot_of = |run: usize| {
                 if !mask.has(run) || values.is_empty() {
                     return if mask.has(run) { 0 } else { LEFT_OUT };
                 }
-                key.clear();
-                key.extend(values.iter().map(|values| values[run]));
-                met.get(&key).copied().unwrap_or_else(|| {
-                    met.insert(key.clone(), met.len() as u32);
-                    met.len() as u32 - 1
-                })
+                let next = met.len() as u32;
+                *met.entry(std::array::from_fn(|place| values.get(place).map_or(0, |values| values[run])))
+                    .or_insert(next)
             };
             slots[index] = Some((0..block.header.runs).map(slot_of).collect::<Vec<_>>());
         }
