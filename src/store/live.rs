@@ -111,7 +111,8 @@ impl Store {
 
 impl Writer<'_> {
     pub fn save_live(&self, live: &Live, active: bool) -> Result<()> {
-        let sql = "INSERT INTO live VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET active = ?2, tree = ?3, owner = ?4, control = ?5";
+        let sql = "INSERT INTO live VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET active = ?2, tree = ?3, owner = ?4, control = ?5
+                   WHERE (active, tree, owner, control) IS NOT (?2, ?3, ?4, ?5)";
         self.connection.execute(sql, (live.key, active, &live.tree, &live.owner, Json(&live.control)))?;
         Ok(())
     }

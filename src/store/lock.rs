@@ -7,6 +7,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant, SystemTime};
 
 use crate::error::{Error, Result};
+use crate::os::Ticket;
 
 /// Far longer than any healthy writer holds the lock, and shorter than any timeout that `init` gives the client.
 pub const PATIENCE: Duration = Duration::from_secs(5);
@@ -35,14 +36,15 @@ impl WriteLock {
     }
 
     fn wait_for(file: File, path: &Path, patience: Duration) -> Result<Self> {
-        match file.try_lock() {
+        let ticket = Ticket::take(file);
+        match ticket.try_lock() {
             // Where the file system has no such locks, SQLite's own still keep the database sound.
-            Ok(()) | Err(TryLockError::Error(_)) => return Ok(Self { file, was_busy: false }),
+            Ok(()) | Err(TryLockError::Error(_)) => return Ok(Self { file: ticket.file, was_busy: false }),
             Err(TryLockError::WouldBlock) => {}
         }
         // The system call has no deadline, so a thread waits in it. If it gets the lock too late, the failed send drops it.
-        let ((sender, receiver), door, began) = (mpsc::channel(), file.try_clone()?, Instant::now());
-        std::thread::Builder::new().spawn(move || sender.send(file.lock().map(|()| file)))?;
+        let ((sender, receiver), door, began) = (mpsc::channel(), ticket.file.try_clone()?, Instant::now());
+        std::thread::Builder::new().spawn(move || sender.send(ticket.lock().map(|()| ticket.file)))?;
         while began.elapsed() < patience {
             match receiver.recv_timeout(KNOCK) {
                 Ok(file) => return Ok(Self { file: file?, was_busy: began.elapsed() >= KNOCK }),

@@ -19,7 +19,7 @@ const SYNC_BUDGET: Duration = Duration::from_millis(250);
 /// Holds most of the index of a million run ids.
 pub(super) const INDEX_CACHE_KIB: i64 = 52_000;
 
-/// The lock goes to whoever asks first, so those who were waiting for it need time to wake.
+/// Where the lock has no queue, those who were waiting for it need time to wake.
 const GIVE_WAY: Duration = Duration::from_millis(2);
 
 /// Work that can be committed after any of its steps.

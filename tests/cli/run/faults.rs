@@ -154,14 +154,14 @@ fn a_read_only_directory_can_still_be_read_and_never_blocks() {
 #[test]
 fn a_lock_holder_that_hangs_holds_nobody_for_ever() {
     let project = looping();
-    let lock = fs::File::open(project.database().with_added_extension("lock")).unwrap();
-    lock.lock().unwrap();
+    let store = pipeline_history::store::Store::open(&project.database()).unwrap().unwrap();
+    let lock = store.write().unwrap();
     assert_has(&project.person("status").stdout, "running");
     std::thread::scope(|scope| {
         scope.spawn(|| assert_has(project.stop("A").allowed(), "locked"));
         assert_has(&project.pipeline(&words("step start validation")).exits(1).stderr, "locked");
     });
-    lock.unlock().unwrap();
+    drop(lock);
     assert!(project.stop("A").blocks());
 }
 

@@ -1,12 +1,9 @@
-//! Everything that only Unix has: signals, process groups, the shell and file metadata.
+//! Signals, process groups and the shell.
 
 use std::ffi::{c_int, c_void};
-use std::fs::{File, Metadata};
 use std::io::{self, PipeReader, Read};
 use std::os::fd::AsRawFd;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::path::Path;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
 use std::time::{Duration, Instant};
@@ -175,80 +172,4 @@ impl Group<'_> {
             }
         }
     }
-}
-
-/// What shows that a file has not been written since it was last looked at, in the widths that git's index keeps.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct FileStamp {
-    /// Seconds and nanoseconds.
-    pub modified: [u32; 2],
-    /// When the inode last changed, which no program can set back.
-    pub changed: [u32; 2],
-    pub inode: u32,
-    pub size: u32,
-}
-
-impl FileStamp {
-    pub fn of(metadata: &Metadata) -> Self {
-        Self {
-            modified: [metadata.mtime() as u32, metadata.mtime_nsec() as u32],
-            changed: [metadata.ctime() as u32, metadata.ctime_nsec() as u32],
-            inode: metadata.ino() as u32,
-            size: metadata.len() as u32,
-        }
-    }
-}
-
-pub fn is_executable(metadata: &Metadata) -> bool {
-    metadata.is_file() && metadata.mode() & 0o100 != 0
-}
-
-/// Opens a file for reading. A named pipe in its place gives nothing, rather than a wait for a writer.
-pub fn open_without_waiting(path: &Path) -> io::Result<File> {
-    File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)
-}
-
-/// Asks for the next part of the heap in huge pages, before work that fills many megabytes once. It is only a hint.
-pub fn expect_large_heap() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: these calls only tune the allocator and advise the kernel; the one allocation is freed unused.
-    unsafe {
-        const ROOM: c_int = 128 << 20;
-        const USUAL_PAD: c_int = 128 << 10;
-        // Otherwise each thread gets a heap of its own, in small pages.
-        libc::mallopt(libc::M_ARENA_MAX, 1);
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 32 << 20);
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 4 * ROOM);
-        libc::mallopt(libc::M_TOP_PAD, ROOM);
-        let start = libc::sbrk(0);
-        libc::free(std::hint::black_box(libc::malloc(1 << 20)));
-        libc::madvise(start, libc::sbrk(0).addr().saturating_sub(start.addr()), libc::MADV_HUGEPAGE);
-        libc::mallopt(libc::M_TOP_PAD, USUAL_PAD);
-    }
-}
-
-/// After one thread has freed many megabytes, which others could not use again.
-pub fn give_back_free_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it takes no pointers, and only releases pages that the allocator holds unused.
-    unsafe {
-        libc::malloc_trim(0);
-    }
-}
-
-/// Atomically puts `new` in the place of `path`, for a file that need not survive a power cut.
-/// ext4 answers a rename over a file by writing the new one out at once, which costs a fifth of a whole command; a swap it leaves alone.
-pub fn swap_in(new: &Path, path: &Path) -> io::Result<()> {
-    #[cfg(target_os = "linux")]
-    {
-        let [from, to] = [new, path].map(|path| std::ffi::CString::new(path.as_os_str().as_encoded_bytes()));
-        let (from, to, here) = (from?, to?, libc::AT_FDCWD);
-        // SAFETY: both paths are NUL-terminated and outlive the call.
-        if unsafe { libc::syscall(libc::SYS_renameat2, here, from.as_ptr(), here, to.as_ptr(), libc::RENAME_EXCHANGE) }
-            == 0
-        {
-            return fs_err::remove_file(new);
-        }
-    }
-    fs_err::rename(new, path)
 }

@@ -1,0 +1,54 @@
+//! File metadata, and ways to open and replace a file.
+
+use std::fs::{File, Metadata};
+use std::io;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::path::Path;
+
+/// What shows that a file has not been written since it was last looked at, in the widths that git's index keeps.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct FileStamp {
+    /// Seconds and nanoseconds.
+    pub modified: [u32; 2],
+    /// When the inode last changed, which no program can set back.
+    pub changed: [u32; 2],
+    pub inode: u32,
+    pub size: u32,
+}
+
+impl FileStamp {
+    pub fn of(metadata: &Metadata) -> Self {
+        Self {
+            modified: [metadata.mtime() as u32, metadata.mtime_nsec() as u32],
+            changed: [metadata.ctime() as u32, metadata.ctime_nsec() as u32],
+            inode: metadata.ino() as u32,
+            size: metadata.len() as u32,
+        }
+    }
+}
+
+pub fn is_executable(metadata: &Metadata) -> bool {
+    metadata.is_file() && metadata.mode() & 0o100 != 0
+}
+
+/// Opens a file for reading. A named pipe in its place gives nothing, rather than a wait for a writer.
+pub fn open_without_waiting(path: &Path) -> io::Result<File> {
+    File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)
+}
+
+/// Atomically puts `new` in the place of `path`, for a file that need not survive a power cut.
+/// ext4 answers a rename over a file by writing the new one out at once, which costs a fifth of a whole command; a swap it leaves alone.
+pub fn swap_in(new: &Path, path: &Path) -> io::Result<()> {
+    #[cfg(target_os = "linux")]
+    {
+        let [from, to] = [new, path].map(|path| std::ffi::CString::new(path.as_os_str().as_encoded_bytes()));
+        let (from, to, here) = (from?, to?, libc::AT_FDCWD);
+        // SAFETY: both paths are NUL-terminated and outlive the call.
+        if unsafe { libc::syscall(libc::SYS_renameat2, here, from.as_ptr(), here, to.as_ptr(), libc::RENAME_EXCHANGE) }
+            == 0
+        {
+            return fs_err::remove_file(new);
+        }
+    }
+    fs_err::rename(new, path)
+}
