@@ -233,8 +233,13 @@ fn a_query_neither_waits_for_a_writer_nor_needs_to_write() {
     naive.agrees(&history, "durations", "step");
     assert_eq!(cached_blocks(&history), 1);
 
-    history.connection().execute("UPDATE digest SET data = x'ff'", []).unwrap();
-    naive.agrees(&history, "durations", "step");
+    // Damage that would still decode, first in the columns and then in the header too.
+    for rows in ["id > 0", "id = 0"] {
+        let sql = format!("UPDATE digest SET data = CAST(x'01' || substr(data, 2) AS BLOB) WHERE {rows}");
+        history.connection().execute(&sql, []).unwrap();
+        naive.agrees(&history, "durations", "step");
+        naive.agrees(&history, "failures", "user");
+    }
 }
 
 #[test]

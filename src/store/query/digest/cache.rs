@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use rusqlite::{MAIN_DB, OptionalExtension, Transaction, TransactionBehavior};
 use uuid::Uuid;
+use xxhash_rust::xxh3::xxh3_64;
 
 use super::Contents;
 use super::block::Header;
@@ -40,6 +41,19 @@ fn header_row(keys: &RangeInclusive<i64>) -> i64 {
     keys.start() / KEYS_PER_BLOCK * ROWS_PER_BLOCK
 }
 
+/// With a checksum. Nearly any bytes would decode, and `doctor` does not read them, so damage would give wrong answers.
+fn sealed(mut part: Vec<u8>) -> Vec<u8> {
+    part.extend(xxh3_64(&part).to_le_bytes());
+    part
+}
+
+fn unsealed(mut bytes: Vec<u8>) -> Option<Vec<u8>> {
+    let (part, sum) = bytes.split_last_chunk()?;
+    let length = (xxh3_64(part) == u64::from_le_bytes(*sum)).then_some(part.len())?;
+    bytes.truncate(length);
+    Some(bytes)
+}
+
 impl Store {
     /// Makes the next query quick after many runs have come or gone, and forgets the names of those that went.
     /// Call it outside a transaction. If it cannot write, answers are only slower.
@@ -61,7 +75,7 @@ impl Store {
     pub(super) fn cached_part(&self, keys: &RangeInclusive<i64>, part: usize) -> Option<Vec<u8>> {
         let blob = self.connection.blob_open(MAIN_DB, c"digest", c"data", header_row(keys) + part as i64, true).ok()?;
         let mut bytes = vec![0; blob.len()];
-        blob.read_at_exact(&mut bytes, 0).ok().map(|()| bytes)
+        blob.read_at_exact(&mut bytes, 0).ok().and_then(|()| unsealed(bytes))
     }
 
     fn spans(&self) -> Result<Vec<Span>> {
@@ -69,7 +83,8 @@ impl Store {
         let mut cached = |keys: &RangeInclusive<i64>| {
             // A stake is text, and so is not read as a header.
             let row = header.query_row([header_row(keys)], |row| <(i64, Vec<u8>)>::try_from(row)).ok();
-            row.and_then(|(last, data)| Some((last, Header::decode(data)?))).filter(|(last, _)| keys.contains(last))
+            row.and_then(|(last, data)| Some((last, Header::decode(unsealed(data)?)?)))
+                .filter(|(last, _)| keys.contains(last))
         };
         let mut next_run = self.connection.prepare_cached("SELECT id FROM run WHERE id >= ? ORDER BY id LIMIT 1")?;
         let (mut spans, mut from) = (Vec::new(), 0);
@@ -167,7 +182,7 @@ impl Store {
         if self.connection.prepare_cached("SELECT 1 FROM digest WHERE id = ? AND data = ?")?.exists((header, stake))? {
             let mut replace = self.connection.prepare_cached("REPLACE INTO digest VALUES (?, ?, ?)")?;
             for (id, part) in (header..).zip(built.parts) {
-                replace.execute((id, keys.end(), part.into_inner().unwrap_or_default()))?;
+                replace.execute((id, keys.end(), sealed(part.into_inner().unwrap_or_default())))?;
             }
         }
         Ok(())
