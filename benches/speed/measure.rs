@@ -1,7 +1,7 @@
 //! Timing one process, from its start to its end.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
@@ -9,8 +9,8 @@ use std::time::{Duration, Instant};
 /// Fewer than the tasks of the shortest list, so that a loop never runs out.
 const MOST_ROUNDS: usize = 150;
 const BUDGET: Duration = Duration::from_millis(1000);
-/// Work this long is timed once: noise and a cold start are small beside it.
-const LONG: Duration = Duration::from_secs(3);
+/// The machine's speed can change from one second to the next, so even work that takes many is timed this often.
+pub const FEWEST_ROUNDS: usize = 3;
 
 #[derive(Clone, Copy)]
 pub struct Sample {
@@ -128,11 +128,12 @@ fn reap(child: Child) -> (Option<i32>, f64) {
 /// Runs the jobs in turn, round after round, and gives each one's median time and highest peak.
 pub fn interleave<const N: usize>(mut jobs: [Job; N]) -> [Sample; N] {
     let warm_up = jobs.each_mut().map(Job::run);
-    match warm_up.iter().map(|sample| sample.time).sum::<Duration>() {
-        time if time > LONG => warm_up,
-        time if time > BUDGET => medians(jobs, 1),
-        _ => medians(jobs, 5),
+    if warm_up.iter().map(|sample| sample.time).sum::<Duration>() < BUDGET {
+        return medians(jobs, 5);
     }
+    // Beside work this long a cold start is nothing, so the first round counts.
+    let later = (1..FEWEST_ROUNDS).map(|_| jobs.each_mut().map(Job::run));
+    median_of_each(&later.chain([warm_up]).collect::<Vec<_>>())
 }
 
 /// The same without a warm-up, and for at least `fewest` rounds however long they take.
@@ -141,7 +142,16 @@ pub fn medians<const N: usize>(mut jobs: [Job; N], fewest: usize) -> [Sample; N]
     while rounds.len() < fewest || (rounds.len() < MOST_ROUNDS && start.elapsed() < BUDGET) {
         rounds.push(jobs.each_mut().map(Job::run));
     }
+    median_of_each(&rounds)
+}
+
+pub fn median_of_each<const N: usize>(rounds: &[[Sample; N]]) -> [Sample; N] {
     std::array::from_fn(|job| percentile(rounds.iter().map(|round| round[job]).collect(), 50))
+}
+
+/// Brings a file into the page cache. Some machines drop what has lain unused for a minute.
+pub fn warm(path: &Path) {
+    std::io::copy(&mut BufReader::with_capacity(1 << 18, File::open(path).unwrap()), &mut std::io::sink()).unwrap();
 }
 
 pub fn percentile(mut samples: Vec<Sample>, rank: usize) -> Sample {

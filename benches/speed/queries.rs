@@ -42,6 +42,7 @@ const WHOLE_LISTINGS: &[&str] = &[
     "history --format csv",
     "history --format json",
     "history -n 0",
+    "history -n 1000000 --format csv",
     "durations -n 0",
     "failures -n 0",
     "durations --by pipeline,step,type,branch,user,project,day --format csv",

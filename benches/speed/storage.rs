@@ -4,11 +4,13 @@ use std::fs;
 
 use pipeline_history::model::run::RunStatus;
 
+use crate::measure::{FEWEST_ROUNDS, median_of_each, percentile, warm};
 use crate::scoreboard::{Goal, Scoreboard};
 use crate::workspace::{SIZES, Size, Workspace};
 use crate::{history, queries, writes};
 
 const MEMORY_MB: f64 = 100.0;
+const IMPORT: &str = "import team.jsonl";
 
 pub fn exports(workspace: &Workspace, board: &mut Scoreboard) {
     let forms =
@@ -22,38 +24,56 @@ pub fn exports(workspace: &Workspace, board: &mut Scoreboard) {
 }
 
 pub fn imports(workspace: &Workspace, board: &mut Scoreboard) {
-    let import = |size, pause| {
+    let files = SIZES.map(|size| {
+        let project = workspace.project(size);
+        project.command("export history -o team.jsonl").run();
+        project.root.join("team.jsonl")
+    });
+    let with_file = |size: Size| {
         let project = workspace.new_project();
-        let file = project.root.join("team.jsonl");
-        workspace.project(size).pipeline(&["export", "history", "-o", file.to_str().unwrap()]).run();
-        (writes::with_a_writer_beside(&project, "import team.jsonl", pause), project)
+        fs::hard_link(&files[size as usize], project.root.join("team.jsonl")).unwrap();
+        warm(&files[size as usize]);
+        project
     };
-    let results = SIZES.map(|size| {
-        let ((import, longest_write), project) = import(size, writes::BUSY);
+    let round = |size| {
+        let project = with_file(size);
+        let (import, longest_write) = writes::with_a_writer_beside(&project, IMPORT, writes::BUSY);
         let first_query = project.command("durations").printing("generation").run();
         let prune = project.command("db prune --before 330d --yes").run();
         fs::remove_dir_all(&project.root).unwrap();
-        [import, longest_write, first_query, prune]
-    });
-    let [imports, longest_writes, first_queries, prunes] =
-        std::array::from_fn(|part| results.map(|result| result[part]));
+        [import, first_query, prune, longest_write]
+    };
+    let rounds = [(); FEWEST_ROUNDS].map(|()| SIZES.map(round));
+    let [imports, first_queries, prunes] =
+        std::array::from_fn(|part| median_of_each(&rounds.map(|round| round.map(|parts| parts[part]))));
+    let longest_write = percentile(rounds.iter().map(|[.., [.., longest_write]]| *longest_write).collect(), 100);
 
     board.row("import, beside a write every 2 s", &imports);
     let rate = workspace.runs(Size::Large) as f64 / imports[2].time.as_secs_f64();
     board.target("runs a second", rate, "", Goal::AtLeast(20_000.0));
     board.linear(imports);
     board.memory(&imports, MEMORY_MB);
-    writes::held_up(board, "import", longest_writes[2]);
+    writes::held_up(board, "import", longest_write);
     board.row("durations, the first query after the import", &first_queries);
     queries::prompt(board, first_queries[2]);
     board.row("db prune of the oldest month", &prunes);
     board.linear(prunes);
 
     // Every write cuts one of the import's transactions short, which costs it time.
-    let ((crowded, longest_write), project) = import(Size::Large, writes::CROWDED);
-    fs::remove_dir_all(&project.root).unwrap();
+    let project = with_file(Size::Large);
+    let (crowded, longest_write) = writes::with_a_writer_beside(&project, IMPORT, writes::CROWDED);
     board.row("import, beside five writes a second", &[crowded]);
     writes::held_up(board, "such import", longest_write);
+    warm(&files[Size::Large as usize]);
+    board.row("import of the same file again", &[project.command(IMPORT).printing(" 0 runs added").run()]);
+    fs::remove_dir_all(&project.root).unwrap();
+
+    let project = with_file(Size::Large);
+    let (_, slowest) = writes::beside(&project, IMPORT, &["durations"], writes::BUSY);
+    board.row("durations, the slowest during the import", &[slowest]);
+    queries::prompt(board, slowest);
+    fs::remove_dir_all(&project.root).unwrap();
+    files.iter().for_each(|file| fs::remove_file(file).unwrap());
 }
 
 pub fn upkeep(workspace: &Workspace, board: &mut Scoreboard) {

@@ -9,7 +9,7 @@ use pipeline_history::model::id::Fingerprint;
 use pipeline_history::model::time::Millis;
 use serde_json::{Value, json};
 
-use crate::measure::{Job, Sample, interleave};
+use crate::measure::{Job, Sample, interleave, warm};
 
 pub const SESSION: &str = "0b5e55ed-0000-4000-8000-000000000001";
 const BINARY: &str = env!("CARGO_BIN_EXE_pipeline");
@@ -78,6 +78,7 @@ impl Workspace {
 
     /// A small repository whose history has this size.
     pub fn project(&self, size: Size) -> Project {
+        warm(self.history(size));
         Project { history: Some(self.history(size).to_owned()), ..self.new_project() }
     }
 
@@ -117,11 +118,12 @@ impl Drop for Workspace {
     }
 }
 
-/// Changes with the schema, the generator and the week, since queries such as `--since 30d` need recent runs.
+/// Changes with the schema, the cache's format, the generator and the week, since queries such as `--since 30d` need recent runs.
 fn cache_key() -> String {
     let migrations = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/migrations")).unwrap();
     let mut parts: Vec<_> = migrations.map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap()).collect();
     parts.sort();
+    parts.push(include_str!("../../src/store/query/digest/block.rs").to_owned());
     parts.extend([include_str!("history.rs").to_owned(), (crate::now().0 / (7 * Millis::DAY.0)).to_string()]);
     Fingerprint::of(parts.concat().as_bytes()).to_string()
 }

@@ -108,12 +108,17 @@ pub fn contention(workspace: &Workspace, board: &mut Scoreboard) {
 /// Runs a long command while a session goes on recording. Returns the command's sample and the slowest write's.
 pub fn with_a_writer_beside(project: &Project, line: &str, pause: Duration) -> (Sample, Sample) {
     project.command("start").run();
+    beside(project, line, &["step start validation", "step complete validation"], pause)
+}
+
+/// Runs a long command, and meanwhile the others in turn. Returns its sample and the slowest of theirs.
+pub fn beside(project: &Project, line: &str, others: &[&str], pause: Duration) -> (Sample, Sample) {
     thread::scope(|scope| {
         let long = scope.spawn(|| project.command(line).run());
-        let mut jobs = ["start", "complete"].map(|verb| project.command(&format!("step {verb} validation")));
+        let mut jobs: Vec<_> = others.iter().map(|line| project.command(line)).collect();
         let mut samples = Vec::new();
         while samples.is_empty() || !long.is_finished() {
-            samples.push(jobs[samples.len() % 2].run());
+            samples.push(jobs[samples.len() % others.len()].run());
             thread::sleep(pause);
         }
         (long.join().unwrap(), percentile(samples, 100))

@@ -13,7 +13,7 @@ use crate::store::query::Field;
 use crate::store::{Store, failure};
 
 /// Raise this with any change to the parts or their meaning. Blocks in another format are built again.
-const FORMAT: i64 = 2;
+const FORMAT: i64 = 3;
 
 /// The dictionaries. Columns hold their codes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, EnumCount, VariantArray)]
