@@ -18,8 +18,6 @@ const KNOCK: Duration = Duration::from_millis(40);
 /// Held until dropped, or until the process dies.
 pub struct WriteLock {
     file: File,
-    /// Whether it took long enough to get that we knocked.
-    pub was_busy: bool,
 }
 
 impl WriteLock {
@@ -39,7 +37,7 @@ impl WriteLock {
         let ticket = Ticket::take(file);
         match ticket.try_lock() {
             // Where the file system has no such locks, SQLite's own still keep the database sound.
-            Ok(()) | Err(TryLockError::Error(_)) => return Ok(Self { file: ticket.file, was_busy: false }),
+            Ok(()) | Err(TryLockError::Error(_)) => return Ok(Self { file: ticket.file }),
             Err(TryLockError::WouldBlock) => {}
         }
         // The system call has no deadline, so a thread waits in it. If it gets the lock too late, the failed send drops it.
@@ -47,9 +45,8 @@ impl WriteLock {
         std::thread::Builder::new().spawn(move || sender.send(ticket.lock().map(|()| ticket.file)))?;
         while began.elapsed() < patience {
             match receiver.recv_timeout(KNOCK) {
-                Ok(file) => return Ok(Self { file: file?, was_busy: began.elapsed() >= KNOCK }),
-                // Unlike setting its time, emptying the file is open to whoever may write to it.
-                Err(RecvTimeoutError::Timeout) => _ = door.set_len(0),
+                Ok(file) => return Ok(Self { file: file? }),
+                Err(RecvTimeoutError::Timeout) => knock(&door),
                 Err(RecvTimeoutError::Disconnected) => break,
             }
         }
@@ -65,11 +62,36 @@ impl WriteLock {
     pub fn last_knock(&self) -> Option<SystemTime> {
         self.file.metadata().ok()?.modified().ok()
     }
+
+    /// Tells the next holders that a long job is under way.
+    pub fn mark_busy(&self) {
+        knock(&self.file);
+    }
+
+    /// Whether there has lately been a long job, or a wait.
+    pub fn is_busy(&self) -> bool {
+        self.last_knock().and_then(|knock| knock.elapsed().ok()).is_some_and(|ago| ago < PATIENCE)
+    }
+}
+
+/// Unlike setting its time, emptying the file is open to whoever may write to it.
+fn knock(door: &File) {
+    let _ = door.set_len(0);
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_writer_who_did_not_wait_still_learns_of_a_long_job() {
+        let directory = tempfile::tempdir().unwrap();
+        let take = || WriteLock::take(&directory.path().join("history.db")).unwrap();
+        take().file.set_modified(SystemTime::now() - 2 * PATIENCE).unwrap();
+        assert!(!take().is_busy());
+        take().mark_busy();
+        assert!(take().is_busy());
+    }
 
     #[test]
     fn the_holder_hears_a_waiter_who_then_gets_the_lock() {

@@ -75,8 +75,8 @@ impl Store {
     /// Takes the write lock and begins a transaction.
     pub fn write(&self) -> Result<Writer<'_>> {
         let lock = WriteLock::take(&self.path)?;
-        if lock.was_busy {
-            // That may have been a long job, which folds its own long log in. Our commit must not stop to do it.
+        if lock.is_busy() {
+            // A long job folds its own long log in. Our commit must not stop to do it.
             self.connection.execute_batch("PRAGMA wal_autocheckpoint = 0")?;
         }
         self.connection.execute_batch("BEGIN IMMEDIATE")?;

@@ -12,9 +12,9 @@ use crate::store::{RunKey, Store, Writer};
 /// How long one transaction goes on taking work: the least while somebody waits, and otherwise up to the most. Run ids
 /// are random, so each transaction rewrites much of their index, and fewer are quicker.
 const SHORTEST_TURN: Duration = Duration::from_millis(250);
-const LONGEST_TURN: Duration = Duration::from_millis(2000);
+const LONGEST_TURN: Duration = Duration::from_millis(1000);
 /// Whoever comes during a long turn waits for it to be synced, so on a slow disk turns stay short.
-const SYNC_BUDGET: Duration = Duration::from_millis(250);
+const SYNC_BUDGET: Duration = Duration::from_millis(200);
 
 /// Holds most of the index of a million run ids.
 pub(super) const INDEX_CACHE_KIB: i64 = 52_000;
@@ -81,6 +81,7 @@ impl Store {
                 }
                 let work = began.elapsed();
                 writer.commit()?;
+                writer.lock.mark_busy();
                 drop(writer);
                 if !more {
                     return log.map_or(Ok(()), LogKeeper::finish);
@@ -127,6 +128,6 @@ mod tests {
     fn a_slow_sync_shortens_the_next_turn_and_a_quick_one_lengthens_it() {
         let pace = |work, sync| Pace { work: Duration::from_millis(work), sync: Duration::from_millis(sync) };
         let next = |work, sync| next_turn(pace(work, sync)).as_millis();
-        assert_eq!([next(2000, 500), next(500, 125), next(500, 0), next(500, 9000)], [1000, 1000, 2000, 250]);
+        assert_eq!([next(1000, 400), next(400, 100), next(500, 0), next(500, 9000)], [500, 800, 1000, 250]);
     }
 }
