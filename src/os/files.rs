@@ -1,7 +1,8 @@
-//! File metadata, and ways to open and replace a file.
+//! File metadata, and ways to open, write and replace a file.
 
+use std::borrow::Borrow;
 use std::fs::{File, Metadata};
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
@@ -51,4 +52,30 @@ pub fn swap_in(new: &Path, path: &Path) -> io::Result<()> {
         }
     }
     fs_err::rename(new, path)
+}
+
+/// Syncs as it goes. One flush of gigabytes later on would make the hook's own sync wait behind it.
+pub struct Paced<F> {
+    pub file: F,
+    unsynced: usize,
+}
+
+impl<F> Paced<F> {
+    pub fn new(file: F) -> Self {
+        Self { file, unsynced: 0 }
+    }
+}
+
+impl<F: Borrow<File>> Write for Paced<F> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.unsynced > 32 << 20 {
+            self.file.borrow().sync_data()?;
+            self.unsynced = 0;
+        }
+        self.file.borrow().write(bytes).inspect(|written| self.unsynced += written)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.file.borrow().flush()
+    }
 }

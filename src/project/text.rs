@@ -6,6 +6,7 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::error::{Error, Result};
+use crate::os::Paced;
 
 /// Any reader as UTF-8: a byte-order mark is obeyed and dropped.
 pub fn decoded(reader: impl Read) -> impl Read {
@@ -43,31 +44,11 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) ->
         .prefix(".pipeline-")
         .make_in(directory, create)
         .map_err(|error| Error::from(error).at(path.display()))?;
-    write(&mut Paced { file: file.as_file(), unsynced: 0 })?;
+    write(&mut Paced::new(file.as_file()))?;
     if let Ok(old) = std::fs::metadata(&path) {
         file.as_file().set_permissions(old.permissions())?;
     }
     file.as_file().sync_data()?;
     file.persist(&path).map_err(|error| Error::from(error.error).at(path.display()))?;
     Ok(())
-}
-
-/// Syncs as it goes. One sync of gigabytes at the end would make the hook's own sync wait behind it.
-struct Paced<'a> {
-    file: &'a std::fs::File,
-    unsynced: usize,
-}
-
-impl Write for Paced<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        if self.unsynced > 32 << 20 {
-            self.file.sync_data()?;
-            self.unsynced = 0;
-        }
-        self.file.write(bytes).inspect(|written| self.unsynced += written)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.file.flush()
-    }
 }

@@ -35,7 +35,7 @@ pub fn run(args: Args, environment: &Environment) -> Result<ExitCode> {
     for path in &args.files {
         let name = if path == "-" { "stdin".to_owned() } else { path.display().to_string() };
         let tally = match read(path, &name, &database, now) {
-            Ok(spool) if spool.runs() == 0 => {
+            Ok(spool) if spool.runs == 0 => {
                 remark(format_args!("warning: {name} is empty"));
                 Tally::default()
             }
@@ -44,7 +44,7 @@ pub fn run(args: Args, environment: &Environment) -> Result<ExitCode> {
                     Some(store) => store,
                     None => store.insert(Store::create(&database)?),
                 };
-                let bar = progress::bar(&format!("importing {name}"), Some(spool.runs() as u64));
+                let bar = progress::bar(&format!("importing {name}"), Some(spool.runs as u64));
                 import::merge(store, spool, |runs| bar.inc(runs as u64)).map_err(|error| {
                     error.at(&name).detail("only whole runs were written; importing it again finishes the job")
                 })?
