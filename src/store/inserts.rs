@@ -1,5 +1,7 @@
 //! Adding packed rows to their tables.
 
+use std::sync::LazyLock;
+
 use rusqlite::Statement;
 use rusqlite::types::{Null, ToSqlOutput, ValueRef};
 use strum::VariantArray;
@@ -15,9 +17,10 @@ const ROWS_TO_A_STATEMENT: usize = 32;
 impl Writer<'_> {
     /// Adds a run's own row, unless a run with its id is already here.
     pub(super) fn add_run_row(&self, rows: &Rows) -> Result<Option<RunKey>> {
-        const SQL: &str =
-            "INSERT INTO run VALUES (NULL,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?,?) ON CONFLICT DO NOTHING";
-        let (mut statement, (_, mut row)) = (self.connection.prepare_cached(SQL)?, rows[Table::Run as usize]);
+        static SQL: LazyLock<String> = LazyLock::new(|| {
+            format!("INSERT INTO run VALUES (NULL{}) ON CONFLICT DO NOTHING", ",?".repeat(Table::Run.columns()))
+        });
+        let (mut statement, (_, mut row)) = (self.connection.prepare_cached(&SQL)?, rows[Table::Run as usize]);
         (1..=Table::Run.columns()).try_for_each(|number| bind(&mut statement, number, row.value()))?;
         Ok((statement.raw_execute()? > 0).then(|| RunKey(self.connection.last_insert_rowid())))
     }

@@ -58,7 +58,7 @@ impl WriteLock {
         .hint("end the process that holds it (`fuser` or `lsof` on that file names it), and try again"))
     }
 
-    /// Changes while somebody waits.
+    /// Changes while somebody waits, and with `mark_busy`.
     pub fn last_knock(&self) -> Option<SystemTime> {
         self.file.metadata().ok()?.modified().ok()
     }

@@ -91,7 +91,7 @@ pub struct Writer<'a> {
 }
 
 impl Writer<'_> {
-    /// Once this returns the change is on disk. The lock is still held.
+    /// Once this returns the change is on disk, unless it is one turn of a long job. The lock is still held.
     pub fn commit(&self) -> Result<()> {
         Ok(self.connection.execute_batch("COMMIT")?)
     }

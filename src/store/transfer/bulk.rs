@@ -44,7 +44,12 @@ impl Store {
         os::give_back_free_memory();
         self.connection.set_prepared_statement_cache_capacity(32);
         self.exchange(&mut settings)?;
-        let done = self.take_turns(job, has_wal);
+        let done = thread::scope(|scope| {
+            let mut log = has_wal.then(|| LogKeeper::new(scope, self));
+            // The builder has ended by the last fold, which its reading would hold up.
+            self.take_turns(job, log.as_mut())?;
+            log.map_or(Ok(()), LogKeeper::finish)
+        });
         self.exchange(&mut settings)?;
         os::give_back_free_memory();
         done
@@ -61,9 +66,8 @@ impl Store {
 
     /// Under the rollback journal nothing can run beside the job, and a waiter may be stuck in opening the database,
     /// where it cannot knock. So every turn is short there.
-    fn take_turns(&self, job: &mut impl LongJob, has_wal: bool) -> Result<()> {
+    fn take_turns(&self, job: &mut impl LongJob, mut log: Option<&mut LogKeeper>) -> Result<()> {
         thread::scope(|scope| {
-            let mut log = has_wal.then(|| LogKeeper::new(scope, self));
             let (mut builder, mut turn) = (None::<Builder>, SHORTEST_TURN);
             loop {
                 let writer = self.write()?;
@@ -75,7 +79,7 @@ impl Store {
                     more = job.step(&writer)?;
                 }
                 job.before_commit(&writer)?;
-                if more && has_wal {
+                if more && log.is_some() {
                     builder = builder.or_else(|| Builder::start(scope, self));
                     builder.iter_mut().try_for_each(|builder| builder.claim(&writer))?;
                 }
@@ -84,7 +88,7 @@ impl Store {
                 writer.lock.mark_busy();
                 drop(writer);
                 if !more {
-                    return log.map_or(Ok(()), LogKeeper::finish);
+                    return Ok(());
                 }
                 thread::sleep(GIVE_WAY);
                 if let Some(log) = &mut log {

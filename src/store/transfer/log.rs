@@ -42,7 +42,7 @@ impl<'scope, 'env> LogKeeper<'scope, 'env> {
         if self.working.is_some() { Ok(earlier) } else { settle().map(Some) }
     }
 
-    /// Once this returns every commit is on disk, and the next one, which may be a hook's, has no long log to fold.
+    /// Once this returns every commit is on disk, and folded in unless a reader is in the way.
     pub fn finish(mut self) -> Result<()> {
         self.wait()?;
         settle(self.store.path()).map(drop)

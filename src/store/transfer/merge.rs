@@ -54,7 +54,7 @@ impl<'a> Merge<'a> {
         let sql = "SELECT id, imported, NOT observed, updated_at, (SELECT count(*) FROM event WHERE run = id),
                           (SELECT count(*) FROM step s WHERE s.run = id AND s.status = ?) FROM run WHERE uuid = ?";
         Ok(self.writer.connection.prepare_cached(sql)?.query_row((StepStatus::Completed, id), |row| {
-            let edition = Edition([row.get(2)?, row.get(3)?, row.get(4)?, row.get(5)?]);
+            let edition = Edition::new(row.get(2)?, row.get(3)?, row.get(4)?, row.get(5)?);
             Ok(Held { key: row.get(0)?, imported: row.get(1)?, edition })
         })?)
     }

@@ -5,6 +5,7 @@ use uuid::Uuid;
 use crate::error::Result;
 use crate::model::id::RunId;
 use crate::model::run::Run;
+use crate::model::time::Timestamp;
 use crate::store::packed::{Packed, Value};
 use crate::store::rows::{Packer, Rows};
 
@@ -28,14 +29,20 @@ pub struct Incoming<'a> {
 /// - Its number of events.
 /// - Its number of completed steps, which tells apart current-run files whose steps have no times.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Edition(pub(super) [i64; 4]);
+pub struct Edition([i64; 4]);
+
+impl Edition {
+    pub(super) fn new(first_hand: bool, updated_at: Timestamp, events: u32, completed_steps: u32) -> Self {
+        Self([first_hand.into(), updated_at.0, events.into(), completed_steps.into()])
+    }
+}
 
 impl Parcel {
     pub fn push(&mut self, run: &Run, undated: bool, packer: &mut Packer) -> Result<()> {
         let rows = packer.whole(run)?;
         let id = <[u64; 2]>::from(run.run_id.0.as_u64_pair()).map(u64::cast_signed);
-        let edition = [(!run.observed).into(), run.updated_at.0, run.events.len() as i64, run.progress().0 as i64];
-        for integer in id.into_iter().chain(edition).chain([undated.into()]) {
+        let edition = Edition::new(!run.observed, run.updated_at, run.events.len() as u32, run.progress().0 as u32);
+        for integer in id.into_iter().chain(edition.0).chain([undated.into()]) {
             Value::Integer(integer).pack(&mut self.bytes);
         }
         for (count, values) in rows {

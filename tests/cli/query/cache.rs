@@ -249,6 +249,8 @@ fn the_names_of_deleted_runs_leave_the_cache() {
     history.store().refresh_statistics();
     assert_eq!(cached_blocks(&history), 1);
     delete(&history, RunKey(0), RunKey(390));
+    // As a long job leaves it when it ends before the block has been built again.
+    history.connection().execute("INSERT INTO digest VALUES (0, 400, 'stake')", []).unwrap();
     history.store().refresh_statistics();
     assert!(!history.connection().prepare("SELECT 1 FROM digest").unwrap().exists([]).unwrap());
 }

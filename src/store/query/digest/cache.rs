@@ -58,7 +58,9 @@ impl Store {
     /// Makes the next query quick after many runs have come or gone, and forgets the names of those that went.
     /// Call it outside a transaction. If it cannot write, answers are only slower.
     pub fn refresh_statistics(&self) {
-        let orphans = format!("DELETE FROM digest WHERE id - id % {ROWS_PER_BLOCK} NOT IN (SELECT id FROM digest)");
+        // A stake, which is text, vouches for nothing.
+        let headers = "SELECT id FROM digest WHERE typeof(data) = 'blob'";
+        let orphans = format!("DELETE FROM digest WHERE id - id % {ROWS_PER_BLOCK} NOT IN ({headers})");
         let _ = self.write().and_then(|writer| writer.connection.execute(&orphans, []).map(|_| writer.commit())?);
         self.save_missing(PATIENCE);
     }
