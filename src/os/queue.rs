@@ -46,7 +46,11 @@ fn lock_bytes(file: &File, start: i64, length: i64, wait: bool) -> io::Result<()
     // SAFETY: the descriptor is open, and `bytes` is what these commands take.
     match unsafe { libc::fcntl(std::os::fd::AsRawFd::as_raw_fd(file), command, &raw const bytes) } {
         0 => Ok(()),
-        _ => Err(io::Error::last_os_error()),
+        _ => Err(match io::Error::last_os_error() {
+            // fcntl(2) allows either this or EAGAIN for a lock that somebody else has.
+            error if error.raw_os_error() == Some(libc::EACCES) => io::ErrorKind::WouldBlock.into(),
+            error => error,
+        }),
     }
 }
 
