@@ -4,12 +4,12 @@ use std::env;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
+use crate::app::{Caller, Tracker};
 use crate::error::{Error, Result};
 use crate::model::event::Source;
 use crate::model::time::Timestamp;
-use crate::project::Project;
 use crate::store::Store;
-use crate::tracker::{Caller, Tracker};
+use crate::workspace::Project;
 
 /// A variable's value. Set and empty counts as unset.
 pub fn variable(name: &str) -> Option<String> {

@@ -12,8 +12,8 @@ mod stop;
 use std::path::Path;
 use std::time::Duration;
 
+use crate::app::Tracker;
 use crate::error::Result;
-use crate::tracker::Tracker;
 pub use payload::{Event, Payload};
 pub use reply::Reply;
 

@@ -4,15 +4,15 @@ use std::path::Path;
 
 use super::decide::Demand;
 use super::{Payload, report};
+use crate::app::{Ledger, Slot, SpecRun, Tracker};
+use crate::claude::transcript;
 use crate::error::Result;
 use crate::model::control::PauseCause;
 use crate::model::ralph::{self, Situation, SpecIs, State, TOKEN};
 use crate::model::task::TaskList;
 use crate::model::text::{count, one_line};
-use crate::project::ralph::Spec;
-use crate::project::tasks::{self, Subtasks};
-use crate::project::transcript;
-use crate::tracker::{Ledger, Slot, SpecRun, Tracker};
+use crate::workspace::ralph::Spec;
+use crate::workspace::tasks::{self, Subtasks};
 
 const RECOVERY: &str = "Recovery options:\n1. Run /ralph-specum:implement to set the state up again and go on.\n2. Run /ralph-specum:cancel to end the loop.";
 

@@ -1,11 +1,11 @@
 //! The life of a session: its start, its prompts, Esc, API errors and its end.
 
 use super::{Payload, Reply};
+use crate::app::Tracker;
 use crate::error::Result;
 use crate::model::control::{PauseCause, Role};
 use crate::model::event::EventKind;
 use crate::model::text::one_line;
-use crate::tracker::Tracker;
 
 const MOST_LISTED: usize = 5;
 

@@ -1,11 +1,11 @@
 //! Skills, by either route: the Skill tool, or a typed `/name`.
 
 use super::{Payload, Reply, ralph};
+use crate::app::{Invocation, Tracker};
 use crate::error::Result;
 use crate::model::control::Worker;
 use crate::model::text::{one_line, shorten};
 use crate::model::verdict::Verdict;
-use crate::tracker::{Invocation, Tracker};
 
 /// Runs the skill's pre checks, and returns why it may not start, if it may not.
 fn refusal(tracker: &Tracker, invocation: &Invocation) -> Result<Option<String>> {

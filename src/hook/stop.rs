@@ -4,6 +4,9 @@ use std::path::Path;
 
 use super::decide::{self, Demand, Need};
 use super::{Payload, Reply, ralph, report};
+use crate::app::{Due, Finding, Ledger, Plan, Slot, Tracker};
+use crate::claude::skills::Skill;
+use crate::claude::transcript;
 use crate::error::Result;
 use crate::model::conclusion::{Claim, Conclusion};
 use crate::model::control::{PauseCause, Role};
@@ -12,9 +15,6 @@ use crate::model::limits::AttemptLimit;
 use crate::model::run::{Evidence, RunKind};
 use crate::model::task::TaskList;
 use crate::model::text::shorten;
-use crate::project::skills::Skill;
-use crate::project::transcript;
-use crate::tracker::{Due, Finding, Ledger, Plan, Slot, Tracker};
 
 enum Pass {
     /// These must run first, and then the Stop is looked at afresh.

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::json_text::JsonText;
 use crate::error::{Error, Result};
 use crate::hook::EVENTS;
-use crate::project::{Project, text};
+use crate::workspace::{Project, text};
 
 const LIMIT: u64 = 1 << 20;
 const MANAGED: [&str; 2] =

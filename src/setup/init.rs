@@ -12,7 +12,7 @@ use super::wiring::{self, ALLOWED_COMMANDS};
 use crate::error::{Error, Result};
 use crate::hook::EVENTS;
 use crate::model::text::count;
-use crate::project::{Project, settings, text};
+use crate::workspace::{Project, settings, text};
 
 /// Who gets the hook.
 #[derive(Clone, Copy, PartialEq)]

@@ -49,8 +49,8 @@ pub fn skills() -> [Template; 6] {
 mod tests {
     use super::*;
     use crate::model::settings::{Pipeline, Settings};
-    use crate::project::settings::parse;
     use crate::setup::wiring::ALLOWED_COMMANDS;
+    use crate::workspace::settings::parse;
 
     #[test]
     fn the_settings_template_shows_the_defaults() {

@@ -2,15 +2,16 @@
 
 use std::path::Path;
 
-const MAY_IMPORT: [(&str, &[&str]); 8] = [
+const MAY_IMPORT: [(&str, &[&str]); 9] = [
     ("model", &[]),
     ("store", &["model"]),
-    ("project", &["model"]),
-    ("checks", &["model", "project"]),
-    ("tracker", &["model", "project", "store", "checks"]),
-    ("report", &["model", "project", "store", "checks", "tracker"]),
-    ("hook", &["model", "project", "store", "checks", "tracker"]),
-    ("setup", &["model", "project", "store", "checks", "tracker", "hook"]),
+    ("workspace", &["model"]),
+    ("claude", &["model", "workspace"]),
+    ("checks", &["model", "workspace"]),
+    ("app", &["model", "workspace", "claude", "store", "checks"]),
+    ("report", &["model", "workspace", "claude", "store", "checks", "app"]),
+    ("hook", &["model", "workspace", "claude", "store", "checks", "app"]),
+    ("setup", &["model", "workspace", "claude", "store", "checks", "app", "hook"]),
 ];
 
 #[test]

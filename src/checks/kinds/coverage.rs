@@ -12,7 +12,7 @@ use crate::model::check::Script;
 use crate::model::time::Timestamp;
 use crate::model::verdict::Outcome;
 use crate::os::FileStamp;
-use crate::project::text;
+use crate::workspace::text;
 
 const LIMIT: u64 = 256 << 20;
 

@@ -8,7 +8,7 @@ use crate::checks::shell::{Finding, Shell};
 use crate::error::Result;
 use crate::model::check::Manager;
 use crate::model::verdict::Outcome;
-use crate::project::text;
+use crate::workspace::text;
 
 const LIMIT: u64 = 64 << 20;
 const NOT_INSTALLED: i32 = 3;

@@ -11,7 +11,7 @@ use crate::checks::shell::{Finding, Shell};
 use crate::error::{Error, Result};
 use crate::model::text::{count, one_line};
 use crate::model::verdict::Outcome;
-use crate::project::text;
+use crate::workspace::text;
 
 const LIMIT: u64 = 64 << 20;
 const FAULTS_PER_FILE: usize = 10;

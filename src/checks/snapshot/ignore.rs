@@ -6,7 +6,7 @@ use std::sync::Arc;
 use gix_ignore::glob::pattern::Case;
 use gix_ignore::glob::{Pattern, wildmatch};
 
-use crate::project::{config_value, text};
+use crate::workspace::{config_value, text};
 
 const LIMIT: u64 = 16 << 20;
 /// Outside git nobody has had a reason to write these down.

@@ -9,7 +9,7 @@ use sha1::Digest;
 
 use crate::error::{Error, Result};
 use crate::os::FileStamp;
-use crate::project::config_value;
+use crate::workspace::config_value;
 
 const SUBMODULE: u32 = 0o160_000;
 const EXTENDED: u16 = 0x4000;

@@ -14,7 +14,7 @@ use super::ignore::Rules;
 use super::index::Index;
 use crate::error::{Error, Result};
 use crate::os::{self, FileStamp};
-use crate::project::GitDirs;
+use crate::workspace::GitDirs;
 
 const MAX_UNTRACKED: usize = 200_000;
 /// Fewer tracked files than this are done before threads would have started.

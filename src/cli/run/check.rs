@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use crate::app::Tracker;
 use crate::cli::query::output::print_table;
 use crate::cli::{print, remark};
 use crate::error::{Error, Result};
 use crate::model::check::CheckType;
 use crate::model::verdict::{Outcome, Phase};
 use crate::report::table::{Cell, TerminalTable};
-use crate::tracker::Tracker;
 
 /// Run a skill's or a step's checks now, and record nothing
 ///

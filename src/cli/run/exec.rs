@@ -3,6 +3,7 @@ use std::io;
 use std::process::{Command, ExitCode};
 
 use super::RunChoice;
+use crate::app::{Tracker, Transition};
 use crate::cli::remark;
 use crate::error::Result;
 use crate::model::run::{Evidence, Severity, StepError};
@@ -10,7 +11,6 @@ use crate::model::secrets::mask;
 use crate::model::text::{shell_word, shorten};
 use crate::model::transition::{Action, Notes};
 use crate::os::{self, Ending};
-use crate::tracker::{Tracker, Transition};
 
 /// Run a command as a step, and exit as it does
 ///

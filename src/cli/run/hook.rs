@@ -5,12 +5,12 @@ use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 use std::time::Instant;
 
+use crate::app::Tracker;
 use crate::cli::environment::variable;
 use crate::cli::{Environment, remark};
 use crate::error::{Error, Result};
 use crate::hook::{self, Payload, Reply};
 use crate::model::event::Source;
-use crate::tracker::Tracker;
 
 /// A payload for an edit holds the whole file, twice.
 const LARGEST_PAYLOAD: u64 = 128 << 20;

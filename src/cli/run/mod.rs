@@ -13,8 +13,8 @@ use std::process::ExitCode;
 
 use super::environment::variable;
 use super::{Environment, remark};
+use crate::app::Tracker;
 use crate::error::Result;
-use crate::tracker::Tracker;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]

@@ -1,10 +1,10 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use crate::app::{self, Tracker};
 use crate::cli::{print, remark};
 use crate::error::Result;
 use crate::model::settings::DEFAULT_PIPELINE;
-use crate::tracker::{self, Tracker};
 
 /// Start a run of a pipeline, or a loop over a task list, and print its id
 #[derive(clap::Args)]
@@ -31,11 +31,8 @@ pub struct Start {
 
 impl Start {
     pub fn run(&self, tracker: &Tracker) -> Result<ExitCode> {
-        let start = tracker::Start {
-            project_type: self.project_type.clone(),
-            label: self.label.clone(),
-            looping: self.looping,
-        };
+        let start =
+            app::Start { project_type: self.project_type.clone(), label: self.label.clone(), looping: self.looping };
         let started = match &self.tasks {
             Some(file) => tracker.start_tasks(file, &start)?,
             None => tracker.start(&self.pipeline, &start)?,

@@ -3,6 +3,7 @@ use std::process::ExitCode;
 use serde_json::json;
 
 use super::RunChoice;
+use crate::app::{Overview, Tracker};
 use crate::cli::environment::now;
 use crate::cli::query::output::print_table;
 use crate::cli::{print, remark};
@@ -12,7 +13,6 @@ use crate::model::run::{RunKind, RunStatus, Step};
 use crate::model::text::one_line;
 use crate::model::time::Timestamp;
 use crate::report::table::{Cell, TerminalTable, local_time};
-use crate::tracker::{Overview, Tracker};
 
 /// Show the current run
 #[derive(clap::Args)]

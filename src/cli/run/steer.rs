@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 
 use super::RunChoice;
+use crate::app::Tracker;
 use crate::cli::remark;
 use crate::error::Result;
 use crate::model::control::Tracked;
-use crate::tracker::Tracker;
 
 #[derive(clap::Args)]
 pub struct Steer {

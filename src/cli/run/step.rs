@@ -4,6 +4,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantNames;
 
 use super::RunChoice;
+use crate::app::{Moved, Tracker, Transition};
 use crate::cli::remark;
 use crate::error::{Error, Result};
 use crate::model::conclusion::Conclusion;
@@ -11,7 +12,6 @@ use crate::model::metadata;
 use crate::model::run::{Evidence, RunStatus, Severity, StepError};
 use crate::model::secrets::mask_given;
 use crate::model::transition::{Action, Notes};
-use crate::tracker::{Moved, Tracker, Transition};
 
 /// Report that a step has started, completed, failed or been skipped
 ///

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::error::{Error, Result};
-use crate::project::text;
+use crate::workspace::text;
 
 const SQLITE_HEADER: &[u8; 16] = b"SQLite format 3\0";
 

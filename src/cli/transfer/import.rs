@@ -6,14 +6,14 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::{destination, progress};
+use crate::app::import::{self, Spool, Tally};
 use crate::cli::environment::now;
 use crate::cli::{Environment, print, remark};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::text::count;
 use crate::model::time::Timestamp;
-use crate::project::text;
 use crate::store::Store;
-use crate::tracker::import::{self, Spool, Tally};
+use crate::workspace::text;
 
 /// Merge exported histories and current-run files into this history
 #[derive(clap::Args)]

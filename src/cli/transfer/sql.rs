@@ -6,10 +6,10 @@ use crate::cli::environment::now;
 use crate::cli::query::{empty, output};
 use crate::cli::{Environment, remark};
 use crate::error::Result;
-use crate::project::text;
 use crate::report::table::{Cell, Format};
 use crate::store::query::Filter;
 use crate::store::transfer::{Console, Value};
+use crate::workspace::text;
 
 /// A table is laid out in memory, unlike JSON and CSV.
 const MOST_TABLE_ROWS: usize = 10_000;

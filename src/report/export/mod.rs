@@ -9,10 +9,10 @@ mod sink;
 use std::path::Path;
 
 use super::table::RowEncoder;
+use crate::app::import::{history_line, sanity};
 use crate::error::Result;
 use crate::store::query::Filter;
 use crate::store::{Detail, RunKey, Store};
-use crate::tracker::import::{history_line, sanity};
 pub use columns::Table;
 use encoder::Encoder;
 pub use encoder::{Dialect, EXCEL_ROWS};

@@ -5,11 +5,11 @@ mod skills;
 
 use std::path::Path;
 
+use crate::app::{StateFileOwner, Tracker};
 use crate::error::{Error, Result};
 use crate::model::text::count;
-use crate::project::{Project, settings};
 use crate::store::{SCHEMA_VERSION, Store};
-use crate::tracker::{StateFileOwner, Tracker};
+use crate::workspace::{Project, settings};
 pub use hook::hook;
 pub use skills::skills;
 

@@ -1,11 +1,11 @@
 //! Whether each skill's checks will run, and can be trusted.
 
 use super::Finding;
+use crate::claude::skills::{self, Skill};
 use crate::model::settings::Pipeline;
 use crate::model::text::count;
-use crate::project::skills::{self, Skill};
-use crate::project::{Project, settings};
 use crate::setup::Places;
+use crate::workspace::{Project, settings};
 
 pub fn skills(places: Places) -> Vec<Finding> {
     let all = skills::all(places.project, places.claude_config);

@@ -3,7 +3,7 @@
 use std::fs;
 
 use pipeline_history::checks::Snapshot;
-use pipeline_history::project::Project;
+use pipeline_history::workspace::Project;
 
 use crate::support::Sandbox;
 

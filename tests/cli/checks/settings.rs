@@ -1,7 +1,7 @@
 //! Reading the settings file.
 
 use pipeline_history::model::settings::{Pipeline, Settings};
-use pipeline_history::project::settings::parse;
+use pipeline_history::workspace::settings::parse;
 
 use crate::support::{Sandbox, assert_has};
 

@@ -1,7 +1,7 @@
 //! Finding skills, and reading their frontmatter.
 
-use pipeline_history::project::Project;
-use pipeline_history::project::skills::{self, Skill};
+use pipeline_history::claude::skills::{self, Skill};
+use pipeline_history::workspace::Project;
 use serde_json::json;
 
 use super::SKILL;

@@ -84,7 +84,7 @@ impl Sandbox {
     }
 
     pub fn database(&self) -> PathBuf {
-        pipeline_history::project::Project::locate(&self.root, Some(&self.home)).history_path()
+        pipeline_history::workspace::Project::locate(&self.root, Some(&self.home)).history_path()
     }
 }
 

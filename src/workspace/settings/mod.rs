@@ -1,6 +1,6 @@
 //! Reading the settings file.
 
-pub(super) mod checks;
+pub mod checks;
 
 use std::collections::HashSet;
 use std::path::{Component, Path, PathBuf};

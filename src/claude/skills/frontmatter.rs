@@ -8,8 +8,8 @@ use memchr::memmem;
 use crate::error::{Error, Result, nearest};
 use crate::model::check::Validation;
 use crate::os;
-use crate::project::settings::checks;
-use crate::project::yaml::{self, Node, error_at};
+use crate::workspace::settings::checks;
+use crate::workspace::yaml::{self, Node, error_at};
 
 const LIMIT: usize = 256 << 10;
 /// Enough for nearly every frontmatter.

@@ -11,9 +11,9 @@ use std::path::{Path, PathBuf};
 use frontmatter::Frontmatter;
 use shelf::{Listing, Shelf};
 
-use super::Project;
 use crate::error::Result;
 use crate::model::check::Validation;
+use crate::workspace::Project;
 
 #[derive(Debug, Clone)]
 pub struct Skill {

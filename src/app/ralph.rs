@@ -7,8 +7,8 @@ use crate::model::control::{Control, Ralph, Role};
 use crate::model::ralph::{PIPELINE, State};
 use crate::model::run::{Run, RunKind, RunStatus};
 use crate::model::task::{Task, TaskList};
-use crate::project::ralph::Spec;
-use crate::project::tasks::MOST_TASKS;
+use crate::workspace::ralph::Spec;
+use crate::workspace::tasks::MOST_TASKS;
 
 /// The current spec's run, as the calling session sees it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

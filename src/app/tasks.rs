@@ -10,7 +10,7 @@ use crate::model::control::{Control, Role};
 use crate::model::event::{EventKind, Source, Stamp};
 use crate::model::run::{Run, RunKind, RunStatus, StepStatus};
 use crate::model::task::TaskList;
-use crate::project::tasks;
+use crate::workspace::tasks;
 
 const PIPELINE: &str = "tasks";
 

@@ -14,8 +14,8 @@ use crate::model::run::{Run, RunStatus};
 use crate::model::state_file::StateFile;
 use crate::model::text::shell_word;
 use crate::model::transition::Action;
-use crate::project::state_file;
 use crate::store::{StateFileRecord, Writer};
+use crate::workspace::state_file;
 
 /// Whose file is at the current-run path.
 #[derive(Debug, Clone, PartialEq)]

@@ -8,7 +8,7 @@ use strum::VariantNames;
 use crate::error::Result;
 use crate::model::check::{self, Check, CheckType, DEFAULT_TIMEOUT, Rule, Script, Validation};
 use crate::model::text::one_line;
-use crate::project::yaml::Node;
+use crate::workspace::yaml::Node;
 
 const MAX_TIMEOUT: f64 = 86_400.0;
 const MAX_COMMAND: usize = 32 << 10;

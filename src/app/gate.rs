@@ -6,6 +6,7 @@ use std::rc::Rc;
 use super::ledger::text_of;
 use super::{Ledger, Site, Slot, Tracker};
 use crate::checks::{Changes, Runner, Snapshot};
+use crate::claude::skills::{self, Skill};
 use crate::error::Result;
 use crate::model::check::Gate;
 use crate::model::conclusion::{Claim, Conclusion};
@@ -15,7 +16,6 @@ use crate::model::limits::AttemptLimit;
 use crate::model::run::RunKind;
 use crate::model::time::Timestamp;
 use crate::model::verdict::Verdict;
-use crate::project::skills::{self, Skill};
 
 pub(super) struct Guard {
     pub gate: Gate,

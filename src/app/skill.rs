@@ -2,13 +2,13 @@
 
 use super::gate::Work;
 use super::{Ledger, Slot, Tracker};
+use crate::claude::skills::Skill;
 use crate::error::Result;
 use crate::model::control::{Control, Role, Tracked, Worker};
 use crate::model::event::EventKind;
 use crate::model::run::{Evidence, Run, RunKind, Step, StepStatus};
 use crate::model::transition::{Action, Notes};
 use crate::model::verdict::{CheckRecord, CheckResult, Verdict};
-use crate::project::skills::Skill;
 
 /// A skill that the client is about to load, or has loaded.
 pub struct Invocation {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::shelf::Shelf;
-use crate::project::{Project, text};
+use crate::workspace::{Project, text};
 
 const LIMIT: u64 = 16 << 20;
 

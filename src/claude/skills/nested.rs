@@ -3,7 +3,7 @@
 use std::path::{Component, Path};
 
 use super::shelf::Shelf;
-use crate::project::Project;
+use crate::workspace::Project;
 
 /// Every name that is not a skill's ends up here, so the search is short: it reaches `packages/web`.
 const DEPTH: usize = 2;

@@ -4,12 +4,10 @@ mod git;
 mod locate;
 pub mod ralph;
 pub mod settings;
-pub mod skills;
 pub mod state_file;
 pub mod tasks;
 pub mod text;
-pub mod transcript;
-mod yaml;
+pub mod yaml;
 
 pub use git::{GitDirs, Head, config_value};
 pub use locate::Project;

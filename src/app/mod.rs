@@ -25,8 +25,8 @@ use crate::error::Result;
 use crate::model::event::Source;
 use crate::model::settings::Settings;
 use crate::model::time::Timestamp;
-use crate::project::{self, Project};
 use crate::store::Store;
+use crate::workspace::{self, Project};
 pub use current_file::StateFileOwner;
 pub use gate::{Due, Finding, Plan};
 pub use ledger::{Ledger, Slot};
@@ -108,7 +108,7 @@ impl Tracker {
         }
         let elsewhere = root != self.project.root && root.is_dir();
         let project = if elsewhere { Project::locate(root, self.caller.home.as_deref()) } else { self.project.clone() };
-        let site = Rc::new(Site { settings: project::settings::load(&project)?, project });
+        let site = Rc::new(Site { settings: workspace::settings::load(&project)?, project });
         self.sites.borrow_mut().push((root.to_owned(), site.clone()));
         Ok(site)
     }

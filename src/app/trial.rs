@@ -6,12 +6,12 @@ use super::Tracker;
 use super::gate::{Guard, Work};
 use super::target::Reach;
 use crate::checks::Changes;
+use crate::claude::skills;
 use crate::error::{Error, Result};
 use crate::model::check::Gate;
 use crate::model::control::Tracked;
 use crate::model::run::RunKind;
 use crate::model::verdict::{Phase, Verdict};
-use crate::project::skills;
 
 impl Tracker {
     /// Runs the checks of a step, a skill, or `tasks`. They see `files` if there are any; else the step's changes if it is
