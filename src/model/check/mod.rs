@@ -2,6 +2,7 @@
 
 mod script;
 
+use std::ops::Not;
 use std::path::PathBuf;
 
 use serde::Serialize;
@@ -46,6 +47,16 @@ pub struct Check {
     pub timeout: f64,
     /// Globs that narrow the changed files. Empty means all.
     pub files: Vec<String>,
+    // Hashes of declarations are stored, so a key that is not used must leave no trace in them.
+    /// The directory that it runs in, from the project root.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cwd: Option<String>,
+    /// It is about a moment, so it need not hold when the run ends.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub once: bool,
+    /// It may run at the same time as its neighbours that say so too.
+    #[serde(skip_serializing_if = "Not::not")]
+    pub parallel: bool,
 }
 
 /// What a check requires.
@@ -63,7 +74,16 @@ pub enum Rule {
 
 impl Check {
     pub fn new(rule: Rule) -> Self {
-        Self { rule, name: None, message: None, timeout: DEFAULT_TIMEOUT, files: Vec::new() }
+        Self {
+            rule,
+            name: None,
+            message: None,
+            timeout: DEFAULT_TIMEOUT,
+            files: Vec::new(),
+            cwd: None,
+            once: false,
+            parallel: false,
+        }
     }
 
     pub fn check_type(&self) -> CheckType {

@@ -55,7 +55,10 @@ fn check(node: &Node) -> Result<Check> {
             .detail(format!("check types: {}", CheckType::VARIANTS.join(", ")))
             .hint("write a check like `- { type: tests_pass, command: npm test }`"));
     };
-    node.allow(&[&["type"], own_keys(check_type), &["name", "message", "timeout", "files"]].concat())?;
+    node.allow(
+        &[&["type"], own_keys(check_type), &["name", "message", "timeout", "files", "cwd", "once", "parallel"]]
+            .concat(),
+    )?;
     let required = |key: &str| {
         node.get(key).ok_or_else(|| node.error(format!("this {check_type} check has no `{key}`")).hint("add it"))
     };
@@ -85,7 +88,22 @@ fn check(node: &Node) -> Result<Check> {
         message: node.read("message", Node::text)?.map(str::to_owned),
         timeout: node.read("timeout", timeout)?.unwrap_or(DEFAULT_TIMEOUT),
         files: node.get("files").map_or(&[][..], Node::one_or_many).iter().map(pattern).collect::<Result<_>>()?,
+        cwd: node.read("cwd", directory)?.filter(|directory| !directory.is_empty()),
+        once: node.read("once", Node::flag)?.unwrap_or(false),
+        parallel: node.read("parallel", Node::flag)?.unwrap_or(false),
     })
+}
+
+/// Without `./` or a final slash, so the project root is empty.
+fn directory(node: &Node) -> Result<String> {
+    let text = path(node)?;
+    let parts: Vec<_> = text.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
+    if text.starts_with(['/', '~']) || parts.contains(&"..") {
+        return Err(node
+            .expected("a directory inside the project")
+            .hint("give `cwd` a path from the project root, such as packages/web"));
+    }
+    Ok(parts.join("/"))
 }
 
 fn variant<T: FromStr + VariantNames>(node: &Node, what: &str) -> Result<T> {

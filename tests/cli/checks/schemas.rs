@@ -16,7 +16,7 @@ fn every_check() -> Value {
     json!([
         {"type": "file_exists", "path": "a", "name": "n", "message": "m", "timeout": 1.5, "files": ["*.rs"]},
         {"type": "dependency_installed", "package": "a", "manager": "pip", "files": "*.py"},
-        {"type": "tests_pass", "command": "a"},
+        {"type": "tests_pass", "command": "a", "cwd": "web", "once": true, "parallel": true},
         {"type": "lint_pass", "command": "a", "fix": "b"},
         {"type": "type_check", "command": "a"},
         {"type": "coverage_threshold", "threshold": "80%", "report": "a", "command": "b"},
