@@ -100,7 +100,12 @@ impl Shell<'_> {
             return Finding::timeout();
         }
         let (program, mut tail) = (command.get_program().to_owned(), Tail::default());
-        let finding = match os::run_until(command, self.deadline, &mut |chunk| tail.push(chunk)) {
+        let signals = os::SignalGuard::hold();
+        let ending = os::run_until(command, self.deadline, &signals, &mut |chunk| tail.push(chunk));
+        if let Some(signal) = signals.caught() {
+            os::die_by(signal);
+        }
+        let finding = match ending {
             Ok(Some(Ending::Exited(code))) => Finding { exit_code: Some(code), ..exited(code) },
             Ok(Some(Ending::Signalled(signal))) => {
                 Finding::new(Outcome::Failed, format!("it was ended by signal {signal}"))

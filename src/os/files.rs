@@ -41,15 +41,9 @@ pub fn open_without_waiting(path: &Path) -> io::Result<File> {
 /// ext4 answers a rename over a file by writing the new one out at once, which costs a fifth of a whole command; a swap it leaves alone.
 pub fn swap_in(new: &Path, path: &Path) -> io::Result<()> {
     #[cfg(target_os = "linux")]
+    if rustix::fs::renameat_with(rustix::fs::CWD, new, rustix::fs::CWD, path, rustix::fs::RenameFlags::EXCHANGE).is_ok()
     {
-        let [from, to] = [new, path].map(|path| std::ffi::CString::new(path.as_os_str().as_encoded_bytes()));
-        let (from, to, here) = (from?, to?, libc::AT_FDCWD);
-        // SAFETY: both paths are NUL-terminated and outlive the call.
-        if unsafe { libc::syscall(libc::SYS_renameat2, here, from.as_ptr(), here, to.as_ptr(), libc::RENAME_EXCHANGE) }
-            == 0
-        {
-            return fs_err::remove_file(new);
-        }
+        return fs_err::remove_file(new);
     }
     fs_err::rename(new, path)
 }

@@ -10,7 +10,7 @@ use crate::model::run::{Evidence, Severity, StepError};
 use crate::model::secrets::mask;
 use crate::model::text::{shell_word, shorten};
 use crate::model::transition::{Action, Notes};
-use crate::os::{self, Ending};
+use crate::os::{self, Ending, SignalGuard};
 
 /// Run a command as a step, and exit as it does
 ///
@@ -33,10 +33,14 @@ impl Exec {
         let words: Vec<_> = self.command.iter().map(|word| shell_word(&word.to_string_lossy()).into_owned()).collect();
         let mut notes = Notes::default();
         notes.metadata.insert("command".to_owned(), shorten(&mask(&words.join(" ")), 1000).into());
+        // Held until the ending is on record: `timeout` signals us twice, and the second may come after the command's end.
+        let signals = SignalGuard::hold();
         let run = tracker.begin_exec(self.run.id().as_deref(), &self.step, &notes)?.to_string();
         tracker.close();
 
-        let ending = os::run_passing_signals(Command::new(&self.command[0]).args(&self.command[1..]));
+        let mut command = Command::new(&self.command[0]);
+        command.args(&self.command[1..]);
+        let ending = os::run_passing_signals(command, &signals);
         let (status, failure) = match &ending {
             Ok(Ending::Exited(0)) => (0, None),
             Ok(Ending::Exited(code)) => (*code, Some((format!("EXIT_{code}"), format!("exited with status {code}")))),

@@ -82,3 +82,28 @@ fn a_mistyped_step_still_runs_and_draws_a_hint() {
     project.person("start");
     assert_has(&project.person("exec generatoin -- true").stderr, "Did you mean \"generation\"?");
 }
+
+#[test]
+fn a_second_signal_does_not_keep_the_ending_from_being_recorded() {
+    let project = Sandbox::plain();
+    let script = "echo up; exec sleep 60";
+    let mut call = project.pipeline(&["exec", "serve", "--", "sh", "-c", script]);
+    let mut child = call.command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    // With the write lock held here, the signals go on arriving after the command has ended.
+    let lock = std::fs::File::open(project.database().with_added_extension("lock")).unwrap();
+    lock.lock().unwrap();
+    let writer = rusqlite::Connection::open(project.database()).unwrap();
+    writer.execute_batch("BEGIN IMMEDIATE").unwrap();
+    project.program("sh", &["-c", &format!("for n in 1 2 3 4; do kill -TERM {}; sleep 0.05; done", child.id())]).ok();
+    drop((writer, lock));
+    assert_eq!(child.wait().unwrap().signal(), Some(15));
+    assert_eq!(project.lines("SELECT status, error_code FROM steps"), ["failed SIGNAL_15"]);
+}
+
+#[test]
+fn a_signal_that_nohup_ignores_stays_ignored() {
+    let project = Sandbox::plain();
+    let script = "trap '' HUP; exec pipeline exec serve -- sh -c 'kill -HUP $PPID $$; sleep 0.1'";
+    project.program("sh", &["-c", script]).ok();
+}
