@@ -169,9 +169,8 @@ impl<'t> Ledger<'t> {
     /// Adds a new run of the caller's, with who and where filled in.
     pub(super) fn add(&mut self, mut run: Run, control: Control) -> Slot {
         let Tracker { project, caller, .. } = self.tracker;
-        let head = project.git.as_ref().map(|git| git.head()).unwrap_or_default();
-        (run.user, run.project, run.branch, run.commit) =
-            ((caller.user)(project, caller.home.as_deref()), project.name(), head.branch, head.commit);
+        let origin = (caller.origin)(project);
+        (run.user, run.project, run.branch, run.commit) = (origin.user, origin.project, origin.branch, origin.commit);
         let tracked = Tracked {
             run,
             owner: caller.session.clone(),

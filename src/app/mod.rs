@@ -2,6 +2,7 @@
 
 mod current_file;
 mod gate;
+mod history;
 pub mod import;
 mod ledger;
 mod overview;
@@ -23,12 +24,14 @@ use std::time::Instant;
 use crate::checks::Snapshot;
 use crate::error::Result;
 use crate::model::event::Source;
+use crate::model::run::Origin;
 use crate::model::settings::Settings;
 use crate::model::time::Timestamp;
 use crate::store::Store;
 use crate::workspace::{self, Project};
 pub use current_file::StateFileOwner;
 pub use gate::{Due, Finding, Plan};
+pub use history::history_path;
 pub use ledger::{Ledger, Slot};
 pub use overview::Overview;
 pub use ralph::SpecRun;
@@ -44,7 +47,7 @@ pub struct Caller {
     pub claude_config: Option<PathBuf>,
     pub clock: fn() -> Timestamp,
     /// These two are functions because few calls need them.
-    pub user: fn(&Project, Option<&std::path::Path>) -> Option<String>,
+    pub origin: fn(&Project) -> Origin,
     pub variables: fn() -> Vec<(OsString, OsString)>,
     /// When checks must be over.
     pub deadline: Option<Instant>,

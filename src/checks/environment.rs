@@ -6,6 +6,7 @@ use std::process::Command;
 
 use crate::model::check::Script;
 use crate::model::secrets::{self, MASK};
+use crate::workspace::git::REPOSITORY_VARIABLES;
 
 /// Counts checks within checks, so that one that calls `pipeline step complete` cannot do so for ever.
 const DEPTH: &str = "PIPELINE_CHECK_DEPTH";
@@ -34,7 +35,8 @@ impl<'a> Environment<'a> {
         command
     }
 
-    /// The client's credentials, and whatever would make a nested `pipeline` or `claude` act as this session.
+    /// The client's credentials, and whatever would make a nested `pipeline` or `claude` act as this session, or
+    /// turn a test's git commands towards the repository whose hook called us.
     fn is_withheld(self, name: &str) -> bool {
         match name {
             "CLAUDECODE" | "CLAUDE_ENV_FILE" | "PIPELINE_RUN" => true,
@@ -43,6 +45,7 @@ impl<'a> Environment<'a> {
                 self.get("CLAUDE_CODE_USE_BEDROCK").is_some()
             }
             "GOOGLE_APPLICATION_CREDENTIALS" => self.get("CLAUDE_CODE_USE_VERTEX").is_some(),
+            _ if REPOSITORY_VARIABLES.contains(&name) => true,
             _ if name.starts_with("CLAUDE_CODE_") || Script::VARIABLES.contains(&name) => true,
             _ => (name.starts_with("ANTHROPIC_") || name.starts_with("CLAUDE_")) && secrets::is_secret_name(name),
         }

@@ -4,12 +4,13 @@ use std::env;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
-use crate::app::{Caller, Tracker};
+use crate::app::{self, Caller, Tracker};
 use crate::error::{Error, Result};
 use crate::model::event::Source;
+use crate::model::run::Origin;
 use crate::model::time::Timestamp;
 use crate::store::Store;
-use crate::workspace::Project;
+use crate::workspace::{self, Project};
 
 /// A variable's value. Set and empty counts as unset.
 pub fn variable(name: &str) -> Option<String> {
@@ -68,7 +69,7 @@ impl Environment {
             home,
             claude_config,
             clock: now,
-            user,
+            origin,
             variables: || env::vars_os().collect(),
             deadline: None,
             on_check: Box::new(|_| ()),
@@ -78,13 +79,13 @@ impl Environment {
     }
 
     pub fn history_path_of(&self, project: &Project) -> PathBuf {
-        self.database.clone().unwrap_or_else(|| project.history_path())
+        self.database.clone().unwrap_or_else(|| app::history_path(project))
     }
 
     pub fn history_path(&self) -> Result<PathBuf> {
         match &self.database {
             Some(database) => Ok(database.clone()),
-            None => Ok(self.project()?.history_path()),
+            None => Ok(app::history_path(&self.project()?)),
         }
     }
 
@@ -94,7 +95,7 @@ impl Environment {
     }
 
     pub fn user(&self, project: &Project) -> Option<String> {
-        user(project, self.home.as_deref())
+        origin(project).user
     }
 }
 
@@ -105,9 +106,40 @@ fn current_directory() -> Result<PathBuf> {
     })
 }
 
-/// Who is recorded as having started a run.
-fn user(project: &Project, home: Option<&Path>) -> Option<String> {
-    variable("PIPELINE_USER")
-        .or_else(|| project.git_user(home))
-        .or_else(|| ["USER", "LOGNAME", "USERNAME"].into_iter().find_map(variable))
+/// Who set off the job, on GitHub, GitLab, Buildkite, CircleCI and Azure.
+const CI_USER: [&str; 5] = [
+    "GITHUB_ACTOR",
+    "GITLAB_USER_EMAIL",
+    "BUILDKITE_BUILD_CREATOR_EMAIL",
+    "CIRCLE_USERNAME",
+    "BUILD_REQUESTEDFOREMAIL",
+];
+const LOGIN: [&str; 3] = ["USER", "LOGNAME", "USERNAME"];
+/// A pull request's own branch comes before the ref that the job was given.
+const CI_BRANCH: [&str; 10] = [
+    "GITHUB_HEAD_REF",
+    "GITHUB_REF",
+    "CI_MERGE_REQUEST_SOURCE_BRANCH_NAME",
+    "CI_COMMIT_BRANCH",
+    "BUILDKITE_BRANCH",
+    "CIRCLE_BRANCH",
+    "SYSTEM_PULLREQUEST_SOURCEBRANCH",
+    "BUILD_SOURCEBRANCH",
+    "BITBUCKET_BRANCH",
+    "BRANCH_NAME",
+];
+
+/// Who is recorded as having started a run, and where. A CI job's clone is detached and has no user.
+fn origin(project: &Project) -> Origin {
+    let git = workspace::origin::from_git(project);
+    let ci_branch = || {
+        let name = CI_BRANCH.into_iter().find_map(variable)?;
+        let branch = name.strip_prefix("refs/heads/").unwrap_or(&name);
+        (!branch.starts_with("refs/")).then(|| branch.to_owned())
+    };
+    Origin {
+        user: variable("PIPELINE_USER").or(git.user).or_else(|| CI_USER.into_iter().chain(LOGIN).find_map(variable)),
+        branch: git.branch.or_else(ci_branch),
+        ..git
+    }
 }

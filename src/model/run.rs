@@ -164,6 +164,15 @@ pub struct StepError {
     pub severity: Severity,
 }
 
+/// Who started a run, and on what.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Origin {
+    pub user: Option<String>,
+    pub project: Option<String>,
+    pub branch: Option<String>,
+    pub commit: Option<String>,
+}
+
 impl Run {
     /// A running run with its first event. The caller fills in who and where.
     pub fn begin(run_id: RunId, kind: RunKind, pipeline: &str, steps: Vec<Step>, stamp: Stamp) -> Self {

@@ -11,6 +11,7 @@ mod migrate;
 mod open;
 mod packed;
 pub mod query;
+mod relocate;
 mod rows;
 mod save;
 pub mod transfer;
@@ -20,6 +21,7 @@ pub use live::{Live, StateFileRecord};
 pub use load::Detail;
 pub use migrate::SCHEMA_VERSION;
 pub use open::{Store, Writer};
+pub use relocate::relocate;
 pub use rows::Packer;
 
 /// A run's row number. It means nothing outside one database.

@@ -1,21 +1,103 @@
-//! The little that we need from git's files, read without starting git.
+//! Running git, and finding its directories without it.
 
+use std::ffi::OsStr;
 use std::fs;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
+use crate::error::{Error, Result};
+use crate::model::text::shorten;
+
+/// What `git rev-parse --local-env-vars` lists, less those that carry settings. Git exports them to its hooks, and they
+/// would turn every git command below towards that one repository.
+pub const REPOSITORY_VARIABLES: [&str; 13] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_INTERNAL_SUPER_PREFIX",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_REPLACE_REF_BASE",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+
+/// A git command that is being put together.
+pub struct Git(Command);
+
+/// A git command that has started. Several can run at once.
+pub struct RunningGit(io::Result<Child>);
+
+impl Git {
+    pub fn within(directory: &Path) -> Self {
+        let mut command = Command::new("git");
+        for name in REPOSITORY_VARIABLES {
+            command.env_remove(name);
+        }
+        command.current_dir(directory).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        Self(command)
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.0.env(name, value);
+        self
+    }
+
+    pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.0.args(arguments);
+        self
+    }
+
+    pub fn start(mut self) -> RunningGit {
+        RunningGit(self.0.spawn())
+    }
+
+    pub fn output(self) -> Result<Vec<u8>> {
+        self.start().output()
+    }
+
+    pub fn output_given(mut self, input: &[u8]) -> Result<Vec<u8>> {
+        let mut child = self.0.stdin(Stdio::piped()).spawn();
+        let stdin = child.as_mut().ok().and_then(|child| child.stdin.take());
+        std::thread::scope(|scope| {
+            // Git may fill a pipe before it has read everything. If it stops reading, its status says why.
+            scope.spawn(|| stdin.map(|mut stdin| stdin.write_all(input)));
+            RunningGit(child).output()
+        })
+    }
+}
+
+impl RunningGit {
+    /// What it printed, or its own message if it failed.
+    pub fn output(self) -> Result<Vec<u8>> {
+        let output = self.0.and_then(Child::wait_with_output).map_err(|error| {
+            Error::new(format!("git could not be run: {error}")).hint("install git, and put it on the PATH")
+        })?;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let said = String::from_utf8_lossy(&output.stderr);
+        Err(Error::new(format!("git failed ({}): {}", output.status, shorten(said.trim(), 600))))
+    }
+
+    /// Its one line of output.
+    pub fn line(self) -> Result<String> {
+        Ok(String::from_utf8_lossy(&self.output()?).trim().to_owned())
+    }
+}
+
+/// A work tree's git directories. Every hook event needs them, so they are found without starting a process.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct GitDirs {
     /// Holds this work tree's `HEAD` and index.
     pub own: PathBuf,
     /// Shared by all work trees of the repository.
     pub common: PathBuf,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Head {
-    pub branch: Option<String>,
-    pub commit: Option<String>,
 }
 
 fn first_line(path: &Path) -> Option<String> {
@@ -36,17 +118,15 @@ impl GitDirs {
 
     /// Whether `child`, the top of a work tree inside `top`, is a submodule of it.
     pub fn has_submodule(&self, top: &Path, child: &Path, child_git: &Self) -> bool {
-        let declared = || {
-            let modules = fs::read_to_string(top.join(".gitmodules")).ok()?;
-            let relative = child.strip_prefix(top).ok()?;
-            Some(
-                modules
-                    .lines()
-                    .filter_map(|line| line.split_once('='))
-                    .any(|(key, value)| key.trim() == "path" && Path::new(value.trim().trim_matches('"')) == relative),
-            )
+        if child_git.is_linked() {
+            return false;
+        }
+        // A repository that was there before `git submodule add` keeps its own git directory.
+        let is_declared = || {
+            let paths = Git::within(top).args(["config", "-z", "-f", ".gitmodules", "--get-regexp", r"\.path$"]);
+            config_entries(paths.start()).iter().any(|(_, path)| top.join(path) == child)
         };
-        (!child_git.is_linked() && child_git.own.starts_with(self.own.join("modules"))) || declared() == Some(true)
+        child_git.own.starts_with(self.own.join("modules")) || (top.join(".gitmodules").exists() && is_declared())
     }
 
     pub fn is_linked(&self) -> bool {
@@ -57,51 +137,14 @@ impl GitDirs {
     pub fn main_checkout(&self) -> Option<&Path> {
         self.common.parent().filter(|_| self.common.ends_with(".git"))
     }
-
-    pub fn head(&self) -> Head {
-        let Some(head) = first_line(&self.own.join("HEAD")) else {
-            return Head::default();
-        };
-        let Some(reference) = head.strip_prefix("ref:").map(str::trim) else {
-            return Head { branch: None, commit: Some(head) };
-        };
-        if reference == "refs/heads/.invalid" {
-            // The reftable format leaves this placeholder, and only git reads its tables.
-            return Head {
-                branch: self.ask(&["symbolic-ref", "--short", "-q", "HEAD"]),
-                commit: self.ask(&["rev-parse", "--verify", "-q", "HEAD"]),
-            };
-        }
-        let packed = || {
-            let table = fs::read_to_string(self.common.join("packed-refs")).ok()?;
-            table.lines().find_map(|line| Some(line.strip_suffix(reference)?.strip_suffix(' ')?.to_owned()))
-        };
-        let commit = first_line(&self.common.join(reference)).or_else(packed);
-        Head { branch: Some(reference.strip_prefix("refs/heads/").unwrap_or(reference).to_owned()), commit }
-    }
-
-    fn ask(&self, arguments: &[&str]) -> Option<String> {
-        let output =
-            Command::new("git").arg("--git-dir").arg(&self.own).args(arguments).stdin(Stdio::null()).output().ok()?;
-        output.status.success().then(|| String::from_utf8_lossy(&output.stdout).trim().to_owned())
-    }
 }
 
-/// The value of `key` under `[section]` in the first of `files` that sets it. Includes are not followed.
-pub fn config_value(files: &[PathBuf], section: &str, key: &str) -> Option<String> {
-    files.iter().find_map(|file| {
-        let text = fs::read_to_string(file).ok()?;
-        let (mut inside, mut found) = (false, None);
-        for line in text.lines().map(str::trim) {
-            if let Some((header, _)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
-                inside = header.trim().eq_ignore_ascii_case(section);
-            } else if let Some((name, value)) = line.split_once('=')
-                && inside
-                && name.trim().eq_ignore_ascii_case(key)
-            {
-                found = value.split(['#', ';']).next().map(|value| value.trim().trim_matches('"').to_owned());
-            }
-        }
-        found.filter(|value| !value.is_empty())
-    })
+/// The keys and values that `git config -z --get-regexp` prints. It fails when there are none.
+pub(super) fn config_entries(git: RunningGit) -> Vec<(String, String)> {
+    let listed = git.output().unwrap_or_default();
+    String::from_utf8_lossy(&listed)
+        .split('\0')
+        .filter_map(|entry| entry.split_once('\n'))
+        .map(|(key, value)| (key.to_owned(), value.to_owned()))
+        .collect()
 }

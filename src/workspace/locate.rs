@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::git::{self, GitDirs};
+use super::git::GitDirs;
 
 const OUR_DIRECTORY: &str = ".claude/pipeline";
 
@@ -64,39 +64,14 @@ impl Project {
             .map(|root| root.join(OUR_DIRECTORY).join("config.yaml"))
     }
 
+    /// Where the history belongs. In git's directory it is safe from `git clean` and from being committed.
     pub fn history_path(&self) -> PathBuf {
-        let outside_git = self.main_root().as_ref().unwrap_or(&self.root).join(OUR_DIRECTORY).join("history.db");
-        match &self.git {
-            // A history begun before `git init` stays in use.
-            Some(git) if !outside_git.exists() => git.common.join("pipeline/history.db"),
-            _ => outside_git,
-        }
+        self.git.as_ref().map_or_else(|| self.history_path_outside_git(), |git| git.common.join("pipeline/history.db"))
     }
 
-    /// The repository's name, the same in every clone and worktree, then the root's place in it.
-    pub fn name(&self) -> Option<String> {
-        let last = |path: &Path| Some(path.file_name()?.to_string_lossy().trim_end_matches(".git").to_owned());
-        let Some(git) = &self.git else {
-            return last(&self.root);
-        };
-        let origin = git::config_value(&[git.common.join("config")], "remote \"origin\"", "url");
-        // Only the last segment is kept: the rest of an address may hold a password.
-        let remote = origin
-            .as_deref()
-            .and_then(|url| url.trim_end_matches("/.git").trim_end_matches('/').rsplit(['/', ':']).next())
-            .filter(|name| !name.contains(['@', '?']));
-        let repository = last(remote.map(Path::new).or(git.main_checkout()).unwrap_or(&git.common))?;
-        Some(match self.root.strip_prefix(&self.tree) {
-            Ok(inside) if inside != Path::new("") => format!("{repository}/{}", inside.display()),
-            _ => repository,
-        })
-    }
-
-    /// The address that git would put on a commit here, or failing that the name.
-    pub fn git_user(&self, home: Option<&Path>) -> Option<String> {
-        let personal = home.into_iter().flat_map(|home| [home.join(".gitconfig"), home.join(".config/git/config")]);
-        let files: Vec<_> = self.git.iter().map(|git| git.common.join("config")).chain(personal).collect();
-        git::config_value(&files, "user", "email").or_else(|| git::config_value(&files, "user", "name"))
+    /// Where the history is, or was, while the project has no git.
+    pub fn history_path_outside_git(&self) -> PathBuf {
+        self.main_root().as_ref().unwrap_or(&self.root).join(OUR_DIRECTORY).join("history.db")
     }
 
     /// A path as people in this project would write it.

@@ -1,7 +1,8 @@
 //! The project's own files: its root, settings, skills, task lists and current-run file.
 
-mod git;
+pub mod git;
 mod locate;
+pub mod origin;
 pub mod ralph;
 pub mod settings;
 pub mod state_file;
@@ -9,5 +10,5 @@ pub mod tasks;
 pub mod text;
 pub mod yaml;
 
-pub use git::{GitDirs, Head, config_value};
+pub use git::GitDirs;
 pub use locate::Project;

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use gix_ignore::glob::pattern::Case;
 use gix_ignore::glob::{Pattern, wildmatch};
 
-use crate::workspace::{config_value, text};
+use super::config_value;
+use crate::workspace::text;
 
 const LIMIT: u64 = 16 << 20;
 /// Outside git nobody has had a reason to write these down.

@@ -7,9 +7,9 @@ use std::path::Path;
 
 use sha1::Digest;
 
+use super::config_value;
 use crate::error::{Error, Result};
 use crate::os::FileStamp;
-use crate::workspace::config_value;
 
 const SUBMODULE: u32 = 0o160_000;
 const EXTENDED: u16 = 0x4000;

@@ -180,3 +180,21 @@ impl Snapshot {
         Changes { files, any, deletions }
     }
 }
+/// The value of `key` under `[section]` in the first of `files` that sets it. Includes are not followed.
+fn config_value(files: &[PathBuf], section: &str, key: &str) -> Option<String> {
+    files.iter().find_map(|file| {
+        let text = fs::read_to_string(file).ok()?;
+        let (mut inside, mut found) = (false, None);
+        for line in text.lines().map(str::trim) {
+            if let Some((header, _)) = line.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+                inside = header.trim().eq_ignore_ascii_case(section);
+            } else if let Some((name, value)) = line.split_once('=')
+                && inside
+                && name.trim().eq_ignore_ascii_case(key)
+            {
+                found = value.split(['#', ';']).next().map(|value| value.trim().trim_matches('"').to_owned());
+            }
+        }
+        found.filter(|value| !value.is_empty())
+    })
+}

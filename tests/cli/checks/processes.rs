@@ -101,3 +101,13 @@ fn checks_run_in_the_root_with_an_empty_path_and_no_input() {
         .input("typed\n")
         .ok();
 }
+
+#[test]
+fn a_check_called_from_a_git_hook_does_not_commit_to_that_repository() {
+    let sandbox = Sandbox::new();
+    sandbox.gate_with_command("git init -q ../scratch && cd ../scratch && git commit -q --allow-empty -m test");
+    let git_directory = sandbox.path(".git");
+    sandbox.check_gated().env("GIT_DIR", &git_directory).env("GIT_INDEX_FILE", git_directory.join("index")).ok();
+    assert_eq!(sandbox.git(&["log", "--format=%s"]), "first");
+    assert_eq!(sandbox.git(&["-C", "../scratch", "log", "--format=%s"]), "test");
+}

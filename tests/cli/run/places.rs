@@ -65,12 +65,60 @@ fn the_home_directory_marks_nothing_below_it() {
 }
 
 #[test]
-fn a_history_begun_outside_git_stays_in_use_after_git_init() {
+fn a_history_begun_outside_git_moves_into_gits_directory() {
     let project = Sandbox::plain();
     project.person("start");
     project.git(&["init", "-q"]);
     project.person("step complete validation");
+    project.git(&["clean", "-xfd"]);
+    assert_has(&project.person("db path").stdout, ".git/pipeline/history.db");
+    assert_eq!(project.lines("SELECT step, status FROM steps"), ["validation completed"]);
     assert_eq!(project.statuses(), ["running"]);
+}
+
+#[test]
+fn a_history_that_somebody_has_open_moves_later() {
+    let project = Sandbox::plain();
+    project.person("start");
+    let reader = rusqlite::Connection::open(project.database()).unwrap();
+    reader.query_row("SELECT count(*) FROM runs", [], |row| row.get::<_, i64>(0)).unwrap();
+    project.git(&["init", "-q"]);
+    project.person("step complete validation");
+    assert_has(&project.person("db path").stdout, ".claude/pipeline/history.db");
+    drop(reader);
+    assert_has(&project.person("db path").stdout, ".git/pipeline/history.db");
+    assert_eq!(project.lines("SELECT step FROM steps"), ["validation"]);
+}
+
+#[test]
+fn the_user_is_the_one_that_git_would_name() {
+    let project = Sandbox::new();
+    project.write("../work.inc", "[user]\n\temail = work@example.com\n");
+    project.git(&["config", "--global", "includeIf.gitdir:~/my project/.path", "work.inc"]);
+    project.person("start");
+    std::fs::remove_file(project.home.join(".gitconfig")).unwrap();
+    project.write("../xdg/git/config", "[user]\n\temail = xdg@example.com\n");
+    project.pipeline(&["start"]).env("XDG_CONFIG_HOME", project.home.join("xdg")).ok();
+    assert_eq!(project.lines("SELECT user FROM runs ORDER BY started_at"), ["work@example.com", "xdg@example.com"]);
+}
+
+#[test]
+fn a_detached_clone_in_ci_takes_its_user_and_branch_from_the_job() {
+    let project = Sandbox::new();
+    project.git(&["checkout", "-q", "--detach"]);
+    std::fs::remove_file(project.home.join(".gitconfig")).unwrap();
+    for variables in [
+        [("GITHUB_ACTOR", "a"), ("GITHUB_REF", "refs/heads/main")],
+        [("GITHUB_HEAD_REF", "topic"), ("GITHUB_REF", "refs/pull/1/merge")],
+        [("GITHUB_ACTOR", "b"), ("GITHUB_REF", "refs/tags/v1")],
+        [("GITLAB_USER_EMAIL", "c@example.com"), ("CI_COMMIT_BRANCH", "next")],
+    ] {
+        variables.into_iter().fold(project.pipeline(&["start"]), |call, (name, value)| call.env(name, value)).ok();
+    }
+    assert_eq!(
+        project.lines("SELECT user, branch FROM runs ORDER BY started_at"),
+        ["a main", "null topic", "b null", "c@example.com next"]
+    );
 }
 
 #[test]

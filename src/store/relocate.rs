@@ -1,0 +1,25 @@
+//! Moving a history to another place on the same disk.
+
+use std::path::Path;
+
+use super::Store;
+use crate::error::Result;
+
+/// Moves the database, unless another process has it open: that one would go on writing to the old place.
+pub fn relocate(from: &Path, to: &Path) -> Result<()> {
+    let Some(store) = Store::open(from)? else { return Ok(()) };
+    let had_log = store.has_wal()?;
+    // Leaving WAL mode takes the log into the file, and SQLite refuses that while there is another connection.
+    store.connection.execute_batch("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")?;
+    let moved = move_locked(store, to);
+    if let Some(store) = Store::open(if moved.is_ok() { to } else { from })?.filter(|_| had_log) {
+        store.connection.execute_batch("PRAGMA journal_mode = WAL")?;
+    }
+    moved
+}
+
+fn move_locked(store: Store, to: &Path) -> Result<()> {
+    store.connection.execute_batch("BEGIN EXCLUSIVE")?;
+    fs_err::create_dir_all(to.parent().unwrap_or(to))?;
+    Ok(fs_err::rename(store.path(), to)?)
+}
