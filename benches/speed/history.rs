@@ -85,8 +85,6 @@ pub fn write(path: &Path, runs: impl Iterator<Item = Run>) -> Result<()> {
         }
         writer.commit()?;
     }
-    // As `import` does.
-    store.refresh_statistics();
     Ok(())
 }
 

@@ -6,6 +6,7 @@ mod history;
 pub mod import;
 mod ledger;
 mod overview;
+pub mod prune;
 mod ralph;
 mod skill;
 mod start;

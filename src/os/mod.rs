@@ -1,13 +1,13 @@
 //! Everything that only Unix has.
 
+mod access;
 mod files;
-mod memory;
 mod process;
-mod queue;
 mod signals;
+mod suspend;
 
+pub use access::is_read_only;
 pub use files::{FileStamp, Paced, is_executable, open_without_waiting, swap_in};
-pub use memory::{expect_large_heap, give_back_free_memory};
 pub use process::{Ending, SHELL, run_passing_signals, run_until};
-pub use queue::Ticket;
 pub use signals::{SignalGuard, die_by};
+pub use suspend::DeferredSuspend;

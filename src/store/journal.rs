@@ -1,10 +1,10 @@
 //! Connecting. WAL lets readers and the hook pass each other, but it needs shared memory beside the file,
-//! which network mounts, WSL mounts and read-only directories refuse.
+//! which network mounts, WSL mounts, read-only directories and full disks refuse.
 
-use std::fmt::Write;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use rusqlite::{Connection, ErrorCode, OpenFlags, ffi};
+use percent_encoding::{NON_ALPHANUMERIC, percent_encode};
+use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, ffi};
 
 use super::lock::{PATIENCE, WriteLock};
 use super::migrate;
@@ -19,35 +19,59 @@ fn open(path: &Path, flags: OpenFlags) -> Result<Connection> {
     Ok(connection)
 }
 
+/// A file that SQLite keeps beside the database, or beside its target if the path is a link.
+pub fn companion(database: &Path, suffix: &str) -> PathBuf {
+    let mut path = database.canonicalize().unwrap_or_else(|_| database.to_owned()).into_os_string();
+    path.push(suffix);
+    path.into()
+}
+
+/// Why SQLite has no shared memory for a connection.
+#[derive(PartialEq)]
+enum Obstacle {
+    Refused,
+    DiskFull,
+}
+
 /// The first read is what sets WAL up. Any other failure is left for the next statement to report.
-fn refuses_wal(connection: &Connection) -> bool {
-    let Err(rusqlite::Error::SqliteFailure(error, _)) = connection.query_row("PRAGMA schema_version", [], |_| Ok(()))
-    else {
-        return false;
-    };
-    matches!(error.code, ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::FileLockingProtocolFailed)
-        || matches!(
-            error.extended_code,
-            ffi::SQLITE_IOERR_SHMOPEN | ffi::SQLITE_IOERR_SHMMAP | ffi::SQLITE_IOERR_SHMLOCK
-        )
+fn obstacle(connection: &Connection) -> Option<Obstacle> {
+    let failure = connection.query_row("PRAGMA schema_version", [], |_| Ok(())).err()?;
+    let error = failure.sqlite_error()?;
+    match (error.code, error.extended_code) {
+        (ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::FileLockingProtocolFailed, _)
+        | (_, ffi::SQLITE_IOERR_SHMOPEN | ffi::SQLITE_IOERR_SHMMAP | ffi::SQLITE_IOERR_SHMLOCK) => {
+            Some(Obstacle::Refused)
+        }
+        (_, ffi::SQLITE_IOERR_SHMSIZE) => Some(Obstacle::DiskFull),
+        _ => None,
+    }
 }
 
 pub fn connect(path: &Path, flags: OpenFlags) -> Result<Connection> {
     let connection = open(path, flags)?;
-    if !refuses_wal(&connection) {
-        return Ok(connection);
+    // Reading in the usual way would leave read-only files beside the database, which would block later writes.
+    if connection.is_readonly(MAIN_DB)? && is_idle(path) {
+        return open_immutable(path);
     }
+    let Some(obstacle) = obstacle(&connection) else { return Ok(connection) };
     drop(connection);
-    WriteLock::take(path).and_then(|_lock| leave_wal(path)).or_else(|error| {
-        // With no log beside it the file is whole and idle, so it can be read where nothing may be written.
-        let has_log = Path::new(&format!("{}-wal", path.display())).exists();
-        if has_log { Err(error) } else { open_immutable(path) }
-    })
+    match obstacle {
+        Obstacle::DiskFull => open_exclusive(path),
+        Obstacle::Refused => WriteLock::take(path)
+            .and_then(|_lock| leave_wal(path))
+            .or_else(|error| if is_idle(path) { open_immutable(path) } else { Err(error) }),
+    }
+}
+
+/// With no log beside it the file is whole, so it can be read where nothing may be written.
+fn is_idle(path: &Path) -> bool {
+    ["-wal", "-journal"].iter().all(|suffix| !companion(path, suffix).exists())
 }
 
 /// Call on a new database, with the write lock held.
 pub fn prefer_wal(connection: &mut Connection, path: &Path) -> Result<()> {
-    if connection.execute_batch("PRAGMA journal_mode = WAL").is_ok() && refuses_wal(connection) {
+    if connection.execute_batch("PRAGMA journal_mode = WAL").is_ok() && obstacle(connection) == Some(Obstacle::Refused)
+    {
         // The old connection has to go before the new one can have the file to itself.
         *connection = Connection::open_in_memory()?;
         *connection = leave_wal(path)?;
@@ -55,10 +79,16 @@ pub fn prefer_wal(connection: &mut Connection, path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Switches to the rollback journal. With exclusive locking, SQLite reads a WAL database without shared memory.
+/// Keeps every other process out. In return SQLite uses a WAL database without shared memory.
+fn open_exclusive(path: &Path) -> Result<Connection> {
+    let connection = open(path, OpenFlags::empty())?;
+    connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
+    Ok(connection)
+}
+
+/// Switches to the rollback journal.
 fn leave_wal(path: &Path) -> Result<Connection> {
-    let alone = open(path, OpenFlags::empty())?;
-    alone.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
+    let alone = open_exclusive(path)?;
     migrate::version(&alone, path)?;
     alone.execute_batch("PRAGMA journal_mode = DELETE")?;
     drop(alone);
@@ -66,12 +96,6 @@ fn leave_wal(path: &Path) -> Result<Connection> {
 }
 
 fn open_immutable(path: &Path) -> Result<Connection> {
-    let mut uri = "file:".to_owned();
-    for byte in path.as_os_str().as_encoded_bytes() {
-        let _ = write!(uri, "%{byte:02x}");
-    }
-    Ok(Connection::open_with_flags(
-        uri + "?immutable=1",
-        OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI,
-    )?)
+    let uri = format!("file:{}?immutable=1", percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC));
+    Ok(Connection::open_with_flags(uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)?)
 }

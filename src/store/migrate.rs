@@ -1,8 +1,10 @@
 //! Bringing a database to this version's format.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use rusqlite::Connection;
+use rusqlite::backup::Backup;
+use rusqlite::{Connection, MAIN_DB};
 
 use super::journal;
 use crate::error::{Error, Result};
@@ -48,15 +50,63 @@ pub fn upgrade(connection: &mut Connection, path: &Path) -> Result<()> {
             connection.pragma_update(None, "application_id", APPLICATION_ID)?;
             journal::prefer_wal(connection, path)?;
         }
-        old => {
-            let backup = path.with_added_extension(format!("v{old}.bak"));
-            connection.backup(rusqlite::MAIN_DB, &backup, None::<fn(rusqlite::backup::Progress)>)?;
-        }
+        // A kill came after the migrations had been committed. The backup from before them must stay.
+        _ if has_every_migration(connection) => {}
+        old => back_up(connection, path, old)?,
     }
-    embedded::migrations::runner().set_grouped(true).run(connection).map_err(|error| {
+    run_migrations(connection).map_err(|error| {
         Error::new(format!("{} could not be brought up to date, and keeps its contents", path.display()))
-            .detail(error.to_string())
+            .detail(error.message)
             .hint("check free space and permissions, then run `pipeline doctor`")
-    })?;
+    })
+}
+
+/// A temporary, read-only copy in this version's format, of a database that may not be changed.
+pub fn upgraded_copy(original: &Connection) -> Result<Connection> {
+    let mut copy = Connection::open("")?;
+    Backup::new(original, &mut copy)?.run_to_completion(i32::MAX, Duration::ZERO, None)?;
+    run_migrations(&mut copy)?;
+    copy.execute_batch("PRAGMA query_only = ON")?;
+    Ok(copy)
+}
+
+fn has_every_migration(connection: &Connection) -> bool {
+    let sql = "SELECT max(version) FROM refinery_schema_history";
+    connection.query_row(sql, [], |row| row.get(0)) == Ok(SCHEMA_VERSION)
+}
+
+fn run_migrations(connection: &mut Connection) -> Result<()> {
+    embedded::migrations::runner().set_grouped(true).run(connection).map_err(|error| Error::new(error.to_string()))?;
     Ok(connection.pragma_update(None, "user_version", SCHEMA_VERSION)?)
+}
+
+fn back_up(connection: &Connection, path: &Path, version: u32) -> Result<()> {
+    if version == 3 {
+        // That format's disposable cache can hold the names of pruned runs, which belong in neither file.
+        connection.execute_batch("PRAGMA secure_delete = ON; DELETE FROM digest; PRAGMA secure_delete = OFF")?;
+        let transaction = connection.unchecked_transaction()?;
+        release_free_pages(connection)?;
+        transaction.commit()?;
+    }
+    let backup = backup_path(path, version);
+    connection.backup(MAIN_DB, &backup, None::<fn(rusqlite::backup::Progress)>)?;
+    Ok(fs_err::set_permissions(backup, fs_err::metadata(path)?.permissions())?)
+}
+
+fn backup_path(database: &Path, version: u32) -> PathBuf {
+    database.with_added_extension(format!("v{version}.bak"))
+}
+
+/// The copies that were made before migrations.
+pub fn backups(database: &Path) -> Vec<PathBuf> {
+    (1..SCHEMA_VERSION).map(|version| backup_path(database, version)).filter(|path| path.exists()).collect()
+}
+
+/// Shrinks the file by its unused pages. Call it in a transaction.
+pub fn release_free_pages(connection: &Connection) -> Result<()> {
+    // The pragma frees one page for each row that is taken from it.
+    let mut statement = connection.prepare("PRAGMA incremental_vacuum")?;
+    let mut pages = statement.query([])?;
+    while pages.next()?.is_some() {}
+    Ok(())
 }

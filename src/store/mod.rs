@@ -2,17 +2,14 @@
 
 mod failure;
 mod helpers;
-mod inserts;
 mod journal;
 mod live;
 mod load;
 mod lock;
 mod migrate;
 mod open;
-mod packed;
 pub mod query;
 mod relocate;
-mod rows;
 mod save;
 pub mod transfer;
 mod values;
@@ -22,7 +19,6 @@ pub use load::Detail;
 pub use migrate::SCHEMA_VERSION;
 pub use open::{Store, Writer};
 pub use relocate::relocate;
-pub use rows::Packer;
 
 /// A run's row number. It means nothing outside one database.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -3,12 +3,15 @@
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::{Connection, MAIN_DB, OpenFlags};
 
-use super::journal;
 use super::lock::WriteLock;
 use super::migrate::{self, SCHEMA_VERSION};
+use super::{failure, journal};
 use crate::error::{Error, Result};
+
+/// Holds most of the index of a million run ids.
+const BULK_CACHE_KIB: i64 = 48_000;
 
 pub struct Store {
     pub(super) connection: Connection,
@@ -25,6 +28,9 @@ impl Store {
         match migrate::version(&store.connection, path)? {
             0 => return Ok(None),
             SCHEMA_VERSION => {}
+            _ if store.connection.is_readonly(MAIN_DB)? => {
+                store.connection = migrate::upgraded_copy(&store.connection)?
+            }
             _ => store.upgrade()?,
         }
         Ok(Some(store))
@@ -48,8 +54,10 @@ impl Store {
     }
 
     fn upgrade(&mut self) -> Result<()> {
-        let _lock = WriteLock::take(&self.path)?;
-        migrate::upgrade(&mut self.connection, &self.path)
+        let lock = WriteLock::take(&self.path)?;
+        migrate::upgrade(&mut self.connection, &self.path)?;
+        lock.fill_reserve();
+        Ok(())
     }
 
     pub fn path(&self) -> &Path {
@@ -72,26 +80,27 @@ impl Store {
         Ok(self.connection.prepare_cached("PRAGMA data_version")?.query_row([], |row| row.get(0))?)
     }
 
+    /// Enlarges the page cache for work on every run. Ids are random, so such work jumps about in their index.
+    pub fn expect_bulk_work(&self) -> Result<()> {
+        Ok(self.connection.pragma_update(None, "cache_size", -BULK_CACHE_KIB)?)
+    }
+
     /// Takes the write lock and begins a transaction.
     pub fn write(&self) -> Result<Writer<'_>> {
         let lock = WriteLock::take(&self.path)?;
-        if lock.is_busy() {
-            // A long job folds its own long log in. Our commit must not stop to do it.
-            self.connection.execute_batch("PRAGMA wal_autocheckpoint = 0")?;
-        }
-        self.connection.execute_batch("BEGIN IMMEDIATE")?;
-        Ok(Writer { store: self, lock })
+        self.connection.execute_batch("BEGIN IMMEDIATE").map_err(|error| failure::cannot_write(error, &self.path))?;
+        Ok(Writer { store: self, _lock: lock })
     }
 }
 
 /// A write transaction. Dropping it rolls back what was not committed, and then lets go of the lock.
 pub struct Writer<'a> {
     store: &'a Store,
-    pub(super) lock: WriteLock,
+    _lock: WriteLock,
 }
 
 impl Writer<'_> {
-    /// Once this returns the change is on disk, unless it is one turn of a long job. The lock is still held.
+    /// Once this returns the change is on disk. The lock is still held.
     pub fn commit(&self) -> Result<()> {
         Ok(self.connection.execute_batch("COMMIT")?)
     }

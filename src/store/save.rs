@@ -1,46 +1,216 @@
 //! Writing one run.
 
-use rusqlite::params;
+use rusqlite::named_params;
 
-use super::rows::{Packer, Table};
+use super::values::Json;
 use super::{RunKey, Writer};
-use crate::error::{Error, Result};
-use crate::model::run::{Run, Step};
+use crate::error::Result;
+use crate::model::run::{Attempt, Run, Step};
 
 impl Writer<'_> {
     /// Stores a run that the database does not have.
     pub fn insert(&self, run: &Run) -> Result<RunKey> {
-        let mut packer = Packer::default();
-        let rows = packer.whole(run)?;
-        let key = self.add_run_row(&rows)?.ok_or_else(|| Error::new(format!("run {} is already here", run.run_id)))?;
-        self.add_parts(|_| "INSERT", &[(key, rows)]).map(|()| key)
+        let mut insert = self.connection.prepare_cached(
+            "INSERT INTO run (uuid, kind, pipeline, label, project_type, status, reason, started_at, ended_at,
+                              updated_at, expires_at, paused_at, paused_ms, session_id, user, project, branch,
+                              revision, observed, imported)
+             VALUES (:uuid, :kind, :pipeline, :label, :project_type, :status, :reason, :started_at, :ended_at,
+                     :updated_at, :expires_at, :paused_at, :paused_ms, :session_id, :user, :project, :branch,
+                     :revision, :observed, :imported)",
+        )?;
+        let key = RunKey(insert.insert(named_params! {
+            ":uuid": run.run_id,
+            ":kind": run.kind,
+            ":pipeline": run.pipeline,
+            ":label": run.label,
+            ":project_type": run.project_type,
+            ":status": run.status,
+            ":reason": run.reason,
+            ":started_at": run.started_at,
+            ":ended_at": run.ended_at,
+            ":updated_at": run.updated_at,
+            ":expires_at": run.expires_at,
+            ":paused_at": run.paused_at,
+            ":paused_ms": run.paused_ms,
+            ":session_id": run.session_id,
+            ":user": run.user,
+            ":project": run.project,
+            ":branch": run.branch,
+            ":revision": run.commit,
+            ":observed": run.observed,
+            ":imported": run.imported,
+        })?);
+        self.save_steps(key, &[], &run.steps)?;
+        self.append_checks(key, 0, run)?;
+        self.append_events(key, 0, run)?;
+        Ok(key)
     }
 
     /// Stores what has changed since the run was loaded with the steps `before`, and appends its check results and events.
     pub fn update(&self, key: RunKey, before: &[Step], run: &Run) -> Result<()> {
-        let sql = "UPDATE run SET status = ?, reason = ?, ended_at = ?, updated_at = ?, expires_at = ?, paused_at = ?, paused_ms = ?, session_id = ?,
-                                  label = ?, project_type = ? WHERE id = ?";
-        self.connection.prepare_cached(sql)?.execute(params![
-            run.status,
-            run.reason,
-            run.ended_at,
-            run.updated_at,
-            run.expires_at,
-            run.paused_at,
-            run.paused_ms,
-            run.session_id,
-            run.label,
-            run.project_type,
-            key,
-        ])?;
-        let next = |table: Table| {
-            let sql = format!("SELECT max(seq) FROM {table} WHERE run = ?");
-            self.connection.query_row(&sql, [key], |row| Ok(row.get::<_, Option<u32>>(0)?.map_or(0, |last| last + 1)))
-        };
-        let first_check = if run.checks.is_empty() { 0 } else { next(Table::CheckResult)? };
-        let mut packer = Packer::default();
-        let rows = packer.changes(before, run, first_check, next(Table::Event)?)?;
-        let verb = |table| if matches!(table, Table::Step | Table::Attempt) { "REPLACE" } else { "INSERT" };
-        self.add_parts(verb, &[(key, rows)])
+        let mut update = self.connection.prepare_cached(
+            "UPDATE run SET status = :status, reason = :reason, ended_at = :ended_at, updated_at = :updated_at,
+                            expires_at = :expires_at, paused_at = :paused_at, paused_ms = :paused_ms,
+                            session_id = :session_id, label = :label, project_type = :project_type
+             WHERE id = :id",
+        )?;
+        update.execute(named_params! {
+            ":id": key,
+            ":status": run.status,
+            ":reason": run.reason,
+            ":ended_at": run.ended_at,
+            ":updated_at": run.updated_at,
+            ":expires_at": run.expires_at,
+            ":paused_at": run.paused_at,
+            ":paused_ms": run.paused_ms,
+            ":session_id": run.session_id,
+            ":label": run.label,
+            ":project_type": run.project_type,
+        })?;
+        self.save_steps(key, before, &run.steps)?;
+        if !run.checks.is_empty() {
+            self.append_checks(key, self.next_seq("check_result", key)?, run)?;
+        }
+        self.append_events(key, self.next_seq("event", key)?, run)
+    }
+
+    /// Removes a run and all that refers to it, as its key may be given to another.
+    pub(super) fn delete(&self, key: RunKey) -> Result<()> {
+        for sql in [
+            "DELETE FROM event WHERE run = ?",
+            "DELETE FROM check_result WHERE run = ?",
+            "DELETE FROM attempt WHERE run = ?",
+            "DELETE FROM step WHERE run = ?",
+            "DELETE FROM live WHERE run = ?",
+            "DELETE FROM baseline WHERE run = ?",
+            "UPDATE state_file SET shown_run = NULL WHERE shown_run = ?",
+            "UPDATE state_file SET observed_run = NULL WHERE observed_run = ?",
+            "DELETE FROM run WHERE id = ?",
+        ] {
+            self.connection.prepare_cached(sql)?.execute([key])?;
+        }
+        Ok(())
+    }
+
+    fn next_seq(&self, table: &str, key: RunKey) -> Result<u32> {
+        let sql = format!("SELECT ifnull(max(seq) + 1, 0) FROM {table} WHERE run = ?");
+        Ok(self.connection.query_row(&sql, [key], |row| row.get(0))?)
+    }
+
+    /// Writes the steps and attempts that differ from `before`.
+    fn save_steps(&self, key: RunKey, before: &[Step], steps: &[Step]) -> Result<()> {
+        for (position, step) in (0u32..).zip(steps) {
+            let old = before.get(position as usize);
+            if old == Some(step) {
+                continue;
+            }
+            self.save_step(key, position, step)?;
+            // An attempt's row repeats the name of its step.
+            let saved = old.filter(|old| old.name == step.name).map_or(&[][..], |old| &old.attempts);
+            for (seq, attempt) in (0u32..).zip(&step.attempts) {
+                if saved.get(seq as usize) != Some(attempt) {
+                    self.save_attempt(key, position, seq, &step.name, attempt)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn save_step(&self, key: RunKey, position: u32, step: &Step) -> Result<()> {
+        let mut replace = self.connection.prepare_cached(
+            "REPLACE INTO step (run, position, name, optional, status)
+             VALUES (:run, :position, :name, :optional, :status)",
+        )?;
+        replace.execute(named_params! {
+            ":run": key,
+            ":position": position,
+            ":name": step.name,
+            ":optional": step.optional,
+            ":status": step.status,
+        })?;
+        Ok(())
+    }
+
+    fn save_attempt(&self, key: RunKey, position: u32, seq: u32, step: &str, attempt: &Attempt) -> Result<()> {
+        let mut replace = self.connection.prepare_cached(
+            "REPLACE INTO attempt (run, position, seq, step, number, status, evidence, started_at, ended_at,
+                                   duration_ms, paused_ms, reason, errors, metadata)
+             VALUES (:run, :position, :seq, :step, :number, :status, :evidence, :started_at, :ended_at,
+                     :duration_ms, :paused_ms, :reason, :errors, :metadata)",
+        )?;
+        replace.execute(named_params! {
+            ":run": key,
+            ":position": position,
+            ":seq": seq,
+            ":step": step,
+            ":number": attempt.number,
+            ":status": attempt.status,
+            ":evidence": attempt.evidence,
+            ":started_at": attempt.started_at,
+            ":ended_at": attempt.ended_at,
+            ":duration_ms": attempt.duration_ms,
+            ":paused_ms": attempt.paused_ms,
+            ":reason": attempt.reason,
+            ":errors": (!attempt.errors.is_empty()).then_some(Json(&attempt.errors)),
+            ":metadata": (!attempt.metadata.is_empty()).then_some(Json(&attempt.metadata)),
+        })?;
+        Ok(())
+    }
+
+    fn append_checks(&self, key: RunKey, first_seq: u32, run: &Run) -> Result<()> {
+        for (seq, record) in (first_seq..).zip(&run.checks) {
+            let mut insert = self.connection.prepare_cached(
+                "INSERT INTO check_result (run, seq, position, attempt, phase, outcome, type, name, fingerprint,
+                                           started_at, duration_ms, exit_code, command, message, output)
+                 VALUES (:run, :seq, :position, :attempt, :phase, :outcome, :type, :name, :fingerprint,
+                         :started_at, :duration_ms, :exit_code, :command, :message, :output)",
+            )?;
+            let result = &record.result;
+            insert.execute(named_params! {
+                ":run": key,
+                ":seq": seq,
+                ":position": record.step as u32,
+                ":attempt": record.attempt,
+                ":phase": result.phase,
+                ":outcome": result.outcome,
+                ":type": result.check_type,
+                ":name": result.name,
+                ":fingerprint": result.fingerprint,
+                ":started_at": result.started_at,
+                ":duration_ms": result.duration_ms,
+                ":exit_code": result.exit_code,
+                ":command": result.command,
+                ":message": result.message,
+                ":output": result.output,
+            })?;
+        }
+        Ok(())
+    }
+
+    fn append_events(&self, key: RunKey, first_seq: u32, run: &Run) -> Result<()> {
+        let mut insert = self.connection.prepare_cached(
+            "INSERT INTO event (run, seq, since_start, kind, source, position, attempt, session, detail)
+             VALUES (:run, :seq, :since_start, :kind, :source, :position, :attempt, :session, :detail)",
+        )?;
+        for (seq, event) in (first_seq..).zip(&run.events) {
+            // Most events are in the run's own session, so NULL stands for that, and the empty text for none.
+            let session = match &event.session_id {
+                None => Some(""),
+                own if *own == run.session_id => None,
+                other => other.as_deref(),
+            };
+            insert.execute(named_params! {
+                ":run": key,
+                ":seq": seq,
+                ":since_start": event.at - run.started_at,
+                ":kind": event.kind,
+                ":source": event.source,
+                ":position": event.step.map(|position| position as u32),
+                ":attempt": event.attempt,
+                ":session": session,
+                ":detail": event.detail,
+            })?;
+        }
+        Ok(())
     }
 }

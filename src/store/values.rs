@@ -49,13 +49,8 @@ impl FromSql for RunId {
 }
 
 /// A column's text, borrowed.
-#[inline(always)]
 pub fn text<'a>(row: &'a Row, index: usize) -> rusqlite::Result<Option<&'a str>> {
-    Ok(match row.get_ref(index)? {
-        // SAFETY: ASCII is UTF-8. On short texts the full check is several times slower, and a listing reads millions.
-        ValueRef::Text(bytes) if bytes.is_ascii() => Some(unsafe { str::from_utf8_unchecked(bytes) }),
-        other => other.as_str_or_null()?,
-    })
+    Ok(row.get_ref(index)?.as_str_or_null()?)
 }
 
 /// A JSON column. NULL reads as the type's default.

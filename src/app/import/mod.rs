@@ -1,21 +1,24 @@
 //! Merging exported histories and current-run files into this one.
 //!
-//! A file is read whole by `prepare`, so that a bad line changes nothing, and only then written by `merge`.
+//! A file is read twice: by `check`, so that a bad line changes nothing, and then by `merge`.
 
 pub mod history_line;
-mod prepare;
 mod reader;
 pub mod sanity;
-mod spool;
+
+use std::io::{BufReader, Read};
 
 use crate::error::Result;
-use crate::store::transfer::{LongJob, Merge, Parcel};
+use crate::model::time::Timestamp;
+use crate::store::transfer::Edition;
 use crate::store::{Store, Writer};
-pub use prepare::prepare;
-pub use spool::Spool;
+use reader::{Reader, Record};
+
+/// The runs in this many bytes of a file share a transaction, which then takes about a tenth of a second.
+const TRANSACTION_SIZE: usize = 4 << 20;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Tally {
+pub struct Summary {
     pub added: usize,
     pub updated: usize,
     /// Already here, as late or later.
@@ -24,40 +27,56 @@ pub struct Tally {
     pub kept: usize,
 }
 
-/// Writes whole runs, giving way to other writers. If it is cut short, importing the file again finishes the job.
-/// `progress` is told how many more have been dealt with.
-pub fn merge(store: &Store, spool: Spool, progress: impl Fn(usize)) -> Result<Tally> {
-    let mut import = Import { parcels: spool.into_parcels()?, progress, tally: Tally::default() };
-    store.in_turns(&mut import).map(|()| import.tally)
+/// The number of runs in a file, or its first fault with the line.
+pub fn check(file: impl Read, now: Timestamp) -> Result<usize> {
+    Reader::new(BufReader::new(file), now).try_fold(0, |runs, record| record.map(|_| runs + 1))
 }
 
-struct Import<I, P> {
-    parcels: I,
-    progress: P,
-    tally: Tally,
-}
-
-impl<I: Iterator<Item = Result<Parcel>>, P: Fn(usize)> LongJob for Import<I, P> {
-    fn step(&mut self, writer: &Writer) -> Result<bool> {
-        let Some(parcel) = self.parcels.next().transpose()? else { return Ok(false) };
-        merge_parcel(writer, &parcel, &mut self.tally)?;
-        (self.progress)(parcel.runs);
-        Ok(true)
+/// Writes whole runs. If it is cut short, importing the file again finishes the job.
+pub fn merge(store: &Store, file: impl Read, now: Timestamp) -> Result<Summary> {
+    let mut records = Reader::new(BufReader::new(file), now);
+    let mut summary = Summary::default();
+    store.expect_bulk_work()?;
+    loop {
+        // The lock is free while the next runs are read, which is when other writers get their chance.
+        let batch = next_batch(&mut records)?;
+        if batch.is_empty() {
+            return Ok(summary);
+        }
+        let writer = store.write()?;
+        for record in &batch {
+            merge_run(&writer, record, &mut summary)?;
+        }
+        writer.commit()?;
     }
 }
 
-fn merge_parcel(writer: &Writer, parcel: &Parcel, tally: &mut Tally) -> Result<()> {
-    let mut merge = Merge::new(writer);
-    for run in parcel.unpack() {
-        match merge.offer(&run)? {
-            None => tally.added += 1,
-            Some(held) if run.undated || run.edition <= held.edition => tally.unchanged += 1,
-            Some(held) if !held.imported => tally.kept += 1,
-            Some(held) => {
-                merge.replace(held, &run)?;
-                tally.updated += 1;
-            }
+fn next_batch(records: &mut impl Iterator<Item = Result<Record>>) -> Result<Vec<Record>> {
+    let mut batch = Vec::new();
+    let mut size = 0;
+    while size < TRANSACTION_SIZE
+        && let Some(mut record) = records.next().transpose()?
+    {
+        record.run.imported = true;
+        size += record.size;
+        batch.push(record);
+    }
+    Ok(batch)
+}
+
+fn merge_run(writer: &Writer, record: &Record, summary: &mut Summary) -> Result<()> {
+    let run = &record.run;
+    match writer.stored_run(run.run_id)? {
+        None => {
+            writer.insert(run)?;
+            summary.added += 1;
+        }
+        Some(stored) if record.undated || Edition::of(run) <= stored.edition => summary.unchanged += 1,
+        Some(stored) if !stored.imported => summary.kept += 1,
+        Some(stored) => {
+            writer.replace(stored, run)?;
+            summary.updated += 1;
         }
     }
-    merge.finish()
+    Ok(())
 }

@@ -37,13 +37,8 @@ pub struct Reader<R> {
 }
 
 impl<R: BufRead> Reader<R> {
-    /// `input` begins on that line.
-    pub fn new(input: R, line: usize, now: Timestamp) -> Self {
-        Self { input, text: Vec::new(), start: 0, line, now }
-    }
-
-    pub fn line(&self) -> usize {
-        self.line
+    pub fn new(input: R, now: Timestamp) -> Self {
+        Self { input, text: Vec::new(), start: 0, line: 1, now }
     }
 
     fn pass(&mut self, length: usize) {
@@ -64,10 +59,6 @@ impl<R: BufRead> Reader<R> {
             }
             self.text.clear();
             self.start = 0;
-            // Nearly always the line is there whole, and this finds its end several times quicker than `read_until`.
-            let length = memchr::memchr(b'\n', self.input.fill_buf()?).unwrap_or(0);
-            self.text.extend_from_slice(&self.input.fill_buf()?[..length]);
-            self.input.consume(length);
             if (&mut self.input).take(LARGEST_RUN as u64 + 1).read_until(b'\n', &mut self.text)? == 0 {
                 return Ok(false);
             }

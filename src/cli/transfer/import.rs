@@ -1,12 +1,12 @@
 //! `pipeline import`
 
 use std::fs::File;
-use std::io::{self, IsTerminal, Read};
+use std::io::{self, IsTerminal, Read, Seek, Take};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use super::{destination, progress};
-use crate::app::import::{self, Spool, Tally};
+use crate::app::import::{self, Summary};
 use crate::cli::environment::now;
 use crate::cli::{Environment, print, remark};
 use crate::error::{Error, ErrorKind, Result};
@@ -28,26 +28,19 @@ pub struct Args {
 }
 
 pub fn run(args: Args, environment: &Environment) -> Result<ExitCode> {
-    let (database, now) = (environment.history_path()?, now());
-    // Opened first, so that a database which cannot be used is reported before a long file is read.
-    let mut store = Store::open(&database)?;
+    let database = environment.history_path()?;
+    let now = now();
+    // A database that cannot be used is reported before a long file is read. It does not stay open: an input may be a
+    // link to it, and closing that would drop SQLite's locks.
+    drop(Store::open(&database)?);
     let mut status = ExitCode::SUCCESS;
     for path in &args.files {
         let name = if path == "-" { "stdin".to_owned() } else { path.display().to_string() };
-        let tally = match read(path, &name, &database, now) {
-            Ok(spool) if spool.runs == 0 => {
+        let summary = match check(path, &name, &database, now) {
+            Ok(Some(file)) => merge(file, &name, &database, now)?,
+            Ok(None) => {
                 remark(format_args!("warning: {name} is empty"));
-                Tally::default()
-            }
-            Ok(spool) => {
-                let store = match &store {
-                    Some(store) => store,
-                    None => store.insert(Store::create(&database)?),
-                };
-                let bar = progress::bar(&format!("importing {name}"), Some(spool.runs as u64));
-                import::merge(store, spool, |runs| bar.inc(runs as u64)).map_err(|error| {
-                    error.at(&name).detail("only whole runs were written; importing it again finishes the job")
-                })?
+                Summary::default()
             }
             Err(error) => {
                 remark(format_args!("error: {}", error.at(&name).detail("nothing was imported from this file")));
@@ -56,18 +49,15 @@ pub fn run(args: Args, environment: &Environment) -> Result<ExitCode> {
             }
         };
         // Losing the reader of the summary is no reason to leave the other files out.
-        match print(format_args!("{name}: {}", summary(tally))) {
+        match print(format_args!("{name}: {}", describe(summary))) {
             Err(error) if error.kind != ErrorKind::ClosedPipe => return Err(error),
             _ => {}
         }
     }
-    if let Some(store) = &store {
-        store.refresh_statistics();
-    }
     Ok(status)
 }
 
-fn summary(Tally { added, updated, unchanged, kept }: Tally) -> String {
+fn describe(Summary { added, updated, unchanged, kept }: Summary) -> String {
     let mut summary = format!("{} added, {updated} updated, {unchanged} unchanged", count(added, "run"));
     if kept > 0 {
         summary += &format!(", {kept} left alone (recorded here, though the file's is later)");
@@ -75,22 +65,31 @@ fn summary(Tally { added, updated, unchanged, kept }: Tally) -> String {
     summary
 }
 
-fn read(path: &Path, name: &str, database: &Path, now: Timestamp) -> Result<Spool> {
-    // Opening and closing it here would drop the locks that SQLite holds on it.
+/// The file, ready to be read again, if it has any runs and all are sound.
+fn check(path: &Path, name: &str, database: &Path, now: Timestamp) -> Result<Option<Take<File>>> {
     destination::spare_history(path, database)?;
-    let (input, length) = open(path)?;
-    let bar = progress::bar(&format!("checking {name}"), length);
-    let mut spool = Spool::beside(database)?;
-    import::prepare(text::decoded(bar.wrap_read(input)), &mut spool, now).map(|()| spool)
+    let mut file = open(path, name, database)?;
+    let bar = progress::bar(&format!("checking {name}"), Some(file.metadata()?.len()));
+    let runs = import::check(text::decoded(bar.wrap_read(&file)), now)?;
+    // Whatever is appended from now on has not been checked.
+    let checked = file.stream_position()?;
+    file.rewind()?;
+    Ok((runs > 0).then(|| file.take(checked)))
 }
 
-/// With its length, unless it is a pipe.
-fn open(path: &Path) -> Result<(Box<dyn Read>, Option<u64>)> {
+fn merge(file: Take<File>, name: &str, database: &Path, now: Timestamp) -> Result<Summary> {
+    let store = Store::create(database)?;
+    let bar = progress::bar(&format!("importing {name}"), Some(file.limit()));
+    import::merge(&store, text::decoded(bar.wrap_read(file)), now)
+        .map_err(|error| error.at(name).detail("only whole runs were written; importing it again finishes the job"))
+}
+
+fn open(path: &Path, name: &str, database: &Path) -> Result<File> {
     if path == "-" {
         if io::stdin().is_terminal() {
             return Err(Error::new("it is a terminal").hint("pipe the runs in, or name a file"));
         }
-        return Ok((Box::new(io::stdin().lock()), None));
+        return temporary_copy(io::stdin().lock(), name, database);
     }
     if path.is_dir() {
         return Err(Error::new("it is a directory")
@@ -100,6 +99,18 @@ fn open(path: &Path) -> Result<(Box<dyn Read>, Option<u64>)> {
         io::ErrorKind::NotFound => Error::new("there is no such file").hint("check its name"),
         _ => error.into(),
     })?;
-    let metadata = file.metadata()?;
-    Ok((Box::new(file), metadata.is_file().then_some(metadata.len())))
+    if file.metadata()?.is_file() { Ok(file) } else { temporary_copy(file, name, database) }
+}
+
+/// A pipe cannot be read twice. Its copy goes on the database's disk, as the temporary directory may be in memory.
+fn temporary_copy(pipe: impl Read, name: &str, database: &Path) -> Result<File> {
+    let directory = database.ancestors().find(|path| path.is_dir()).unwrap_or(database);
+    let bar = progress::bar(&format!("reading {name}"), None);
+    let copy = || -> io::Result<File> {
+        let mut file = tempfile::tempfile_in(directory)?;
+        io::copy(&mut bar.wrap_read(pipe), &mut file)?;
+        file.rewind()?;
+        Ok(file)
+    };
+    copy().map_err(|error| Error::from(error).at(format_args!("it could not be copied to {}", directory.display())))
 }

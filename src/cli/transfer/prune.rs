@@ -5,13 +5,15 @@ use std::io::{self, IsTerminal, Write};
 use indicatif::DecimalBytes;
 
 use super::progress;
+use crate::app::prune::prune;
 use crate::cli::environment::now;
 use crate::cli::query::{output, when};
-use crate::cli::{Environment, print};
+use crate::cli::{Environment, print, remark};
 use crate::error::{Error, Result};
 use crate::model::text::count;
 use crate::report::table::{TerminalTable, local_time};
-use crate::store::transfer::{Doomed, PruneOrder};
+use crate::store::Store;
+use crate::store::transfer::{PruneOrder, PrunePlan};
 
 const PIPELINES_SHOWN: usize = 20;
 
@@ -41,43 +43,63 @@ pub fn run(args: Args, environment: &Environment) -> Result<()> {
             environment.history_path()?.display()
         ));
     };
-    let order =
-        PruneOrder { cutoff, now, user: environment.project().ok().and_then(|project| environment.user(&project)) };
-    let doomed = store.plan_pruning(&order)?;
-    show(&doomed, &order)?;
-    if doomed.runs() == 0 || args.dry_run {
+    let project = environment.project().ok();
+    let order = PruneOrder { cutoff, now, user: project.as_ref().and_then(|project| environment.user(project)) };
+    let plan = store.plan_pruning(&order)?;
+    show(&plan, &order)?;
+    if args.dry_run {
+        return Ok(());
+    }
+    if plan.runs() == 0 {
+        // An earlier pruning may have been cut short after its last deletion.
+        if args.yes && store.was_ever_pruned()? {
+            erase_deleted(&store);
+        }
         return Ok(());
     }
     if !args.yes {
-        confirm(doomed.runs())?;
+        confirm(plan.runs())?;
     }
     let size_before = store.size()?;
-    let bar = progress::bar("pruning", Some(doomed.runs() as u64));
-    let deleted = store.prune(&order, &doomed, move |runs| bar.inc(runs as u64))?;
-    store.refresh_statistics();
+    let bar = progress::bar("pruning", Some(plan.runs() as u64));
+    let deleted = prune(&store, project.as_ref(), &order, &plan, move |runs| bar.inc(runs as u64))?;
+    erase_deleted(&store);
     let [before, after] = [size_before, store.size()?].map(DecimalBytes);
     print(format_args!("deleted {}; the database went from {before} to {after}", count(deleted, "run")))
 }
 
-fn show(doomed: &Doomed, order: &PruneOrder) -> Result<()> {
+/// The runs are gone from the history by now, so a failure is only worth a warning.
+fn erase_deleted(store: &Store) {
+    if let Err(error) = store.erase_deleted() {
+        let warning = error
+            .at("fragments of pruned runs may remain in the file")
+            .detail("the same command with --yes erases them, once that is resolved");
+        remark(format_args!("warning: {warning}"));
+    }
+}
+
+fn show(plan: &PrunePlan, order: &PruneOrder) -> Result<()> {
     let cutoff = local_time(order.cutoff);
-    if doomed.runs() == 0 {
+    if plan.runs() == 0 {
         print(format_args!("nothing to prune: no closed run had its last event before {cutoff}"))?;
     } else {
-        print(format_args!("{} with no event since {cutoff} would go:", count(doomed.runs(), "closed run")))?;
-        let mut pipelines: Vec<_> = doomed.pipelines.iter().collect();
-        pipelines.sort_by_key(|(_, (runs, ..))| std::cmp::Reverse(runs));
+        print(format_args!("{} with no event since {cutoff} would go:", count(plan.runs(), "closed run")))?;
+        let mut pipelines: Vec<_> = plan.pipelines.iter().collect();
+        pipelines.sort_by_key(|(_, runs)| std::cmp::Reverse(runs.count));
         let mut table = TerminalTable::new(&["PIPELINE", "RUNS", "FIRST", "LAST"]);
-        for &(name, &(runs, first, last)) in pipelines.iter().take(PIPELINES_SHOWN) {
-            table.row(&[name.into(), runs.into(), first.into(), last.into()]);
+        for &(name, runs) in pipelines.iter().take(PIPELINES_SHOWN) {
+            table.row(&[name.into(), runs.count.into(), runs.first_start.into(), runs.last_start.into()]);
         }
         output::print_table(&table)?;
         if pipelines.len() > PIPELINES_SHOWN {
             print(format_args!("and the runs of {}", count(pipelines.len() - PIPELINES_SHOWN, "other pipeline")))?;
         }
+        for backup in &plan.backups {
+            print(format_args!("so would {}, a copy from before an upgrade", backup.display()))?;
+        }
     }
-    if doomed.spared > 0 {
-        print(format_args!("{} of that age will stay", count(doomed.spared, "open run")))?;
+    if plan.spared > 0 {
+        print(format_args!("{} of that age will stay", count(plan.spared, "open run")))?;
     }
     Ok(())
 }

@@ -10,7 +10,6 @@ mod select;
 mod survey;
 mod tally;
 
-pub(super) use digest::Builder;
 pub use digest::Subject;
 pub use filter::{Condition, Field, Filter};
 pub use group::{Dimension, Groups, Label};

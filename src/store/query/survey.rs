@@ -12,10 +12,9 @@ use crate::error::Result;
 use crate::model::id::RunId;
 use crate::model::run::StepError;
 use crate::model::time::Timestamp;
-use crate::os;
 use crate::store::{Detail, RunKey, Store};
 
-/// From here on, reading on several threads and into huge pages saves more than it costs.
+/// From here on, reading on several threads saves more than it costs.
 const MANY_RUNS: i64 = 80_000;
 
 pub struct Survey<'s> {
@@ -26,14 +25,12 @@ pub struct Survey<'s> {
 
 impl Store {
     pub fn survey<T>(&self, ask: impl FnOnce(&mut Survey) -> Result<T>) -> Result<T> {
-        self.fill_cache();
         let ask = |mut helpers: Vec<Store>| {
             ask(&mut Survey { store: self, blocks: self.blocks(&mut helpers)?, helpers: helpers.into() })
         };
         if !self.connection.is_autocommit() || self.newest_key()? < MANY_RUNS {
             return self.snapshot(|| ask(Vec::new()));
         }
-        os::expect_large_heap();
         self.shared_snapshot(ask)
     }
 

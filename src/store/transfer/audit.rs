@@ -2,8 +2,7 @@
 
 use rusqlite::{Row, Rows, Statement};
 
-use super::bulk::INDEX_CACHE_KIB;
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::model::event::EventKind;
 use crate::model::id::RunId;
 use crate::model::run::{RunKind, RunStatus, StepStatus};
@@ -24,24 +23,17 @@ pub struct Audit {
 }
 
 impl Store {
-    /// Reads the whole database, on two threads, and holds up no writer.
+    /// Reads the whole database, and holds up no writer.
     pub fn audit(&self) -> Result<Audit> {
-        let path = self.path();
-        let (damage, replayed) = std::thread::scope(|scope| {
-            let damage = scope.spawn(|| Store::open(path)?.map_or(Ok(Vec::new()), |store| store.damage()));
-            let replayed = self.snapshot(|| self.replay_log());
-            (damage.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), replayed)
-        });
-        let damage = damage.unwrap_or_else(|error: Error| vec![error.message]);
-        match replayed {
+        let damage = self.damage().unwrap_or_else(|error| vec![error.message]);
+        match self.snapshot(|| self.replay_log()) {
             Err(error) if damage.is_empty() => Err(error),
             replayed => Ok(Audit { damage, ..replayed.unwrap_or_default() }),
         }
     }
 
     fn damage(&self) -> Result<Vec<String>> {
-        // It looks every run up in the index of ids.
-        self.connection.pragma_update(None, "cache_size", -INDEX_CACHE_KIB)?;
+        self.expect_bulk_work()?;
         let mut statement = self.connection.prepare(&format!("PRAGMA integrity_check({SHOWN})"))?;
         let findings: Vec<String> = statement.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
         let lines = findings.iter().flat_map(|finding| finding.lines());

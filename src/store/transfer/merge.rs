@@ -1,61 +1,65 @@
 //! Adding runs from elsewhere, which may already be here.
 
-use super::parcel::{Edition, Incoming};
+use rusqlite::{OptionalExtension, Row, named_params};
+
 use crate::error::Result;
 use crate::model::id::RunId;
-use crate::model::run::StepStatus;
-use crate::store::rows::Rows;
+use crate::model::run::{Run, StepStatus};
+use crate::model::time::Timestamp;
 use crate::store::{RunKey, Writer};
 
+/// Orders two accounts of one run: the greater knows more. The fields count in the order in which they are declared.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Edition {
+    /// A current-run file has only the last attempt of each step, so it never outranks the run's own record.
+    first_hand: bool,
+    updated_at: Timestamp,
+    events: u32,
+    /// Tells apart current-run files whose steps have no times.
+    completed_steps: u32,
+}
+
+impl Edition {
+    pub fn of(run: &Run) -> Self {
+        Self {
+            first_hand: !run.observed,
+            updated_at: run.updated_at,
+            events: run.events.len() as u32,
+            completed_steps: run.progress().0 as u32,
+        }
+    }
+}
+
+/// The account of a run that the database already has.
 #[derive(Debug, Clone, Copy)]
-pub struct Held {
-    pub key: RunKey,
+pub struct StoredRun {
+    key: RunKey,
     pub imported: bool,
     pub edition: Edition,
 }
 
-/// Adds many runs, a table at a time. They are whole only after `finish`.
-pub struct Merge<'a> {
-    writer: &'a Writer<'a>,
-    /// Runs that have only their own row so far, in the order of their keys.
-    begun: Vec<(RunKey, Rows<'a>)>,
-}
-
-impl<'a> Merge<'a> {
-    pub fn new(writer: &'a Writer) -> Self {
-        Self { writer, begun: Vec::new() }
+impl Writer<'_> {
+    pub fn stored_run(&self, id: RunId) -> Result<Option<StoredRun>> {
+        let mut select = self.connection.prepare_cached(
+            "SELECT id, imported, NOT observed, updated_at,
+                    (SELECT count(*) FROM event WHERE run = id),
+                    (SELECT count(*) FROM step WHERE run = id AND step.status = :completed)
+             FROM run WHERE uuid = :uuid",
+        )?;
+        let read = |row: &Row| {
+            let edition = Edition {
+                first_hand: row.get(2)?,
+                updated_at: row.get(3)?,
+                events: row.get(4)?,
+                completed_steps: row.get(5)?,
+            };
+            Ok(StoredRun { key: row.get(0)?, imported: row.get(1)?, edition })
+        };
+        Ok(select.query_row(named_params! { ":completed": StepStatus::Completed, ":uuid": id }, read).optional()?)
     }
 
-    /// Adds the run or, if there is already one with its id, describes that.
-    pub fn offer(&mut self, run: &Incoming<'a>) -> Result<Option<Held>> {
-        if let Some(key) = self.writer.add_run_row(&run.rows)? {
-            self.begun.push((key, run.rows));
-            return Ok(None);
-        }
-        let held = self.held(run.id)?;
-        if self.begun.first().is_none_or(|&(first, _)| held.key < first) {
-            return Ok(Some(held));
-        }
-        self.finish()?;
-        self.held(run.id).map(Some)
-    }
-
-    pub fn replace(&mut self, held: Held, run: &Incoming<'a>) -> Result<()> {
-        self.writer.delete(held.key)?;
-        self.offer(run).map(drop)
-    }
-
-    pub fn finish(&mut self) -> Result<()> {
-        // With FAIL, SQLite keeps no copy of the pages to undo one statement by. An error ends the whole transaction anyway.
-        self.writer.add_parts(|_| "INSERT OR FAIL", &std::mem::take(&mut self.begun))
-    }
-
-    fn held(&self, id: RunId) -> Result<Held> {
-        let sql = "SELECT id, imported, NOT observed, updated_at, (SELECT count(*) FROM event WHERE run = id),
-                          (SELECT count(*) FROM step s WHERE s.run = id AND s.status = ?) FROM run WHERE uuid = ?";
-        Ok(self.writer.connection.prepare_cached(sql)?.query_row((StepStatus::Completed, id), |row| {
-            let edition = Edition::new(row.get(2)?, row.get(3)?, row.get(4)?, row.get(5)?);
-            Ok(Held { key: row.get(0)?, imported: row.get(1)?, edition })
-        })?)
+    pub fn replace(&self, stored: StoredRun, run: &Run) -> Result<()> {
+        self.delete(stored.key)?;
+        self.insert(run).map(drop)
     }
 }

@@ -2,19 +2,14 @@
 
 mod audit;
 mod backup;
-mod bulk;
 mod console;
-mod log;
 mod merge;
-mod parcel;
 mod prune;
 mod salvage;
 mod scan;
 
 pub use audit::Audit;
-pub use bulk::LongJob;
 pub use console::{Console, VIEWS, Value};
-pub use merge::Merge;
-pub use parcel::Parcel;
-pub use prune::{Doomed, PruneOrder};
+pub use merge::Edition;
+pub use prune::{PruneOrder, PrunePlan};
 pub use scan::{AttemptRow, CheckRow, EventRow};

@@ -1,14 +1,24 @@
 //! Deleting old runs.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
 
-use super::LongJob;
-use crate::error::Result;
+use rusqlite::named_params;
+
+use crate::error::{Error, Result};
 use crate::model::run::RunStatus;
 use crate::model::time::Timestamp;
-use crate::store::{RunKey, Store, Writer};
+use crate::store::lock::{PATIENCE, WriteLock};
+use crate::store::{RunKey, Store, Writer, migrate};
 
-const RUNS_TO_A_STEP: usize = 128;
+const RUNS_PER_TRANSACTION: usize = 512;
+
+/// The file lock has no queue, so those who were waiting for it need time to wake.
+const GIVE_WAY: Duration = Duration::from_millis(3);
+
+/// Writers wait while the log is being emptied, so it waits only this long for readers.
+const WAIT_FOR_READERS: Duration = Duration::from_millis(500);
 
 /// What was asked for, and by whom.
 pub struct PruneOrder {
@@ -18,19 +28,42 @@ pub struct PruneOrder {
     pub user: Option<String>,
 }
 
-/// The runs that a pruning would delete.
+/// What a pruning would delete.
 #[derive(Debug, Default)]
-pub struct Doomed {
+pub struct PrunePlan {
+    /// In order.
     keys: Vec<RunKey>,
-    /// The number of runs, the first start and the last, by pipeline.
-    pub pipelines: BTreeMap<String, (usize, Timestamp, Timestamp)>,
+    pub pipelines: BTreeMap<String, PrunedRuns>,
     /// Runs that are old enough, but open.
     pub spared: usize,
+    /// The copies made before migrations, which hold the runs too.
+    pub backups: Vec<PathBuf>,
 }
 
-impl Doomed {
+/// The runs of one pipeline that would go.
+#[derive(Debug)]
+pub struct PrunedRuns {
+    pub count: usize,
+    pub first_start: Timestamp,
+    pub last_start: Timestamp,
+}
+
+impl PrunePlan {
     pub fn runs(&self) -> usize {
         self.keys.len()
+    }
+
+    pub fn includes(&self, key: RunKey) -> bool {
+        self.keys.binary_search(&key).is_ok()
+    }
+
+    fn add(&mut self, key: RunKey, pipeline: String, started_at: Timestamp) {
+        self.keys.push(key);
+        let none = PrunedRuns { count: 0, first_start: started_at, last_start: started_at };
+        let runs = self.pipelines.entry(pipeline).or_insert(none);
+        runs.count += 1;
+        runs.first_start = runs.first_start.min(started_at);
+        runs.last_start = runs.last_start.max(started_at);
     }
 }
 
@@ -49,89 +82,128 @@ impl PruneOrder {
     }
 }
 
+/// How far a pruning has come.
+#[derive(Clone, Copy, Default)]
+struct Progress {
+    deleted: usize,
+    /// Its row in the table `pruning`.
+    record: Option<i64>,
+}
+
 impl Store {
-    pub fn plan_pruning(&self, order: &PruneOrder) -> Result<Doomed> {
-        let sql = format!(
-            "SELECT id, pipeline, started_at, {} FROM run WHERE {} ORDER BY id",
-            order.is_open(),
-            order.is_old()
-        );
+    pub fn plan_pruning(&self, order: &PruneOrder) -> Result<PrunePlan> {
+        let (is_open, is_old) = (order.is_open(), order.is_old());
+        let sql = format!("SELECT id, pipeline, started_at, {is_open} FROM run WHERE {is_old} ORDER BY id");
         let mut statement = self.connection.prepare(&sql)?;
         let mut rows = statement.query([])?;
-        let mut doomed = Doomed::default();
+        let mut plan = PrunePlan { backups: migrate::backups(self.path()), ..PrunePlan::default() };
         while let Some(row) = rows.next()? {
-            let (key, pipeline, started_at, open): (RunKey, String, Timestamp, bool) = row.try_into()?;
-            if open {
-                doomed.spared += 1;
-                continue;
+            if row.get(3)? {
+                plan.spared += 1;
+            } else {
+                plan.add(row.get(0)?, row.get(1)?, row.get(2)?);
             }
-            doomed.keys.push(key);
-            let (runs, first, last) = doomed.pipelines.entry(pipeline).or_insert((0, started_at, started_at));
-            (*runs, *first, *last) = (*runs + 1, started_at.min(*first), started_at.max(*last));
         }
-        Ok(doomed)
+        Ok(plan)
     }
 
-    /// Deletes those of `doomed` that are still old and closed, and returns how many. `progress` is told how many more
+    /// Deletes the planned runs that are still old and closed, and returns how many. `report` is told how many more
     /// have been looked at.
-    pub fn prune(&self, order: &PruneOrder, doomed: &Doomed, progress: impl Fn(usize)) -> Result<usize> {
-        // What is pruned should not linger in the unused parts of pages.
+    pub fn prune(&self, order: &PruneOrder, plan: &PrunePlan, report: impl Fn(usize)) -> Result<usize> {
+        self.expect_bulk_work()?;
+        // This overwrites most of what is deleted, in case `erase_deleted` cannot follow.
         self.connection.execute_batch("PRAGMA secure_delete = FAST")?;
-        let mut pruning = Pruning { order, keys: &doomed.keys, progress, deleted: 0, record: None };
-        self.in_turns(&mut pruning).map(|()| pruning.deleted)
+        let mut progress = Progress::default();
+        let mut remaining = &plan.keys[..];
+        let mut size = RUNS_PER_TRANSACTION;
+        while !remaining.is_empty() {
+            let (batch, rest) = remaining.split_at(size.min(remaining.len()));
+            match self.write()?.prune_batch(order, batch, progress) {
+                Ok(further) => {
+                    progress = further;
+                    remaining = rest;
+                    size = (size * 2).min(RUNS_PER_TRANSACTION);
+                    report(batch.len());
+                }
+                // A full disk shows as several different errors, and a smaller transaction may fit.
+                Err(_) if size > 1 => size /= 2,
+                Err(error) => return Err(error),
+            }
+            if size < RUNS_PER_TRANSACTION {
+                WriteLock::take(self.path())?.release_reserve()?;
+                self.empty_log()?;
+            }
+            std::thread::sleep(GIVE_WAY);
+        }
+        Ok(progress.deleted)
     }
 
-    /// The size of the file once its log has been folded in.
+    pub fn was_ever_pruned(&self) -> Result<bool> {
+        Ok(self.connection.prepare("SELECT 1 FROM pruning")?.exists([])?)
+    }
+
+    /// Rewrites the file and empties its log. Nothing less will do: as rows move between pages, SQLite leaves copies
+    /// of them in unused space, which deleting the rows does not reach.
+    pub fn erase_deleted(&self) -> Result<()> {
+        let lock = WriteLock::take(self.path())?;
+        let rewritten = self.connection.execute_batch("VACUUM");
+        let emptied = self.empty_log();
+        lock.fill_reserve();
+        rewritten?;
+        if !emptied? {
+            return Err(Error::new("another program is reading the history").hint("wait for it to finish"));
+        }
+        Ok(())
+    }
+
+    /// Checkpoints and truncates the write-ahead log. Returns false if a reader is in the way.
+    fn empty_log(&self) -> Result<bool> {
+        self.connection.busy_timeout(WAIT_FOR_READERS)?;
+        let busy = self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
+        self.connection.busy_timeout(PATIENCE)?;
+        Ok(!busy?)
+    }
+
+    /// The paths at which a current-run file has been written.
+    pub fn written_state_files(&self) -> Result<Vec<PathBuf>> {
+        let mut statement = self.connection.prepare("SELECT path FROM state_file WHERE written")?;
+        let paths = statement.query_map([], |row| row.get::<_, String>(0).map(PathBuf::from))?;
+        Ok(paths.collect::<Result<_, _>>()?)
+    }
+
+    /// The size of the file after a checkpoint.
     pub fn size(&self) -> Result<u64> {
         let sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
         Ok(self.connection.query_row(sql, [], |row| row.get::<_, i64>(0))?.cast_unsigned())
     }
 }
 
-struct Pruning<'a, P> {
-    order: &'a PruneOrder,
-    /// Those that have not been looked at.
-    keys: &'a [RunKey],
-    progress: P,
-    deleted: usize,
-    /// Its row in the table `pruning`.
-    record: Option<i64>,
-}
-
-impl<P: Fn(usize)> LongJob for Pruning<'_, P> {
-    fn step(&mut self, writer: &Writer) -> Result<bool> {
-        let (order, keys) =
-            (self.order, self.keys.split_off(..RUNS_TO_A_STEP.min(self.keys.len())).unwrap_or_default());
+impl Writer<'_> {
+    /// Deletes and records in one transaction, so that the record is true also of a pruning that is cut short.
+    fn prune_batch(self, order: &PruneOrder, keys: &[RunKey], mut progress: Progress) -> Result<Progress> {
         let sql = format!("SELECT 1 FROM run WHERE id = ? AND {} AND NOT {}", order.is_old(), order.is_open());
-        let mut still_doomed = writer.connection.prepare_cached(&sql)?;
+        let mut still_qualifies = self.connection.prepare_cached(&sql)?;
         for &key in keys {
-            if still_doomed.exists([key])? {
-                writer.delete(key)?;
-                self.deleted += 1;
+            if still_qualifies.exists([key])? {
+                self.delete(key)?;
+                progress.deleted += 1;
             }
         }
-        (self.progress)(keys.len());
-        Ok(!self.keys.is_empty())
-    }
-
-    /// The record is kept true also of a pruning that is cut short.
-    fn before_commit(&mut self, writer: &Writer) -> Result<()> {
-        if self.deleted == 0 {
-            return Ok(());
+        if progress.deleted > 0 {
+            self.connection.execute(
+                "REPLACE INTO pruning (id, at, cutoff, runs, user) VALUES (:id, :at, :cutoff, :runs, :user)",
+                named_params! {
+                    ":id": progress.record,
+                    ":at": order.now,
+                    ":cutoff": order.cutoff,
+                    ":runs": progress.deleted as i64,
+                    ":user": order.user,
+                },
+            )?;
+            progress.record = Some(self.connection.last_insert_rowid());
+            migrate::release_free_pages(&self.connection)?;
         }
-        let row = (self.record, self.order.now, self.order.cutoff, self.deleted as i64, &self.order.user);
-        writer.connection.execute("REPLACE INTO pruning VALUES (?, ?, ?, ?, ?)", row)?;
-        self.record = Some(writer.connection.last_insert_rowid());
-        writer.release_free_pages()
-    }
-}
-
-impl Writer<'_> {
-    fn release_free_pages(&self) -> Result<()> {
-        // The pragma frees one page for each row that is taken from it.
-        let mut statement = self.connection.prepare("PRAGMA incremental_vacuum")?;
-        let mut pages = statement.query([])?;
-        while pages.next()?.is_some() {}
-        Ok(())
+        self.commit()?;
+        Ok(progress)
     }
 }

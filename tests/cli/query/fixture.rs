@@ -154,10 +154,6 @@ impl History {
         keys
     }
 
-    pub fn connection(&self) -> rusqlite::Connection {
-        rusqlite::Connection::open(self.sandbox.database()).unwrap()
-    }
-
     /// Arguments are split at spaces.
     pub fn ask(&self, line: &str) -> Call {
         self.sandbox.pipeline(&line.split_whitespace().collect::<Vec<_>>()).at(NOW)

@@ -1,6 +1,5 @@
 //! `history`, `show`, `durations`, `failures`, `flaky`, `compare` and `report`.
 
-mod cache;
 mod compare;
 mod filters;
 mod fixture;

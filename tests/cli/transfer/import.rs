@@ -194,9 +194,9 @@ fn lines_are_counted_through_objects_that_span_several() {
     );
 }
 
-/// Longer than is read at once, and than waits in memory.
+/// Long enough for several transactions.
 #[test]
-fn a_long_file_is_read_alike_in_pieces_and_leaves_nothing_behind() {
+fn a_long_file_is_checked_whole_and_leaves_nothing_behind() {
     let labelled = |number| Run { label: Some("long ".repeat(8000)), ..succeeded(number, NOW) };
     let whole = history(&(1..=500).map(labelled).collect::<Vec<_>>());
     let with = |place: usize, change: &dyn Fn(&str) -> String| {
@@ -209,7 +209,7 @@ fn a_long_file_is_read_alike_in_pieces_and_leaves_nothing_behind() {
         assert_has(&stderr, &format!("stdin: line {}: this is not a JSON object", place + 1));
         assert!(files(&sandbox).is_empty());
 
-        // One object, over more lines than a thread takes at a time.
+        // One object, over very many lines.
         import(&sandbox, with(place, &|line| line.replacen(',', &format!(",{}", "\n".repeat(600_000)), 1)));
         assert!(export(&sandbox, &["history"]) == whole);
     }

@@ -119,15 +119,6 @@ impl Header {
         let (first, last) = (self.starts.start().0, self.starts.end().0);
         Column::encode([FORMAT, self.runs as i64, first, last].into_iter().chain(self.series.map(|count| count as i64)))
     }
-
-    pub(super) fn decode(bytes: Vec<u8>) -> Option<Self> {
-        let values = Column::decode(bytes).filter(|values| values.get(0) == FORMAT)?;
-        Some(Self {
-            runs: values.index(1),
-            starts: Timestamp(values.get(2))..=Timestamp(values.get(3)),
-            series: [values.index(4), values.index(5)],
-        })
-    }
 }
 
 /// What has been read so far of the runs with ids in one range. It must not outlive the snapshot in which it was found.
@@ -197,11 +188,6 @@ impl<'a> Block<'a, '_> {
     }
 
     fn read<T>(self, part: usize, decode: fn(Vec<u8>) -> Option<T>) -> Result<T> {
-        if self.built.get().is_none()
-            && let Some(cached) = self.store.cached_part(&self.keys, part).and_then(decode)
-        {
-            return Ok(cached);
-        }
         let built = once(&self.built, || build::block(self.store, &self.keys))?;
         let bytes = built.parts[part].lock().map(|mut bytes| std::mem::take(&mut *bytes));
         bytes.ok().and_then(decode).ok_or_else(|| failure::damaged("its statistics cannot be worked out"))
