@@ -1,5 +1,7 @@
 //! Tests of the real binary against a real database. They link into one program, which keeps builds short.
 
+#[cfg(target_os = "linux")]
+mod binary;
 mod checks;
 mod docs;
 mod layout;
