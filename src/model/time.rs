@@ -4,7 +4,7 @@ use std::fmt;
 use std::ops::{Add, Sub};
 use std::str::FromStr;
 
-use chrono::{DateTime, Datelike, Local, NaiveDate, NaiveDateTime, Timelike, Utc};
+use chrono::{DateTime, Local, NaiveDateTime, SecondsFormat, Utc};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use crate::error::Error;
@@ -24,29 +24,11 @@ impl Millis {
     pub fn is_zero(&self) -> bool {
         self.0 == 0
     }
-
-    /// What `Display` writes.
-    pub fn show(self, out: &mut impl fmt::Write) -> fmt::Result {
-        let (seconds, minutes, hours) = (self.0 / 1000, self.0 / 60_000, self.0 / 3_600_000);
-        // The lesser number is raised by a power of ten, whose 1 is then dropped, to give it leading zeros.
-        let (greater, between, lesser, unit) = match self.0 {
-            ..1000 => (self.0, "", 1, "ms"),
-            1000..60_000 => (seconds, ".", 10 + self.0 % 1000 / 100, "s"),
-            60_000..3_600_000 => (minutes, "m ", 100 + seconds % 60, "s"),
-            3_600_000..172_800_000 => (hours, "h ", 100 + minutes % 60, "m"),
-            _ => (hours / 24, "d ", 100 + hours % 24, "h"),
-        };
-        let [mut one, mut other] = [itoa::Buffer::new(); 2];
-        [one.format(greater), between, &other.format(lesser)[1..], unit]
-            .into_iter()
-            .try_for_each(|part| out.write_str(part))
-    }
 }
 
 impl Timestamp {
     /// The last instant that four digits of year can spell.
     const LAST: i64 = 253_402_300_799_999;
-    const BLANK: [u8; 24] = *b"0000-00-00T00:00:00.000Z";
 
     pub fn utc(self) -> DateTime<Utc> {
         DateTime::from_timestamp_millis(self.0.clamp(0, Self::LAST)).unwrap_or_default()
@@ -56,55 +38,15 @@ impl Timestamp {
         self.utc().into()
     }
 
-    pub fn rfc3339(self) -> [u8; 24] {
-        Self::spell(self.utc().naive_utc())
-    }
-
     /// Like `2027-01-31 14:05`.
-    pub fn local_minute(self) -> [u8; 16] {
-        let text = Self::spell(self.local().naive_local().min(Self(Self::LAST).utc().naive_utc()));
-        std::array::from_fn(|index| if index == 10 { b' ' } else { text[index] })
-    }
-
-    /// Digits are placed by hand because exports write millions of these, and format strings took most of their time.
-    #[inline]
-    fn spell(time: NaiveDateTime) -> [u8; 24] {
-        let mut text = Self::BLANK;
-        let mut put = |at: usize, value: u32| {
-            text[at] = b'0' + (value / 10) as u8;
-            text[at + 1] = b'0' + (value % 10) as u8;
-        };
-        let (year, millis) = (time.year() as u32, time.nanosecond() / 1_000_000);
-        put(0, year / 100);
-        put(2, year % 100);
-        put(5, time.month());
-        put(8, time.day());
-        put(11, time.hour());
-        put(14, time.minute());
-        put(17, time.second());
-        put(20, millis / 10);
-        text[22] = b'0' + (millis % 10) as u8;
-        text
-    }
-
-    /// The inverse of `rfc3339`, for the millions that an import reads. `None` for any other spelling.
-    fn from_own_text(text: &str) -> Option<Self> {
-        let text: &[u8; 24] = text.as_bytes().try_into().ok()?;
-        let fits = |(byte, blank): (&u8, u8)| if blank == b'0' { byte.is_ascii_digit() } else { *byte == blank };
-        if !text.iter().zip(Self::BLANK).fold(true, |all, pair| all & fits(pair)) {
-            return None;
-        }
-        let number =
-            |at: usize, digits| text[at..][..digits].iter().fold(0, |sum, digit| sum * 10 + u32::from(digit - b'0'));
-        let date = NaiveDate::from_ymd_opt(number(0, 4) as i32, number(5, 2), number(8, 2))?;
-        let time = date.and_hms_milli_opt(number(11, 2), number(14, 2), number(17, 2), number(20, 3))?;
-        Some(Self(time.and_utc().timestamp_millis())).filter(|time| time.0 >= 0)
+    pub fn local_minute(self) -> impl fmt::Display {
+        self.local().naive_local().min(Self(Self::LAST).utc().naive_utc()).format("%Y-%m-%d %H:%M")
     }
 }
 
 impl fmt::Display for Timestamp {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(str::from_utf8(&self.rfc3339()).map_err(|_| fmt::Error)?)
+        f.write_str(&self.utc().to_rfc3339_opts(SecondsFormat::Millis, true))
     }
 }
 
@@ -150,7 +92,7 @@ impl<'de> Deserialize<'de> for Timestamp {
             }
 
             fn visit_str<E: de::Error>(self, text: &str) -> Result<Timestamp, E> {
-                Timestamp::from_own_text(text).map_or_else(|| text.parse().map_err(E::custom), Ok)
+                text.parse().map_err(E::custom)
             }
         }
         deserializer.deserialize_str(Visitor)
@@ -159,7 +101,16 @@ impl<'de> Deserialize<'de> for Timestamp {
 
 impl fmt::Display for Millis {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.show(f)
+        let seconds = self.0 / 1000;
+        let minutes = seconds / 60;
+        let hours = minutes / 60;
+        match self.0 {
+            ..1000 => write!(f, "{}ms", self.0),
+            1000..60_000 => write!(f, "{seconds}.{}s", self.0 % 1000 / 100),
+            60_000..3_600_000 => write!(f, "{minutes}m {:02}s", seconds % 60),
+            3_600_000..172_800_000 => write!(f, "{hours}h {:02}m", minutes % 60),
+            _ => write!(f, "{}d {:02}h", hours / 24, hours % 24),
+        }
     }
 }
 
@@ -229,26 +180,11 @@ mod tests {
     }
 
     #[test]
-    fn text_agrees_with_chrono_and_reads_back() {
+    fn any_time_reads_back_from_its_text() {
         let mut random = fastrand::Rng::with_seed(1);
         for _ in 0..2000 {
             let time = Timestamp(random.i64(0..=Timestamp::LAST));
-            assert_eq!(time.to_string(), time.utc().to_rfc3339_opts(chrono::SecondsFormat::Millis, true));
             assert_eq!(time.to_string().parse(), Ok(time));
-            assert_eq!(time.local_minute(), time.local().format("%Y-%m-%d %H:%M").to_string().as_bytes());
-        }
-    }
-
-    #[test]
-    fn the_quick_reading_takes_our_own_text_and_nothing_that_chrono_reads_otherwise() {
-        let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..20_000 {
-            let time = Timestamp(random.i64(0..=Timestamp::LAST) >> random.u8(0..20));
-            assert_eq!(Timestamp::from_own_text(&time.to_string()), Some(time));
-            let mut text = time.rfc3339();
-            text[random.usize(0..24)] = random.u8(b'+'..=b';');
-            let text = str::from_utf8(&text).unwrap();
-            assert!(Timestamp::from_own_text(text).is_none_or(|time| text.parse() == Ok(time)), "{text}");
         }
     }
 

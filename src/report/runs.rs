@@ -1,6 +1,9 @@
 //! The columns of `history` and `export runs`.
 
-use super::table::{Cell, RowEncoder};
+use std::io::Write;
+
+use super::table::{Cell, Format, TableWriter};
+use crate::error::Result;
 use crate::model::text::one_line;
 use crate::store::query::RunRow;
 
@@ -30,8 +33,10 @@ pub const HEADINGS: [&str; 10] =
 pub const OPTIONAL: [&str; 5] = ["USER", "REASON", "BRANCH", "COMMIT", "LABEL"];
 
 /// A row of `history`: in a table a cell for each heading, and otherwise for each column.
-pub fn push(encoder: &RowEncoder, buffer: &mut Vec<u8>, run: &RunRow) {
-    let RowEncoder::Table = encoder else { return encoder.push(buffer, &cells(run)) };
+pub fn write(rows: &mut TableWriter<impl Write>, format: Format, run: &RunRow) -> Result<()> {
+    if format != Format::Table {
+        return rows.row(&cells(run));
+    }
     let [label, reason] = [run.label, run.reason].map(|text| text.map(|text| one_line(text, 60)));
     let shown: [Cell; HEADINGS.len()] = [
         run.run_id.into(),
@@ -45,7 +50,7 @@ pub fn push(encoder: &RowEncoder, buffer: &mut Vec<u8>, run: &RunRow) {
         label.as_ref().into(),
         reason.as_ref().into(),
     ];
-    encoder.push(buffer, &shown);
+    rows.row(&shown)
 }
 
 pub fn cells<'a>(run: &RunRow<'a>) -> [Cell<'a>; COLUMNS.len()] {

@@ -5,13 +5,11 @@ use super::{empty, output};
 use crate::cli::environment::now;
 use crate::cli::{Environment, remark};
 use crate::error::Result;
+use crate::report::runs;
 use crate::report::table::Format;
-use crate::report::{export, runs};
 use crate::store::query::Filter;
 
 const SCREENFUL: usize = 20;
-/// From here on, putting every run in order and sharing them out is quicker than walking to the limit.
-const LONG_LISTING: usize = 100_000;
 
 /// List runs, newest first
 #[derive(clap::Args)]
@@ -43,23 +41,12 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
         _ => output::rows(format, &runs::COLUMNS),
     };
     let mut found = 0;
-    match &store {
-        Some(store) if limit.is_none_or(|limit| limit >= LONG_LISTING) && store.spans_many_runs(&filter)? => {
-            let encoder = rows.encoder();
-            export::newest_runs(store, &filter, limit.unwrap_or(usize::MAX), &encoder, &mut |encoded, count| {
-                rows.append(encoded, count)
-            })?;
-        }
+    if let Some(store) = &store {
         // One more than the limit tells whether there are more.
-        Some(store) => store.newest_runs(&filter, limit.map(|limit| limit.saturating_add(1)), |run| {
+        store.newest_runs(&filter, limit.map(|limit| limit.saturating_add(1)), |run| {
             found += 1;
-            if limit.is_some_and(|limit| found > limit) {
-                Ok(())
-            } else {
-                rows.encoded_row(|encoder, buffer| runs::push(encoder, buffer, run))
-            }
-        })?,
-        None => {}
+            if limit.is_some_and(|limit| found > limit) { Ok(()) } else { runs::write(&mut rows, format, run) }
+        })?;
     }
     if rows.finish()? == 0 {
         empty::explain(environment, store.as_ref(), &filter, "anything to list")?;

@@ -6,10 +6,9 @@ use super::output::{self, FormatArg};
 use crate::cli::{Environment, remark};
 use crate::error::{Error, Result};
 use crate::report::stats::trend::Trend;
-use crate::report::stats::{By, Captions, Grouping, Measure, Measured, ROWS_IN_A_SHARE, Row};
+use crate::report::stats::{By, Captions, Grouping, Measure, Measured, Row};
 use crate::report::table::{Cell, Format};
 use crate::store::query::{Filter, Selection, Survey};
-use crate::threads;
 
 const SCREENFUL: usize = 40;
 
@@ -48,13 +47,19 @@ impl ListingArgs {
     ) -> Result<usize> {
         let limit = self.format.limit(self.limit, SCREENFUL);
         if !self.is_table() && limit.is_none() {
-            return print_data(self.format.format, grouping, &measured);
+            let mut all = Vec::new();
+            let keep = |kept: &mut Vec<_>, labels: &[_], figures: &M| kept.push((labels.to_vec(), figures.clone()));
+            measured.gather(Vec::new, keep, |kept| {
+                all.extend(kept);
+                Ok(())
+            })?;
+            return print_data(self.format.format, grouping, &all);
         }
         let (first, all) = measured.first(grouping, limit.unwrap_or(usize::MAX))?;
         if self.is_table() {
             print_table(grouping, &first, trend)?;
         } else {
-            print_data(self.format.format, grouping, &Measured::listed(first))?;
+            print_data(self.format.format, grouping, &first)?;
         }
         if self.limit.is_none() && all > SCREENFUL {
             remark(format_args!("these are the first {SCREENFUL} of {all} rows; -n 0 shows all"));
@@ -63,22 +68,16 @@ impl ListingArgs {
     }
 }
 
-/// Rows are encoded by the thread that finds them, and go out as they come.
-fn print_data<'a, M: Measure + 'a>(format: Format, grouping: &Grouping, measured: &Measured<'a, M>) -> Result<usize> {
+fn print_data<M: Measure>(format: Format, grouping: &Grouping, groups: &[Row<M>]) -> Result<usize> {
     let labels: Vec<_> = grouping.by().iter().map(|by| by.column()).collect();
     let columns: Vec<_> = labels.iter().map(String::as_str).chain(M::COLUMNS.iter().copied()).collect();
     let mut rows = output::rows(format, &columns);
-    let (encoder, captions) = (rows.encoder(), Captions::new(grouping));
-    measured.gather(
-        || (Vec::new(), 0, captions.clone()),
-        |(encoded, count, captions), labels, figures| {
-            let mut row = captions.row(labels);
-            figures.cells(&mut row);
-            encoder.push(encoded, &row);
-            *count += 1;
-        },
-        |(encoded, count, _)| rows.append(&encoded, count),
-    )?;
+    let mut captions = Captions::new(grouping);
+    for (labels, figures) in groups {
+        let mut row = captions.row(labels);
+        figures.cells(&mut row);
+        rows.row(&row)?;
+    }
     rows.finish()
 }
 
@@ -102,22 +101,13 @@ fn print_table<'a, M: Measure>(
     let headings: Vec<_> =
         labels.iter().map(String::as_str).chain(M::HEADINGS.iter().copied()).chain(["TREND"]).collect();
     let mut rows = output::rows(Format::Table, &headings).optional(&[M::OPTIONAL, &["TREND"]].concat());
-    let (encoder, captions) = (rows.encoder(), Captions::new(grouping));
-    let encode = |share: usize| {
-        let (mut encoded, mut captions) = (Vec::new(), captions.clone());
-        let places = share * ROWS_IN_A_SHARE..groups.len().min((share + 1) * ROWS_IN_A_SHARE);
-        for place in places.clone() {
-            let (labels, figures) = &groups[place];
-            let mut row = captions.row(labels);
-            figures.shown(&mut row);
-            row.push(lines.get(place).filter(|line| !line.is_empty()).map_or(Cell::Null, |line| Cell::Mark(line)));
-            encoder.push(&mut encoded, &row);
-        }
-        (encoded, places.len())
-    };
-    threads::map_in_order(groups.len().div_ceil(ROWS_IN_A_SHARE), encode, |(encoded, count)| {
-        rows.append(&encoded, count)
-    })?;
+    let mut captions = Captions::new(grouping);
+    for (place, (labels, figures)) in groups.iter().enumerate() {
+        let mut row = captions.row(labels);
+        figures.shown(&mut row);
+        row.push(lines.get(place).filter(|line| !line.is_empty()).map_or(Cell::Null, |line| Cell::Mark(line)));
+        rows.row(&row)?;
+    }
     rows.finish().map(drop)
 }
 

@@ -1,6 +1,6 @@
 //! Tables on stdout.
 
-use std::io::{self, Stdout, Write};
+use std::io::{self, Stdout};
 
 use anstream::{AutoStream, ColorChoice};
 
@@ -23,7 +23,7 @@ pub fn rows(format: Format, columns: &[&str]) -> TableWriter<Stdout> {
 }
 
 pub fn print_table(table: &TerminalTable) -> Result<()> {
-    table.render(screen(), |lines| Ok(io::stdout().write_all(lines)?))
+    Ok(table.write(screen(), io::stdout())?)
 }
 
 #[derive(clap::Args, Debug, Clone, Copy)]

@@ -10,7 +10,8 @@ use crate::cli::query::filters::FilterArgs;
 use crate::cli::{Environment, remark};
 use crate::error::{Error, Result};
 use crate::model::text::{count, printable};
-use crate::report::export::{self, Dialect, EXCEL_ROWS, Export, Table};
+use crate::report::export::{self, Dialect, Export, Table};
+use crate::report::table::{CsvStyle, EXCEL_ROWS};
 
 /// Write the history as CSV, JSON Lines or OpenTelemetry traces, earliest run first
 #[derive(clap::Args)]
@@ -99,12 +100,11 @@ impl Args {
             What::Events => Some(Table::Events),
             What::History => None,
         };
-        let separator = self.separator.unwrap_or(b',');
+        let style = CsvStyle { separator: self.separator.unwrap_or(b','), excel: self.excel };
         match (table, format) {
             (None, _) if asks_for_csv || format == Format::Csv => Err(Error::usage("whole runs do not fit in CSV")
                 .hint("export history as jsonl, or export steps, runs, checks or events as csv")),
-            (Some(table), Format::Csv) if self.excel => Ok(Export::Rows(table, Dialect::Excel { separator })),
-            (Some(table), Format::Csv) => Ok(Export::Rows(table, Dialect::Csv { separator })),
+            (Some(table), Format::Csv) => Ok(Export::Rows(table, Dialect::Csv(style))),
             _ if asks_for_csv => {
                 Err(Error::usage("--excel and --separator are for CSV").hint("drop them, or drop --format"))
             }

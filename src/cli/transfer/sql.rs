@@ -8,7 +8,7 @@ use crate::cli::{Environment, remark};
 use crate::error::Result;
 use crate::report::table::{Cell, Format};
 use crate::store::query::Filter;
-use crate::store::transfer::{Console, Value};
+use crate::store::transfer::Console;
 use crate::workspace::text;
 
 /// A table is laid out in memory, unlike JSON and CSV.
@@ -40,7 +40,7 @@ pub fn run(args: Args, environment: &Environment) -> Result<()> {
     query.run(|values| {
         found += 1;
         if found <= limit {
-            rows.row(&values.iter().map(cell).collect::<Vec<_>>())?;
+            rows.row(&values.iter().map(Cell::from).collect::<Vec<_>>())?;
         }
         Ok(found <= limit)
     })?;
@@ -66,13 +66,4 @@ fn distinct(names: Vec<String>) -> Vec<String> {
         (2..).map(|number| format!("{name}_{number}")).find(|numbered| taken.insert(numbered.clone())).unwrap_or(name)
     };
     names.into_iter().map(rename).collect()
-}
-
-fn cell<'a>(value: &'a Value) -> Cell<'a> {
-    match value {
-        Value::Null => Cell::Null,
-        Value::Integer(number) => Cell::Integer(*number),
-        Value::Real(number) => Cell::Real(*number),
-        Value::Text(text) => Cell::Text(text),
-    }
 }

@@ -1,37 +1,41 @@
-//! Rendering runs on several threads, and writing them in order.
+//! Rendering batches of runs on several threads, and writing them in order.
 
-use super::sink::{Buffers, Piece, Sink};
+use rayon::prelude::*;
+
+use super::Lines;
 use crate::error::Result;
 use crate::store::{RunKey, Store};
-use crate::threads::{self, Deliver};
 
-const RUNS_IN_A_SHARE: usize = 512;
+/// Beyond this the disk or the output is the limit, and more threads only take memory.
+const MOST_THREADS: usize = 4;
 
-/// Takes whole lines, and their number.
-pub type Write<'a> = &'a mut dyn FnMut(&[u8], usize) -> Result<()>;
+pub(super) fn threads() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from).min(MOST_THREADS)
+}
 
-/// Renders these runs in this order. The helpers, if any, must share the store's snapshot.
-pub fn in_order(
+/// Each of `connections` gets a thread. With fewer than two, or if no thread can be started, `store` does the work.
+pub(super) fn render_in_order(
     store: &Store,
-    helpers: Vec<Store>,
-    keys: &[RunKey],
-    write: Write,
-    render: impl Fn(&Store, &[RunKey], &mut Sink) -> Result<()> + Sync,
+    mut connections: Vec<Store>,
+    batches: &[&[RunKey]],
+    render: impl Fn(&Store, &[RunKey]) -> Result<Lines> + Sync,
+    mut write: impl FnMut(Lines) -> Result<()>,
 ) -> Result<()> {
-    let buffers = Buffers::default();
-    let mut write = |piece: Piece| {
-        write(&piece.bytes, piece.lines)?;
-        buffers.give_back(piece.bytes);
-        Ok(())
+    let threads = connections.len().min(batches.len());
+    let pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build());
+    let Some(Ok(pool)) = pool else {
+        return batches.iter().try_for_each(|keys| write(render(store, keys)?));
     };
-    let render = |store: &Store, keys: &[RunKey], deliver: Deliver<Piece>| {
-        let mut sink = Sink::new(&buffers, deliver);
-        render(store, keys, &mut sink)?;
-        sink.finish()
-    };
-    let shares: Vec<_> = keys.chunks(RUNS_IN_A_SHARE).collect();
-    if helpers.is_empty() {
-        return shares.iter().try_for_each(|keys| render(store, keys, &mut write));
+    let mut rendered: Result<Vec<Lines>> = Ok(Vec::new());
+    for round in batches.chunks(threads) {
+        let previous = std::mem::replace(&mut rendered, Ok(Vec::new()))?;
+        // This thread writes one round while the pool renders the next.
+        pool.in_place_scope(|scope| {
+            scope.spawn(|_| {
+                rendered = connections.par_iter_mut().zip(round).map(|(store, keys)| render(store, keys)).collect();
+            });
+            previous.into_iter().try_for_each(&mut write)
+        })?;
     }
-    threads::in_order(helpers, shares.len(), |helper, share, deliver| render(helper, shares[share], deliver), write)
+    rendered?.into_iter().try_for_each(write)
 }

@@ -2,10 +2,14 @@
 
 use std::fmt;
 
+use serde::{Serialize, Serializer, ser};
+use serde_json::value::RawValue;
+
 use crate::model::id::RunId;
 use crate::model::time::{Millis, Timestamp};
+use crate::store::transfer::Value;
 
-/// `Display` is the form for people.
+/// `Display` is the form for people, and `Serialize` the form for programs.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Cell<'a> {
     Null,
@@ -33,35 +37,62 @@ pub enum Cell<'a> {
 
 /// As tables show a time.
 pub fn local_time(time: Timestamp) -> impl fmt::Display {
-    Cell::Time(time)
-}
-
-impl Cell<'_> {
-    /// What `Display` writes, without the cost of a formatter for the kinds that a long table is made of.
-    #[inline(always)]
-    pub(super) fn show(&self, out: &mut impl fmt::Write) -> fmt::Result {
-        match *self {
-            Self::Null => out.write_str("-"),
-            Self::Text(text) | Self::Mark(text) | Self::Word(text) | Self::Json(text) => out.write_str(text),
-            Self::Id(id) => out.write_str(id.short_in(&mut [0; _])),
-            Self::Bool(value) => out.write_str(if value { "yes" } else { "no" }),
-            Self::Integer(value) => out.write_str(itoa::Buffer::new().format(value)),
-            Self::Real(value) => write!(out, "{value}"),
-            Self::Time(time) => out.write_str(str::from_utf8(&time.local_minute()).map_err(|_| fmt::Error)?),
-            Self::Duration(length) => length.show(out),
-            Self::Average(millis) => Millis(millis.round() as i64).show(out),
-            // Rounding must not turn "almost" into "never" or "always".
-            Self::Rate(share) if share > 0.0 && share < 0.001 => out.write_str("<0.1%"),
-            Self::Rate(share) if share > 0.999 && share < 1.0 => out.write_str(">99.9%"),
-            Self::Rate(share) => write!(out, "{:.1}%", share * 100.0),
-            Self::Change(change) => write!(out, "{:+}%", (change * 100.0).round() as i64),
-        }
-    }
+    time.local_minute()
 }
 
 impl fmt::Display for Cell<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.show(f)
+        match *self {
+            Self::Null => f.write_str("-"),
+            Self::Text(text) | Self::Mark(text) | Self::Word(text) | Self::Json(text) => f.write_str(text),
+            Self::Id(id) => f.write_str(&id.short()),
+            Self::Bool(value) => f.write_str(if value { "yes" } else { "no" }),
+            Self::Integer(value) => write!(f, "{value}"),
+            Self::Real(value) => write!(f, "{value}"),
+            Self::Time(time) => write!(f, "{}", time.local_minute()),
+            Self::Duration(length) => write!(f, "{length}"),
+            Self::Average(millis) => write!(f, "{}", Millis(millis.round() as i64)),
+            // Rounding must not turn "almost" into "never" or "always".
+            Self::Rate(share) if share > 0.0 && share < 0.001 => f.write_str("<0.1%"),
+            Self::Rate(share) if share > 0.999 && share < 1.0 => f.write_str(">99.9%"),
+            Self::Rate(share) => write!(f, "{:.1}%", share * 100.0),
+            Self::Change(change) => write!(f, "{:+}%", (change * 100.0).round() as i64),
+        }
+    }
+}
+
+impl Serialize for Cell<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match *self {
+            Self::Null => serializer.serialize_none(),
+            Self::Text(text) | Self::Mark(text) | Self::Word(text) => serializer.serialize_str(text),
+            Self::Json(json) => {
+                serde_json::from_str::<&RawValue>(json).map_err(ser::Error::custom)?.serialize(serializer)
+            }
+            Self::Id(id) => id.serialize(serializer),
+            Self::Bool(value) => serializer.serialize_bool(value),
+            Self::Integer(value) | Self::Duration(Millis(value)) => serializer.serialize_i64(value),
+            Self::Time(time) => time.serialize(serializer),
+            // Adding zero turns -0.0 into 0.0.
+            Self::Real(value) | Self::Average(value) | Self::Rate(value) | Self::Change(value) => {
+                serializer.serialize_f64(value + 0.0)
+            }
+        }
+    }
+}
+
+impl<'a> From<&'a Value<'_>> for Cell<'a> {
+    fn from(value: &'a Value) -> Self {
+        match *value {
+            Value::Null => Self::Null,
+            Value::Integer(number) => Self::Integer(number),
+            Value::Real(number) => Self::Real(number),
+            Value::Text(ref text) => Self::Text(text),
+            Value::Word(word) => Self::Word(word),
+            Value::Json(json) => Self::Json(json),
+            Value::Id(id) => Self::Id(id),
+            Value::Time(time) => Self::Time(time),
+        }
     }
 }
 

@@ -1,14 +1,16 @@
 //! Rows of typed cells, written as a table for people or as JSON or CSV for programs.
 
 mod cell;
-mod encode;
-mod shown;
+mod csv;
 mod terminal;
 
-use std::io::Write;
+use std::io::{self, BufWriter, Write};
 
+use serde::Serializer;
+
+pub(super) use self::csv::CsvWriter;
+pub use self::csv::{CsvStyle, EXCEL_ROWS};
 pub use cell::{Cell, local_time};
-pub use encode::{JsonObject, defuse, push_csv_row, push_csv_text};
 pub use terminal::{Screen, TerminalTable};
 
 use crate::error::Result;
@@ -21,104 +23,76 @@ pub enum Format {
     Csv,
 }
 
-/// Encodes rows, on any thread, for `TableWriter::append`.
-#[derive(Clone)]
-pub enum RowEncoder {
-    Table,
-    Json(JsonObject),
-    Csv,
-}
-
-impl RowEncoder {
-    #[inline]
-    pub fn push(&self, buffer: &mut Vec<u8>, cells: &[Cell]) {
-        match self {
-            Self::Table => shown::push_row(buffer, cells),
-            Self::Csv => push_csv_row(buffer, cells, b','),
-            Self::Json(object) => {
-                // The writer turns the first row's comma into the opening bracket.
-                buffer.extend_from_slice(b",\n");
-                object.push(buffer, cells);
-            }
-        }
-    }
-}
-
 /// Writes rows as they come. Only a table for people waits for the last one, which may be the widest.
-pub struct TableWriter<W> {
-    output: W,
-    table: Option<(TerminalTable, Screen)>,
-    encoder: RowEncoder,
-    pending: Vec<u8>,
-    lacks_bracket: bool,
+pub struct TableWriter<W: Write> {
+    target: Target<W>,
+    columns: Vec<String>,
     rows: usize,
 }
 
-impl<W: Write> TableWriter<W> {
-    const BUFFER: usize = 1 << 16;
+enum Target<W: Write> {
+    Table(W, TerminalTable, Screen),
+    Json(BufWriter<W>),
+    Csv(Box<CsvWriter<W>>),
+}
 
+impl<W: Write> TableWriter<W> {
     pub fn new(output: W, format: Format, columns: &[&str], screen: Screen) -> Self {
-        let (mut table, mut pending) = (None, Vec::new());
-        let encoder = match format {
-            Format::Table => {
-                table = Some((TerminalTable::new(columns), screen));
-                RowEncoder::Table
-            }
-            Format::Json => RowEncoder::Json(JsonObject::new(columns)),
-            Format::Csv => {
-                push_csv_row(&mut pending, &columns.iter().map(|&name| name.into()).collect::<Vec<_>>(), b',');
-                RowEncoder::Csv
-            }
+        let target = match format {
+            Format::Table => Target::Table(output, TerminalTable::new(columns), screen),
+            Format::Json => Target::Json(BufWriter::new(output)),
+            Format::Csv => Target::Csv(Box::new(CsvWriter::new(output, CsvStyle { separator: b',', excel: false }))),
         };
-        Self { output, table, encoder, pending, lacks_bracket: format == Format::Json, rows: 0 }
+        Self { target, columns: columns.iter().map(|&name| name.to_owned()).collect(), rows: 0 }
     }
 
     /// As `TerminalTable::optional`. JSON and CSV have every column.
-    pub fn optional(self, headings: &[&str]) -> Self {
-        Self { table: self.table.map(|(table, screen)| (table.optional(headings), screen)), ..self }
+    pub fn optional(mut self, headings: &[&str]) -> Self {
+        if let Target::Table(output, table, screen) = self.target {
+            self.target = Target::Table(output, table.optional(headings), screen);
+        }
+        self
     }
 
     pub fn row(&mut self, cells: &[Cell]) -> Result<()> {
-        self.encoded_row(|encoder, buffer| encoder.push(buffer, cells))
-    }
-
-    /// Takes the one row that `encode` gives to the encoder.
-    pub fn encoded_row(&mut self, encode: impl FnOnce(&RowEncoder, &mut Vec<u8>)) -> Result<()> {
-        encode(&self.encoder, &mut self.pending);
+        let is_first = self.rows == 0;
         self.rows += 1;
-        if self.pending.len() >= Self::BUFFER { self.append(&[], 0) } else { Ok(()) }
-    }
-
-    pub fn encoder(&self) -> RowEncoder {
-        self.encoder.clone()
-    }
-
-    /// Takes that many rows from its `encoder`.
-    pub fn append(&mut self, encoded: &[u8], rows: usize) -> Result<()> {
-        self.rows += rows;
-        for mut bytes in [&self.pending, encoded] {
-            if let (true, [_comma, rest @ ..]) = (self.lacks_bracket, bytes) {
-                self.output.write_all(b"[")?;
-                (self.lacks_bracket, bytes) = (false, rest);
+        match &mut self.target {
+            Target::Table(_, table, _) => table.row(cells),
+            Target::Json(output) => {
+                output.write_all(if is_first { b"[\n" } else { b",\n" })?;
+                write_json_object(output, &self.columns, cells)?;
             }
-            match &mut self.table {
-                Some((table, _)) => table.append(bytes),
-                None => self.output.write_all(bytes)?,
+            Target::Csv(writer) => {
+                if is_first {
+                    writer.header(&self.columns)?;
+                }
+                writer.row(cells)?;
             }
         }
-        self.pending.clear();
         Ok(())
     }
 
     /// Returns the number of rows. With none, JSON is `[]`, CSV is its header and a table is nothing.
-    pub fn finish(mut self) -> Result<usize> {
-        self.append(&[], 0)?;
-        if let Some((table, screen)) = &self.table {
-            table.render(*screen, |lines| Ok(self.output.write_all(lines)?))?;
-        } else if let RowEncoder::Json(_) = self.encoder {
-            self.output.write_all(if self.lacks_bracket { b"[]\n" } else { b"\n]\n" })?;
+    pub fn finish(self) -> Result<usize> {
+        match self.target {
+            Target::Table(output, table, screen) => table.write(screen, output)?,
+            Target::Json(mut output) => {
+                output.write_all(if self.rows == 0 { b"[]\n" } else { b"\n]\n" })?;
+                output.flush()?;
+            }
+            Target::Csv(mut writer) => {
+                if self.rows == 0 {
+                    writer.header(&self.columns)?;
+                }
+                writer.finish()?;
+            }
         }
-        self.output.flush()?;
         Ok(self.rows)
     }
+}
+
+/// One row as a JSON object, with no line end.
+pub(super) fn write_json_object(output: impl Write, columns: &[impl AsRef<str>], cells: &[Cell]) -> io::Result<()> {
+    Ok(serde_json::Serializer::new(output).collect_map(columns.iter().map(AsRef::as_ref).zip(cells))?)
 }

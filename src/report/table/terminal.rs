@@ -1,13 +1,12 @@
 //! Tables for people.
 
+use std::io::{self, Write};
+
 use comfy_table::{Attribute, CellAlignment, Color, ColumnConstraint, Table, Width, presets};
 use unicode_width::UnicodeWidthStr;
 
 use super::Cell;
-use super::shown::{self, LONGEST_TEXT, Shown, Sort};
-use crate::error::Result;
 use crate::model::text::one_line;
-use crate::threads;
 
 /// Where a table will be read. The default is a pipe: any width, no colour.
 #[derive(Debug, Clone, Copy, Default)]
@@ -20,46 +19,42 @@ const GAP: usize = 2;
 /// Text is wrapped to no less than this, unless the screen leaves no choice.
 const READABLE: usize = 20;
 const NARROWEST: usize = 8;
-/// Once its widths are settled a long table is drawn in pages of about this many bytes, on several threads.
-const PAGE: usize = 1 << 18;
+/// A cell is for a glance. JSON and CSV have the whole text.
+const LONGEST_TEXT: usize = 1000;
+/// A long table is drawn this many rows at a time, as drawing takes far more memory than the text does.
+const PAGE_ROWS: usize = 500;
 
 pub struct TerminalTable {
     columns: Vec<Column>,
     /// Indexes of the columns that may go, the least needed first.
     optional: Vec<usize>,
-    /// Whole rows from `shown::push_row`, and their number.
-    pages: Vec<(Vec<u8>, usize)>,
+    rows: Vec<Vec<ShownCell>>,
 }
 
+#[derive(Default)]
 struct Column {
     heading: String,
     width: usize,
-    /// A bit for each sort of cell that it has.
-    sorts: u8,
+    has_value: bool,
+    has_number: bool,
+    has_user_text: bool,
 }
 
-impl Column {
-    fn has(&self, sort: Sort) -> bool {
-        self.sorts & 1 << sort as u8 != 0
-    }
-
-    fn is_empty(&self) -> bool {
-        self.sorts & !(1 << Sort::Null as u8) == 0
-    }
-
-    /// Only users' text wraps: an id, a time or a number must stay in one piece.
-    fn least_width(&self, wrapped: usize) -> usize {
-        if self.has(Sort::Text) { self.width.min(wrapped.max(self.heading.width())) } else { self.width }
-    }
+struct ShownCell {
+    text: Box<str>,
+    colour: Option<Color>,
 }
+
+/// The width of each column, or `None` for one that is left out.
+type Widths = Vec<Option<usize>>;
 
 impl TerminalTable {
     pub fn new(headings: &[&str]) -> Self {
         let column = |heading: &&str| {
             let heading = one_line(heading, LONGEST_TEXT);
-            Column { width: heading.width(), heading, sorts: 0 }
+            Column { width: heading.width(), heading, ..Column::default() }
         };
-        Self { columns: headings.iter().map(column).collect(), optional: Vec::new(), pages: Vec::new() }
+        Self { columns: headings.iter().map(column).collect(), optional: Vec::new(), rows: Vec::new() }
     }
 
     /// These columns are left out when they are empty and, in this order, while the screen is too narrow.
@@ -72,173 +67,107 @@ impl TerminalTable {
     /// It must have a cell for each column.
     pub fn row(&mut self, cells: &[Cell]) {
         debug_assert_eq!(cells.len(), self.columns.len());
-        let mut row = Vec::with_capacity(256);
-        shown::push_row(&mut row, cells);
-        self.append(&row);
+        self.rows.push(self.columns.iter_mut().zip(cells).map(|(column, cell)| column.add(cell)).collect());
     }
 
-    /// Adds whole rows from `shown::push_row`.
-    pub(super) fn append(&mut self, rows: &[u8]) {
-        let (mut count, mut index) = (0, 0);
-        for cell in shown::cells(rows) {
-            let column = &mut self.columns[index];
-            column.width = column.width.max(cell.width);
-            column.sorts |= 1 << cell.sort as u8;
-            (count, index) = if index + 1 < self.columns.len() { (count, index + 1) } else { (count + 1, 0) };
-        }
-        match self.pages.last_mut() {
-            Some((page, held)) if page.len() + rows.len() <= PAGE => {
-                page.extend_from_slice(rows);
-                *held += count;
-            }
-            _ if count > 0 => {
-                // Only a long table has a second page.
-                let mut page = Vec::with_capacity(if self.pages.is_empty() { 0 } else { PAGE.max(rows.len()) });
-                page.extend_from_slice(rows);
-                self.pages.push((page, count));
-            }
-            _ => {}
-        }
-    }
-
-    /// Gives `write` whole lines. A table with no rows has none.
-    pub fn render(&self, screen: Screen, mut write: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
-        let layout = self.layout(screen);
-        let is_plain = !screen.colour && layout.kept().all(|(column, width)| column.width == width);
-        let lines = |page: usize| {
-            let (rows, count) = &self.pages[page];
-            if is_plain {
-                layout.pad(page == 0, rows, *count)
-            } else {
-                layout.draw(page == 0, rows, *count, screen.colour)
-            }
-        };
-        threads::map_in_order(self.pages.len(), lines, |lines| write(&lines))
+    /// A table with no rows writes nothing.
+    pub fn write(&self, screen: Screen, mut output: impl Write) -> io::Result<()> {
+        self.pages(screen).try_for_each(|page| output.write_all(page.as_bytes()))
     }
 
     /// For a table that is part of a longer text.
     pub fn text(&self, screen: Screen) -> String {
-        let mut text = String::new();
-        // Nothing here can fail.
-        let _ = self.render(screen, |lines| {
-            text += &String::from_utf8_lossy(lines);
-            Ok(())
-        });
-        text
+        self.pages(screen).collect()
     }
 
-    fn layout(&self, screen: Screen) -> Layout<'_> {
-        let (mut dropped, spare): (Vec<usize>, Vec<usize>) =
-            self.optional.iter().partition(|&&index| self.columns[index].is_empty());
-        let room = screen.width.map_or(usize::MAX, usize::from);
-        let wrapped_at = |wrapped, dropped: &[usize]| {
-            let width =
-                |(index, column): (usize, &Column)| (!dropped.contains(&index)).then(|| column.least_width(wrapped));
-            Layout { columns: &self.columns, widths: self.columns.iter().enumerate().map(width).collect() }
+    fn pages(&self, screen: Screen) -> impl Iterator<Item = String> {
+        let widths = self.fit(screen.width.map_or(usize::MAX, usize::from));
+        self.rows.chunks(PAGE_ROWS).enumerate().map(move |(page, rows)| {
+            let mut table = self.draw(rows, &widths, page == 0);
+            if screen.colour {
+                table.enforce_styling().style_text_only();
+            }
+            table.trim_fmt() + "\n"
+        })
+    }
+
+    /// Leaves out optional columns and then wraps text, no more than it takes to fit the room.
+    fn fit(&self, room: usize) -> Widths {
+        let fits = |widths: &Widths| {
+            widths.iter().flatten().map(|width| width + GAP).sum::<usize>() <= room.saturating_add(GAP)
         };
-        for index in spare {
-            if wrapped_at(READABLE, &dropped).span() > room {
+        let wrapped_at = |limit: usize, dropped: &[usize]| -> Widths {
+            let columns = self.columns.iter().enumerate();
+            columns.map(|(index, column)| (!dropped.contains(&index)).then(|| column.wrapped_width(limit))).collect()
+        };
+        let (droppable, mut dropped): (Vec<usize>, Vec<usize>) =
+            self.optional.iter().partition(|&&index| self.columns[index].has_value);
+        for index in droppable {
+            if !fits(&wrapped_at(READABLE, &dropped)) {
                 dropped.push(index);
             }
         }
-        let fitting = (NARROWEST..=LONGEST_TEXT * 2)
-            .rev()
-            .map(|wrapped| wrapped_at(wrapped, &dropped))
-            .find(|layout| layout.span() <= room);
+        let widest = self.columns.iter().map(|column| column.width).max().unwrap_or(0);
+        let fitting = (NARROWEST..=widest).rev().map(|limit| wrapped_at(limit, &dropped)).find(fits);
         fitting.unwrap_or_else(|| wrapped_at(NARROWEST, &dropped))
     }
-}
 
-struct Layout<'a> {
-    columns: &'a [Column],
-    /// `None` for a column that is left out.
-    widths: Vec<Option<usize>>,
-}
-
-impl Layout<'_> {
-    fn kept(&self) -> impl Iterator<Item = (&Column, usize)> {
-        self.columns.iter().zip(&self.widths).filter_map(|(column, &width)| Some((column, width?)))
-    }
-
-    fn span(&self) -> usize {
-        self.kept().map(|(_, width)| width + GAP).sum::<usize>().saturating_sub(GAP)
-    }
-
-    /// Takes a row off `cells`, and gives those that are kept.
-    fn row<'c>(&self, cells: &mut impl Iterator<Item = Shown<'c>>) -> impl Iterator<Item = Shown<'c>> {
-        self.widths.iter().zip(cells).filter_map(|(width, cell)| width.map(|_| cell))
-    }
-
-    fn draw(&self, with_headings: bool, rows: &[u8], count: usize, in_colour: bool) -> Vec<u8> {
+    fn draw(&self, rows: &[Vec<ShownCell>], widths: &Widths, with_headings: bool) -> Table {
         let mut table = Table::new();
         table.load_style(presets::NOTHING).force_no_tty();
-        if in_colour {
-            table.enforce_styling().style_text_only();
-        }
         if with_headings {
-            let bold = |column: &Column| comfy_table::Cell::new(&column.heading).add_attribute(Attribute::Bold);
-            table.set_header(self.kept().map(|(column, _)| bold(column)));
+            let headings = kept(&self.columns, widths).map(|(column, _)| comfy_table::Cell::new(&column.heading));
+            table.set_header(headings.map(|heading| heading.add_attribute(Attribute::Bold)));
         }
-        let mut cells = shown::cells(rows);
-        for _ in 0..count {
-            table.add_row(self.row(&mut cells).map(|cell| {
-                let drawn = comfy_table::Cell::new(String::from_utf8_lossy(cell.text));
-                colour(cell).into_iter().fold(drawn, comfy_table::Cell::fg)
+        for row in rows {
+            table.add_row(kept(row, widths).map(|(cell, _)| {
+                cell.colour.into_iter().fold(comfy_table::Cell::new(&cell.text), comfy_table::Cell::fg)
             }));
         }
-        for (drawn, (column, width)) in table.column_iter_mut().zip(self.kept()) {
+        for (drawn, (column, width)) in table.column_iter_mut().zip(kept(&self.columns, widths)) {
             let width = Width::Fixed((width.max(1) + GAP) as u16);
             drawn.set_padding((0, GAP as u16)).set_constraint(ColumnConstraint::Absolute(width));
-            if column.has(Sort::Number) {
+            if column.has_number {
                 drawn.set_cell_alignment(CellAlignment::Right);
             }
         }
-        (table.trim_fmt() + "\n").into_bytes()
-    }
-
-    /// The same as `draw` where nothing wraps or has a colour, as in a pipe, and many times quicker.
-    fn pad(&self, with_headings: bool, rows: &[u8], count: usize) -> Vec<u8> {
-        let places: Vec<_> = self.kept().map(|(column, width)| (width.max(1), column.has(Sort::Number))).collect();
-        let blank: usize = places.iter().map(|(width, _)| width + GAP).sum();
-        let mut headings = Vec::new();
-        if with_headings {
-            shown::push_row(
-                &mut headings,
-                &Vec::from_iter(self.columns.iter().map(|column| Cell::Mark(&column.heading))),
-            );
-        }
-        // Cells are laid over spaces. A character may take more bytes than places, so there is room for both.
-        let mut text = vec![b' '; (count + 1) * (blank + 1) + headings.len() + rows.len()];
-        let mut end = 0;
-        for (rows, count) in [(&headings[..], with_headings.into()), (rows, count)] {
-            let mut cells = shown::cells(rows);
-            for _ in 0..count {
-                let (mut at, mut place) = (end, places.iter());
-                for cell in self.row(&mut cells) {
-                    let Some(&(width, to_the_right)) = place.next() else { break };
-                    let start = if to_the_right { at + width - cell.width } else { at };
-                    text[start..][..cell.text.len()].copy_from_slice(cell.text);
-                    if !cell.text.is_empty() {
-                        end = start + cell.text.len();
-                    }
-                    at += width - cell.width + cell.text.len() + GAP;
-                }
-                text[end] = b'\n';
-                end += 1;
-            }
-        }
-        text.truncate(end);
-        text
+        table
     }
 }
 
-fn colour(cell: Shown) -> Option<Color> {
-    match cell.text {
-        _ if cell.sort != Sort::Word => None,
-        b"succeeded" | b"completed" | b"passed" | b"improved" => Some(Color::DarkGreen),
-        b"failed" | b"timeout" | b"error" | b"blocked" | b"denied" | b"regressed" => Some(Color::DarkRed),
-        b"paused" | b"abandoned" | b"warning" | b"released" => Some(Color::DarkYellow),
-        b"running" | b"in_progress" => Some(Color::DarkCyan),
+/// Of one item for each column, those whose columns are shown, with their widths.
+fn kept<'a, T>(items: &'a [T], widths: &'a Widths) -> impl Iterator<Item = (&'a T, usize)> {
+    items.iter().zip(widths).filter_map(|(item, &width)| Some((item, width?)))
+}
+
+impl Column {
+    /// Makes room for the cell, and gives it as it will be shown.
+    fn add(&mut self, cell: &Cell) -> ShownCell {
+        use Cell::*;
+        let text = match cell {
+            Text(text) | Json(text) | Mark(text) => one_line(text, LONGEST_TEXT),
+            other => other.to_string(),
+        };
+        self.width = self.width.max(text.width());
+        self.has_value |= *cell != Null;
+        self.has_number |= matches!(cell, Integer(_) | Real(_) | Duration(_) | Average(_) | Rate(_) | Change(_));
+        self.has_user_text |= matches!(cell, Text(_) | Json(_));
+        ShownCell { text: text.into(), colour: colour(cell) }
+    }
+
+    /// Only users' text wraps: an id, a time or a number must stay in one piece.
+    fn wrapped_width(&self, limit: usize) -> usize {
+        if self.has_user_text { self.width.min(limit.max(self.heading.width())) } else { self.width }
+    }
+}
+
+fn colour(cell: &Cell) -> Option<Color> {
+    let Cell::Word(word) = *cell else { return None };
+    match word {
+        "succeeded" | "completed" | "passed" | "improved" => Some(Color::DarkGreen),
+        "failed" | "timeout" | "error" | "blocked" | "denied" | "regressed" => Some(Color::DarkRed),
+        "paused" | "abandoned" | "warning" | "released" => Some(Color::DarkYellow),
+        "running" | "in_progress" => Some(Color::DarkCyan),
         _ => None,
     }
 }
@@ -248,21 +177,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn padding_gives_what_drawing_gives() {
-        let mut random = fastrand::Rng::with_seed(1);
-        let texts = ["", " ", "a", "two  words ", "résumé", "日本語", "e\u{301}", "a\tb\nc", "\u{1b}[31m", "🙂"];
-        for _ in 0..300 {
-            let (mut table, rows) = (TerminalTable::new(&["A", "", "Δ LONGER"]).optional(&["A"]), random.usize(1..5));
-            let mut cell = || match random.u8(0..8) {
-                0 | 1 => Cell::Null,
-                2 => Cell::Integer(random.i64(-9..99_999)),
-                _ => Cell::Text(texts[random.usize(0..texts.len())]),
-            };
-            (0..rows).for_each(|_| table.row(&[cell(), cell(), cell()]));
-            let (layout, page) = (table.layout(Screen::default()), &table.pages[0].0);
-            for with_headings in [true, false] {
-                assert_eq!(layout.pad(with_headings, page, rows), layout.draw(with_headings, page, rows, false));
-            }
-        }
+    fn a_narrow_screen_drops_optional_columns_and_then_wraps_only_text() {
+        let mut table = TerminalTable::new(&["STEP", "USER", "NOTE", "COUNT"]).optional(&["NOTE", "USER"]);
+        table.row(&["write the login form".into(), "dev".into(), Cell::Null, 1234567.into()]);
+        let in_width = |width| table.text(Screen { width, colour: false });
+        assert_eq!(in_width(None), "STEP                  USER    COUNT\nwrite the login form  dev   1234567\n");
+        assert_eq!(in_width(Some(20)), "STEP           COUNT\nwrite the    1234567\nlogin form\n");
+    }
+
+    #[test]
+    fn a_long_table_has_one_heading_and_one_set_of_widths() {
+        let mut table = TerminalTable::new(&["N"]);
+        (0..=2 * PAGE_ROWS).for_each(|number| table.row(&[number.into()]));
+        let text = table.text(Screen::default());
+        assert_eq!(text.lines().count(), 2 * PAGE_ROWS + 2);
+        assert!(text.lines().all(|line| line.len() == 4));
     }
 }

@@ -12,6 +12,7 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, Statement};
 
 use crate::error::{Error, Result};
+use crate::model::id::RunId;
 use crate::model::time::{Millis, Timestamp};
 use crate::store::{Store, migrate};
 
@@ -22,6 +23,7 @@ const DESCRIBING_PRAGMAS: [&str; 3] = ["table_info", "table_xinfo", "table_list"
 
 const JULIAN_DAY_OF_1970: f64 = 2_440_587.5;
 
+/// One value of a query or an export. A person's own query gives only the first four kinds.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Value<'a> {
     Null,
@@ -29,6 +31,11 @@ pub enum Value<'a> {
     Real(f64),
     /// A blob arrives as hex digits.
     Text(Cow<'a, str>),
+    /// The name of a status or another code.
+    Word(&'static str),
+    Json(&'a str),
+    Id(RunId),
+    Time(Timestamp),
 }
 
 pub struct Console {

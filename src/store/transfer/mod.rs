@@ -12,4 +12,4 @@ pub use audit::Audit;
 pub use console::{Console, VIEWS, Value};
 pub use merge::Edition;
 pub use prune::{PruneOrder, PrunePlan};
-pub use scan::{AttemptRow, CheckRow, EventRow};
+pub use scan::ExportTable;

@@ -1,58 +1,124 @@
-//! Reading the rows of many runs, for exports. Texts are borrowed, as there are millions.
+//! The rows that exports are made of. The views of the same names have the same columns.
 
-use rusqlite::Row;
+use rusqlite::types::{FromSql, FromSqlResult, ValueRef};
 
+use super::Value;
 use crate::error::Result;
 use crate::model::check::CheckType;
 use crate::model::event::{EventKind, Source};
-use crate::model::id::Fingerprint;
-use crate::model::run::{Evidence, StepError, StepStatus};
-use crate::model::time::{Millis, Timestamp};
+use crate::model::run::{Evidence, RunKind, StepStatus};
+use crate::model::time::Timestamp;
 use crate::model::verdict::{Outcome, Phase};
 use crate::store::query::{Filter, RunRow};
-use crate::store::values::{Json, text};
 use crate::store::{RunKey, Store};
 
-pub struct AttemptRow<'a> {
-    pub step: &'a str,
-    pub number: Option<u32>,
-    pub status: StepStatus,
-    pub evidence: Option<Evidence>,
-    pub started_at: Option<Timestamp>,
-    pub ended_at: Option<Timestamp>,
-    pub duration_ms: Option<Millis>,
-    pub reason: Option<&'a str>,
-    pub errors: Vec<StepError>,
-    /// A JSON object.
-    pub metadata: Option<&'a str>,
+/// An exported table that has many rows for each run.
+pub struct ExportTable {
+    columns: &'static [Column],
+    /// The rest of the query for one run's rows, whose parameter is the run's key.
+    from: &'static str,
 }
 
-pub struct CheckRow<'a> {
-    pub step: Option<&'a str>,
-    pub attempt: Option<u32>,
-    pub name: &'a str,
-    pub check_type: CheckType,
-    pub phase: Phase,
-    pub outcome: Outcome,
-    pub started_at: Timestamp,
-    pub duration_ms: Millis,
-    pub exit_code: Option<i32>,
-    pub command: Option<&'a str>,
-    pub message: Option<&'a str>,
-    pub output: Option<&'a str>,
-    pub fingerprint: Option<Fingerprint>,
+/// A column's name, its SQL, and how to read it when it is not NULL.
+struct Column(&'static str, &'static str, fn(ValueRef) -> FromSqlResult<Value>);
+
+impl ExportTable {
+    pub const STEPS: Self = Self {
+        columns: &[
+            Column("run_id", "run.uuid", id),
+            Column("kind", "run.kind", word::<RunKind>),
+            Column("pipeline", "run.pipeline", text),
+            Column("project_type", "run.project_type", text),
+            Column("user", "run.user", text),
+            Column("project", "run.project", text),
+            Column("branch", "run.branch", text),
+            Column("commit", "run.revision", text),
+            Column("step", "a.step", text),
+            Column("attempt", "a.number", integer),
+            Column("status", "a.status", word::<StepStatus>),
+            Column("evidence", "a.evidence", word::<Evidence>),
+            Column("started_at", "a.started_at", time),
+            Column("ended_at", "a.ended_at", time),
+            Column("duration_ms", "a.duration_ms", integer),
+            Column("error_count", "iif(a.errors ISNULL, 0, json_array_length(a.errors))", integer),
+            Column("error_code", "iif(a.errors ISNULL, NULL, a.errors ->> '$[#-1].code')", text),
+            Column("error_message", "iif(a.errors ISNULL, NULL, a.errors ->> '$[#-1].message')", text),
+            Column("metadata", "a.metadata", json),
+            Column("reason", "a.reason", text),
+        ],
+        from: "run JOIN attempt a ON a.run = run.id WHERE run.id = ? ORDER BY a.position, a.seq",
+    };
+
+    pub const CHECKS: Self = Self {
+        columns: &[
+            Column("run_id", "run.uuid", id),
+            Column("pipeline", "run.pipeline", text),
+            Column("user", "run.user", text),
+            Column("project", "run.project", text),
+            Column("branch", "run.branch", text),
+            Column("commit", "run.revision", text),
+            Column("step", "s.name", text),
+            Column("attempt", "c.attempt", integer),
+            Column("check", "c.name", text),
+            Column("check_type", "c.type", word::<CheckType>),
+            Column("phase", "c.phase", word::<Phase>),
+            Column("outcome", "c.outcome", word::<Outcome>),
+            Column("started_at", "c.started_at", time),
+            Column("duration_ms", "c.duration_ms", integer),
+            Column("exit_code", "c.exit_code", integer),
+            Column("command", "c.command", text),
+            Column("message", "c.message", text),
+            Column("output", "c.output", text),
+            Column("fingerprint", "iif(c.fingerprint ISNULL, NULL, printf('%016x', c.fingerprint))", text),
+        ],
+        from: "run JOIN check_result c ON c.run = run.id LEFT JOIN step s USING (run, position)
+               WHERE run.id = ? ORDER BY c.seq",
+    };
+
+    pub const EVENTS: Self = Self {
+        columns: &[
+            Column("run_id", "run.uuid", id),
+            Column("pipeline", "run.pipeline", text),
+            Column("seq", "e.seq + 1", integer),
+            Column("at", "run.started_at + e.since_start", time),
+            Column("event", "e.kind", word::<EventKind>),
+            Column("source", "e.source", word::<Source>),
+            Column("session_id", "nullif(ifnull(e.session, run.session_id), '')", text),
+            Column("step", "s.name", text),
+            Column("attempt", "e.attempt", integer),
+            Column("detail", "e.detail", text),
+        ],
+        from: "run JOIN event e ON e.run = run.id LEFT JOIN step s USING (run, position)
+               WHERE run.id = ? ORDER BY e.seq",
+    };
+
+    pub fn columns(&self) -> Vec<&'static str> {
+        self.columns.iter().map(|&Column(name, ..)| name).collect()
+    }
 }
 
-pub struct EventRow<'a> {
-    /// From 1, within the run.
-    pub seq: i64,
-    pub at: Timestamp,
-    pub kind: EventKind,
-    pub source: Source,
-    pub session_id: Option<&'a str>,
-    pub step: Option<&'a str>,
-    pub attempt: Option<u32>,
-    pub detail: Option<&'a str>,
+fn id(value: ValueRef<'_>) -> FromSqlResult<Value<'_>> {
+    FromSql::column_result(value).map(Value::Id)
+}
+
+fn word<T: FromSql + Into<&'static str>>(value: ValueRef<'_>) -> FromSqlResult<Value<'_>> {
+    T::column_result(value).map(|word| Value::Word(word.into()))
+}
+
+fn text(value: ValueRef<'_>) -> FromSqlResult<Value<'_>> {
+    value.as_str().map(|text| Value::Text(text.into()))
+}
+
+fn json(value: ValueRef<'_>) -> FromSqlResult<Value<'_>> {
+    value.as_str().map(Value::Json)
+}
+
+fn integer(value: ValueRef<'_>) -> FromSqlResult<Value<'_>> {
+    value.as_i64().map(Value::Integer)
+}
+
+fn time(value: ValueRef<'_>) -> FromSqlResult<Value<'_>> {
+    FromSql::column_result(value).map(Value::Time)
 }
 
 impl Store {
@@ -69,126 +135,60 @@ impl Store {
         now: Timestamp,
         mut visit: impl FnMut(&RunRow) -> Result<()>,
     ) -> Result<()> {
-        let mut runs = self.connection.prepare_cached(&runs_between())?;
-        for stretch in stretches(keys) {
-            let mut runs = runs.query(stretch)?;
-            while let Some(row) = runs.next()? {
+        let mut statement =
+            self.connection.prepare_cached(&format!("SELECT {} FROM run WHERE id = ?", RunRow::SELECT))?;
+        for key in keys {
+            if let Some(row) = statement.query([key])?.next()? {
                 visit(&RunRow::read(row, now)?)?;
             }
         }
         Ok(())
     }
 
-    pub fn scan_attempts(
+    /// Visits the rows that these runs have in the table, with a value for each column.
+    pub fn scan(
         &self,
+        table: &ExportTable,
         keys: &[RunKey],
-        now: Timestamp,
-        mut visit: impl FnMut(&RunRow, &AttemptRow) -> Result<()>,
+        mut visit: impl FnMut(&[Value]) -> Result<()>,
     ) -> Result<()> {
-        let sql =
-            "SELECT run, step, number, status, evidence, started_at, ended_at, duration_ms, reason, errors, metadata
-                   FROM attempt WHERE run BETWEEN ? AND ? ORDER BY run, position, seq";
-        self.scan_within(keys, now, sql, |run, row| {
-            let attempt = AttemptRow {
-                step: text(row, 1)?.unwrap_or_default(),
-                number: row.get(2)?,
-                status: row.get(3)?,
-                evidence: row.get(4)?,
-                started_at: row.get(5)?,
-                ended_at: row.get(6)?,
-                duration_ms: row.get(7)?,
-                reason: text(row, 8)?,
-                errors: row.get::<_, Json<_>>(9)?.0,
-                metadata: text(row, 10)?,
-            };
-            visit(run, &attempt)
-        })
-    }
-
-    pub fn scan_checks(
-        &self,
-        keys: &[RunKey],
-        now: Timestamp,
-        mut visit: impl FnMut(&RunRow, &CheckRow) -> Result<()>,
-    ) -> Result<()> {
-        let sql = "SELECT c.run, s.name, attempt, c.name, type, phase, outcome, started_at, duration_ms, exit_code, command, message, output, fingerprint
-                   FROM check_result c LEFT JOIN step s USING (run, position) WHERE c.run BETWEEN ? AND ? ORDER BY c.run, seq";
-        self.scan_within(keys, now, sql, |run, row| {
-            let check = CheckRow {
-                step: text(row, 1)?,
-                attempt: row.get(2)?,
-                name: text(row, 3)?.unwrap_or_default(),
-                check_type: row.get(4)?,
-                phase: row.get(5)?,
-                outcome: row.get(6)?,
-                started_at: row.get(7)?,
-                duration_ms: row.get(8)?,
-                exit_code: row.get(9)?,
-                command: text(row, 10)?,
-                message: text(row, 11)?,
-                output: text(row, 12)?,
-                fingerprint: row.get(13)?,
-            };
-            visit(run, &check)
-        })
-    }
-
-    pub fn scan_events(
-        &self,
-        keys: &[RunKey],
-        now: Timestamp,
-        mut visit: impl FnMut(&RunRow, &EventRow) -> Result<()>,
-    ) -> Result<()> {
-        let sql = "SELECT e.run, seq + 1, since_start, kind, source, session, name, attempt, detail
-                   FROM event e LEFT JOIN step USING (run, position) WHERE e.run BETWEEN ? AND ? ORDER BY e.run, seq";
-        self.scan_within(keys, now, sql, |run, row| {
-            let event = EventRow {
-                seq: row.get(1)?,
-                at: run.started_at + row.get(2)?,
-                kind: row.get(3)?,
-                source: row.get(4)?,
-                session_id: text(row, 5)?.or(run.session_id).filter(|session| !session.is_empty()),
-                step: text(row, 6)?,
-                attempt: row.get(7)?,
-                detail: text(row, 8)?,
-            };
-            visit(run, &event)
-        })
-    }
-
-    /// Walks the runs and the rows of `sql` side by side. A join would decode each run again for each of its rows.
-    fn scan_within(
-        &self,
-        keys: &[RunKey],
-        now: Timestamp,
-        sql: &str,
-        mut visit: impl FnMut(&RunRow, &Row) -> Result<()>,
-    ) -> Result<()> {
-        let mut runs = self.connection.prepare_cached(&runs_between())?;
-        let mut rows = self.connection.prepare_cached(sql)?;
-        for stretch in stretches(keys) {
-            let (mut runs, mut rows) = (runs.query(stretch)?, rows.query(stretch)?);
-            let mut next = rows.next()?;
-            while let Some(run) = runs.next()? {
-                let run = RunRow::read(run, now)?;
-                while let Some(row) = next {
-                    if row.get::<_, RunKey>(0)? != run.key {
-                        break;
-                    }
-                    visit(&run, row)?;
-                    next = rows.next()?;
+        let expressions: Vec<_> = table.columns.iter().map(|&Column(_, sql, _)| sql).collect();
+        let sql = format!("SELECT {} FROM {}", expressions.join(", "), table.from);
+        let mut statement = self.connection.prepare_cached(&sql)?;
+        for key in keys {
+            let mut rows = statement.query([key])?;
+            while let Some(row) = rows.next()? {
+                let mut values = Vec::with_capacity(table.columns.len());
+                for (index, Column(_, _, read)) in table.columns.iter().enumerate() {
+                    values.push(match row.get_ref(index)? {
+                        ValueRef::Null => Value::Null,
+                        value => read(value).map_err(rusqlite::Error::from)?,
+                    });
                 }
+                visit(&values)?;
             }
         }
         Ok(())
     }
-}
 
-fn runs_between() -> String {
-    format!("SELECT {} FROM run WHERE id BETWEEN ? AND ? ORDER BY id", RunRow::SELECT)
-}
-
-/// The first and last of each row of consecutive keys. Runs are mostly stored in the order they began, so one seek serves many.
-fn stretches(keys: &[RunKey]) -> impl Iterator<Item = (RunKey, RunKey)> {
-    keys.chunk_by(|a, b| a.0.checked_add(1) == Some(b.0)).map(|stretch| (stretch[0], stretch[stretch.len() - 1]))
+    /// Runs `read` on one state of the database, and gives it up to `wanted` more connections that see that same state.
+    pub fn read_with_connections<T>(&self, wanted: usize, read: impl FnOnce(Vec<Store>) -> Result<T>) -> Result<T> {
+        // Without WAL, a writer that waited for the first connection would lock the others out, and both would stall.
+        let journal: String = self.connection.pragma_query_value(None, "journal_mode", |row| row.get(0))?;
+        let wanted = if journal == "wal" { wanted } else { 0 };
+        let before = self.generation()?;
+        // A connection that cannot be opened only makes the work slower.
+        let mut others: Vec<_> = (0..wanted).filter_map(|_| Store::open(self.path()).ok()?).collect();
+        for other in &others {
+            other.connection.execute_batch("BEGIN")?;
+            // A transaction's state is fixed by its first read.
+            other.generation()?;
+        }
+        let _transaction = self.connection.unchecked_transaction()?;
+        // If somebody has committed meanwhile, they may see different states.
+        if self.generation()? != before {
+            others.clear();
+        }
+        read(others)
+    }
 }

@@ -3,7 +3,6 @@ use std::process::Stdio;
 
 use pipeline_history::model::run::{Evidence, StepError};
 use pipeline_history::model::transition::{Action, Notes};
-use pipeline_history::report::table::defuse;
 use serde_json::{Value, json};
 
 use super::sample::{self, NOW, advance, begun, export, files, json_lines, random_runs, recorded, stamp, succeeded};
@@ -12,6 +11,10 @@ use crate::support::{Sandbox, assert_has};
 fn records(text: &str, separator: u8) -> Vec<csv::StringRecord> {
     let mut reader = csv::ReaderBuilder::new().delimiter(separator).has_headers(false).from_reader(text.as_bytes());
     reader.records().map(Result::unwrap).collect()
+}
+
+fn is_formula(text: &str) -> bool {
+    text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
 }
 
 #[test]
@@ -57,7 +60,8 @@ fn csv_holds_the_values_of_json_lines_with_formulas_defused() {
             assert!(records[0].iter().eq(object.keys()));
             let cells = object.values().map(|value| match value {
                 Value::Null => String::new(),
-                Value::String(text) => defuse(text).into_owned(),
+                Value::String(text) if is_formula(text) => format!("'{text}"),
+                Value::String(text) => text.clone(),
                 other => other.to_string(),
             });
             assert_eq!(record.iter().collect::<Vec<_>>(), cells.collect::<Vec<_>>());

@@ -1,0 +1,94 @@
+//! The four tables, as CSV or JSON Lines.
+
+use super::Lines;
+use crate::error::Result;
+use crate::report::runs;
+use crate::report::table::{Cell, CsvStyle, CsvWriter, write_json_object};
+use crate::store::query::Filter;
+use crate::store::transfer::ExportTable;
+use crate::store::{RunKey, Store};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Table {
+    Runs,
+    Steps,
+    Checks,
+    Events,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    Csv(CsvStyle),
+    JsonLines,
+}
+
+impl Table {
+    pub(super) fn header(self, dialect: Dialect) -> Result<Vec<u8>> {
+        let Dialect::Csv(style) = dialect else { return Ok(Vec::new()) };
+        // Without a byte-order mark, Excel reads the file in the system's old code page.
+        let mut line = if style.excel { "\u{feff}".into() } else { Vec::new() };
+        let mut writer = CsvWriter::new(&mut line, style);
+        writer.header(&self.columns())?;
+        writer.finish()?;
+        Ok(line)
+    }
+
+    pub(super) fn render(self, dialect: Dialect, store: &Store, keys: &[RunKey], filter: &Filter) -> Result<Lines> {
+        let mut lines = Lines::default();
+        match dialect {
+            Dialect::Csv(style) => {
+                let mut writer = CsvWriter::new(&mut lines.bytes, style);
+                self.for_each_row(store, keys, filter, |cells| {
+                    lines.count += 1;
+                    Ok(writer.row(cells)?)
+                })?;
+                writer.finish()?;
+            }
+            Dialect::JsonLines => {
+                let columns = self.columns();
+                self.for_each_row(store, keys, filter, |cells| {
+                    lines.count += 1;
+                    write_json_object(&mut lines.bytes, &columns, cells)?;
+                    lines.bytes.push(b'\n');
+                    Ok(())
+                })?;
+            }
+        }
+        Ok(lines)
+    }
+
+    /// `None` for the runs themselves, whose columns are those of `history`.
+    fn stored(self) -> Option<ExportTable> {
+        match self {
+            Self::Runs => None,
+            Self::Steps => Some(ExportTable::STEPS),
+            Self::Checks => Some(ExportTable::CHECKS),
+            Self::Events => Some(ExportTable::EVENTS),
+        }
+    }
+
+    fn columns(self) -> Vec<&'static str> {
+        self.stored().map_or_else(|| runs::COLUMNS.to_vec(), |table| table.columns())
+    }
+
+    fn for_each_row(
+        self,
+        store: &Store,
+        keys: &[RunKey],
+        filter: &Filter,
+        mut visit: impl FnMut(&[Cell]) -> Result<()>,
+    ) -> Result<()> {
+        let Some(table) = self.stored() else {
+            return store.scan_runs(keys, filter.now, |run| visit(&runs::cells(run)));
+        };
+        let step_column = table.columns().iter().position(|&name| name == "step");
+        store.scan(&table, keys, |values| {
+            let cells: Vec<_> = values.iter().map(Cell::from).collect();
+            let wanted = match step_column.map(|index| cells[index]) {
+                Some(Cell::Text(step)) => filter.keeps_step(step),
+                _ => filter.steps.is_empty(),
+            };
+            if wanted { visit(&cells) } else { Ok(()) }
+        })
+    }
+}

@@ -1,0 +1,171 @@
+//! Rows as CSV in which users' text stays text when a spreadsheet opens it.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use csv::{ByteRecord, QuoteStyle, Terminator};
+
+use super::Cell;
+use crate::model::text::shorten;
+
+/// What one sheet holds, less the header.
+pub const EXCEL_ROWS: usize = 1_048_575;
+
+/// A cell holds 32,767 UTF-16 units, and one character may take two. A longer text would spill into the rows below.
+const EXCEL_CELL: usize = 32_000;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct CsvStyle {
+    /// A comma, a semicolon or a tab.
+    pub separator: u8,
+    /// Whether to write what Excel reads correctly, at the cost of exact values.
+    pub excel: bool,
+}
+
+pub struct CsvWriter<W: Write> {
+    writer: csv::Writer<W>,
+    excel: bool,
+    record: ByteRecord,
+    field: Vec<u8>,
+}
+
+impl<W: Write> CsvWriter<W> {
+    pub fn new(output: W, style: CsvStyle) -> Self {
+        let writer = csv::WriterBuilder::new()
+            .delimiter(style.separator)
+            .terminator(Terminator::CRLF)
+            // The crate cannot be told to quote a separator other than its own, so `write_text` does the quoting.
+            .quote_style(QuoteStyle::Never)
+            .from_writer(output);
+        Self { writer, excel: style.excel, record: ByteRecord::new(), field: Vec::new() }
+    }
+
+    pub fn header(&mut self, columns: &[impl AsRef<str>]) -> io::Result<()> {
+        self.row(&columns.iter().map(|name| Cell::Text(name.as_ref())).collect::<Vec<_>>())
+    }
+
+    pub fn row(&mut self, cells: &[Cell]) -> io::Result<()> {
+        self.record.clear();
+        for &cell in cells {
+            self.field.clear();
+            if self.excel {
+                write_for_excel(&mut self.field, cell)?;
+            } else {
+                write_cell(&mut self.field, cell)?;
+            }
+            self.record.push_field(&self.field);
+        }
+        // The crate's own conversion would hide that the pipe was closed.
+        self.writer.write_byte_record(&self.record).map_err(|error| match error.kind() {
+            csv::ErrorKind::Io(cause) => io::Error::new(cause.kind(), error),
+            _ => error.into(),
+        })
+    }
+
+    pub fn finish(mut self) -> io::Result<()> {
+        self.writer.flush()
+    }
+}
+
+fn write_cell(field: &mut Vec<u8>, cell: Cell) -> io::Result<()> {
+    match cell {
+        Cell::Null => Ok(()),
+        Cell::Real(value) | Cell::Average(value) | Cell::Rate(value) | Cell::Change(value) if !value.is_finite() => {
+            Ok(())
+        }
+        Cell::Text(text) | Cell::Mark(text) | Cell::Json(text) => write_text(field, text),
+        Cell::Word(word) => field.write_all(word.as_bytes()),
+        Cell::Id(id) => write!(field, "{id}"),
+        Cell::Time(time) => write!(field, "{time}"),
+        number => Ok(serde_json::to_writer(field, &number)?),
+    }
+}
+
+/// Every usual separator is quoted, so that a reader which guesses another one cannot split a formula out of the text.
+fn write_text(field: &mut Vec<u8>, text: &str) -> io::Result<()> {
+    let text = defuse(text);
+    if text.bytes().any(|byte| matches!(byte, b'"' | b'\n' | b'\r' | b',' | b';' | b'\t')) {
+        write!(field, "\"{}\"", text.replace('"', "\"\""))
+    } else {
+        field.write_all(text.as_bytes())
+    }
+}
+
+/// Puts an apostrophe before text that a spreadsheet would run as a formula.
+fn defuse(text: &str) -> Cow<'_, str> {
+    // Spreadsheets may trim a cell first, and East Asian versions take the full-width signs too.
+    let runs =
+        text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
+    if runs { Cow::Owned(format!("'{text}")) } else { Cow::Borrowed(text) }
+}
+
+fn write_for_excel(field: &mut Vec<u8>, cell: Cell) -> io::Result<()> {
+    match cell {
+        // With a T, a zone or a fraction, some locales take it for text and others show only its minutes.
+        Cell::Time(time) => write!(field, "{}", time.utc().naive_utc().format("%Y-%m-%d %H:%M:%S")),
+        Cell::Text(text) if would_become_a_number(text) => write_text(field, &format!("'{text}")),
+        Cell::Text(text) | Cell::Json(text) if text.len() > EXCEL_CELL && text.encode_utf16().count() > EXCEL_CELL => {
+            let widest = if text.chars().any(|c| c.len_utf16() > 1) { 2 } else { 1 };
+            write_text(field, &shorten(text, EXCEL_CELL / widest))
+        }
+        _ => write_cell(field, cell),
+    }
+}
+
+/// Whether a spreadsheet may turn the text into a number or date that reads differently: `1.10`, `007`, `3/4`, `12e45`.
+fn would_become_a_number(text: &str) -> bool {
+    let digits = text.bytes().filter(u8::is_ascii_digit).count();
+    let numeric = digits > 0
+        && text.len() < 100
+        && text.bytes().all(|byte| byte.is_ascii_digit() || b" .,/:-%eE".contains(&byte));
+    // General format shows up to eleven digits as they are.
+    let stays = digits == text.len() && digits <= 11 && (digits == 1 || !text.starts_with('0'));
+    numeric && !stays && !text.starts_with(['e', 'E'])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn line(cells: &[Cell], separator: u8) -> String {
+        let mut buffer = Vec::new();
+        let mut writer = CsvWriter::new(&mut buffer, CsvStyle { separator, excel: false });
+        writer.row(cells).and_then(|()| writer.finish()).unwrap();
+        String::from_utf8(buffer).unwrap()
+    }
+
+    #[test]
+    fn any_text_reads_back_and_is_never_a_formula() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let alphabet: Vec<char> = "a é\"\\,;\t\r\n=+-@＝\0\u{1b}".chars().collect();
+        for separator in b",;\t".repeat(700) {
+            let text: String = (0..random.usize(0..6)).filter_map(|_| random.choice(&alphabet)).collect();
+            let line = line(&[Cell::Text(&text), Cell::Integer(-1)], separator);
+            let mut reader =
+                csv::ReaderBuilder::new().delimiter(separator).has_headers(false).from_reader(line.as_bytes());
+            let records: Vec<_> = reader.records().map(Result::unwrap).collect();
+            assert_eq!(records, [vec![&*defuse(&text), "-1"]]);
+            assert!(!records[0][0].trim_start().starts_with(['=', '+', '-', '@']));
+        }
+    }
+
+    #[test]
+    fn separators_that_a_reader_might_guess_are_quoted_too() {
+        assert_eq!(line(&["a;=1".into(), "b\t=2".into(), "c".into()], b','), "\"a;=1\",\"b\t=2\",c\r\n");
+    }
+
+    #[test]
+    fn a_row_of_one_empty_cell_is_not_a_blank_line() {
+        assert_eq!(line(&[Cell::Null], b','), "\"\"\r\n");
+    }
+
+    #[test]
+    fn only_text_that_would_change_is_marked_for_excel() {
+        for text in ["1.10", "007", "3/4", "1-2", "12e45", "1234567890123456", "10:30", "50%", "2027-01-31"] {
+            assert!(would_become_a_number(text), "{text}");
+        }
+        for text in ["404", "0", "v1.10", "E501", "1.2 Add tests", "", "...", "12ab34"] {
+            assert!(!would_become_a_number(text), "{text}");
+        }
+    }
+}
