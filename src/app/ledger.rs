@@ -11,6 +11,7 @@ use crate::model::control::{Control, Role, Session, Tracked};
 use crate::model::event::{EventKind, Stamp};
 use crate::model::id::RunId;
 use crate::model::run::{EXPIRED, Run, RunKind, RunStatus};
+use crate::model::secrets::mask_run;
 use crate::model::time::Timestamp;
 use crate::store::{Detail, Live, RunKey, Store, Writer};
 
@@ -272,6 +273,7 @@ impl<'t> Ledger<'t> {
 
         let Entry { key, tree, tracked, before, baselines } = self.entry_mut(slot);
         if run_changed {
+            mask_run(&mut tracked.run);
             if tracked.run.status == RunStatus::Abandoned && tracked.run.has_expired(now) {
                 // Saving makes the expiry final, so the log must have it too.
                 tracked.run.log(EventKind::RunAbandoned, None, Some(EXPIRED.to_owned()), stamp);

@@ -7,7 +7,7 @@ use crate::model::conclusion::{Claim, Conclusion};
 use crate::model::control::{Control, Role, Tracked};
 use crate::model::id::RunId;
 use crate::model::run::{Evidence, Run, RunKind, RunStatus, Step, StepStatus};
-use crate::model::secrets::mask;
+use crate::model::secrets::mask_name;
 use crate::model::transition::{Action, Notes};
 use crate::model::verdict::Verdict;
 
@@ -61,7 +61,7 @@ impl Tracker {
                     Some(slot) => slot,
                     None => {
                         slip = ledger.step_like(step)?;
-                        ledger.lone_run(id, &mask(step))?
+                        ledger.lone_run(id, &mask_name(step))?
                     }
                 },
             };
@@ -116,7 +116,7 @@ impl Ledger<'_> {
             ))
             .hint("tick the task's box in the list, or begin a pipeline with `pipeline start`"));
         }
-        run.step_named(&mask(step))
+        run.step_named(&mask_name(step))
     }
 
     fn transition(&mut self, request: &Transition) -> Result<Progress> {

@@ -11,6 +11,7 @@ use super::{Changes, files, output};
 use crate::error::Result;
 use crate::model::check::{Check, CheckType, Gate, Rule, Script, Validation};
 use crate::model::id::Fingerprint;
+use crate::model::secrets::mask_name;
 use crate::model::settings::ValidationSettings;
 use crate::model::text::{one_line, printable, shorten};
 use crate::model::time::{Millis, Timestamp};
@@ -63,7 +64,7 @@ impl Runner<'_> {
 
     fn run_all(&self, checks: &[Check], phase: Phase, skill_directory: Option<&Path>, results: &mut Vec<CheckResult>) {
         for check in checks {
-            let name = distinct(one_line(&self.mask(&check.title()), LONGEST_NAME), results);
+            let name = distinct(one_line(&mask_name(&check.title()), LONGEST_NAME), results);
             (self.on_start)(&name);
             let (started_at, start) = ((self.clock)(), Instant::now());
             let finding = self.run_in_time(check, skill_directory);

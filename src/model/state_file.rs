@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::event::{EventKind, Source, Stamp};
 use super::id::RunId;
 use super::run::{Evidence, Metadata, Run, RunKind, RunStatus, Step, StepError, StepStatus};
-use super::secrets::mask;
+use super::secrets::{mask, mask_name};
 use super::settings::{DEFAULT_PIPELINE, Settings};
 use super::time::{Millis, Timestamp};
 use super::transition::{Action, Notes};
@@ -193,7 +193,7 @@ impl StepState {
         let duration = step["durationMs"].as_f64().or_else(|| step["durationMs"].as_str()?.trim().parse().ok());
         let place = format!("step \"{name}\"");
         Ok(Self {
-            name: mask(name).into_owned(),
+            name: mask_name(name).into_owned(),
             status,
             optional: step["optional"] == true,
             start_time: time(step, "startTime", &place, doubts),

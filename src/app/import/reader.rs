@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::{history_line, sanity};
 use crate::error::{Error, Result};
 use crate::model::run::Run;
+use crate::model::secrets::mask_imported_run;
 use crate::model::state_file::StateFile;
 use crate::model::text::shorten;
 use crate::model::time::Timestamp;
@@ -78,10 +79,11 @@ impl<R: BufRead> Reader<R> {
             return Err(too_large());
         }
         // Nearly every line is read here. One that is not gets the slower reading, which also explains its fault.
-        let record = match (self.start == 0).then(|| history_line::parse(waiting)) {
+        let mut record = match (self.start == 0).then(|| history_line::parse(waiting)) {
             Some(Some(run)) => Record { run, undated: false, size },
             _ => self.read_object()?,
         };
+        mask_imported_run(&mut record.run);
         sanity::check(&record.run)?;
         self.pass(record.size);
         Ok(Some(record))

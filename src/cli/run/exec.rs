@@ -7,7 +7,7 @@ use crate::app::{Tracker, Transition};
 use crate::cli::remark;
 use crate::error::Result;
 use crate::model::run::{Evidence, Severity, StepError};
-use crate::model::secrets::mask;
+use crate::model::secrets::{mask, mask_arguments};
 use crate::model::text::{shell_word, shorten};
 use crate::model::transition::{Action, Notes};
 use crate::os::{self, Ending, SignalGuard};
@@ -30,9 +30,10 @@ pub struct Exec {
 
 impl Exec {
     pub fn run(&self, tracker: &mut Tracker) -> Result<ExitCode> {
-        let words: Vec<_> = self.command.iter().map(|word| shell_word(&word.to_string_lossy()).into_owned()).collect();
+        let arguments: Vec<_> = self.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
+        let words: Vec<_> = mask_arguments(&arguments).iter().map(|word| shell_word(word).into_owned()).collect();
         let mut notes = Notes::default();
-        notes.metadata.insert("command".to_owned(), shorten(&mask(&words.join(" ")), 1000).into());
+        notes.metadata.insert("command".to_owned(), shorten(&words.join(" "), 1000).into());
         // Held until the ending is on record: `timeout` signals us twice, and the second may come after the command's end.
         let signals = SignalGuard::hold();
         let run = tracker.begin_exec(self.run.id().as_deref(), &self.step, &notes)?.to_string();

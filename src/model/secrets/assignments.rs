@@ -2,170 +2,167 @@
 
 use std::ops::Range;
 
-use super::{MASK, run_length};
+use super::escapes::escape_length;
+use super::names::{ends_with, holds_secret, is_one_of, is_secret_name, is_variable};
+use super::word::Word;
+use super::{MASK, TextKind, after_blanks, is_name_byte, run_length};
 
-fn ends_with(name: &str, suffix: &str) -> bool {
-    name.len()
-        .checked_sub(suffix.len())
-        .is_some_and(|start| name.as_bytes()[start..].eq_ignore_ascii_case(suffix.as_bytes()))
-}
+const AUTHORIZATION_SCHEMES: &str = "bearer basic token digest apikey";
+/// What follows an option in a sentence about it.
+const WORDS_AFTER_OPTIONS: &str =
+    "flag flags option options argument parameter is to and or for in with when the as on from must requires";
+/// What follows a colon in a type annotation or in a test's result.
+const WORDS_AFTER_COLONS: &str = "str string bytes int number bool boolean any unknown ok passed failed skipped error \
+    required missing invalid expired unset";
 
-fn is_one_of(word: &str, list: &str) -> bool {
-    list.split(' ').any(|listed| listed.eq_ignore_ascii_case(word))
-}
-
-/// Whether a variable, option or key of this name holds a secret: `apiKey` and `DB_PASS` do, `tokens` does not.
-pub fn is_secret_name(name: &str) -> bool {
-    let ends_with_any = |name: &str, list: &str| list.split(' ').any(|suffix| ends_with(name, suffix));
-    let is_variable = !name.bytes().any(|byte| byte.is_ascii_lowercase());
-    if ends_with(name, "key") {
-        let kind = name[..name.len() - "key".len()].trim_end_matches(['_', '-', '.']);
-        return ends_with_any(kind, "api access private secret signing encryption auth license master account")
-            || (is_variable && name.ends_with("_KEY"));
-    }
-    ends_with_any(name, "password passwd passphrase secret token credential credentials authorization secret_key_base")
-        || (is_variable && ends_with_any(name, "_PASS _PWD _AUTH _PAT"))
-}
-
-fn is_name_byte(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_' || byte == b'-'
-}
-
-fn after_blanks(text: &str, at: usize) -> usize {
-    at + run_length(&text.as_bytes()[at..], |byte| byte == b' ' || byte == b'\t')
-}
-
-/// A word is judged by this much of it. Reading all of each one that is then passed over would take quadratic time.
-const GLANCE: usize = 200;
-
-/// The start of a word or quoted string, without its quotes.
-struct Word<'a> {
+/// A name, with the text around it.
+struct Name<'a> {
+    before: &'a str,
     text: &'a str,
-    start: usize,
-    quoted: bool,
-    /// The whole text, and where in it the word or its quote stands.
-    origin: (&'a str, usize),
 }
 
-impl<'a> Word<'a> {
-    fn at(text: &'a str, at: usize) -> Self {
-        Self { origin: (text, at), ..Self::whole(&text[..text.floor_char_boundary(at + GLANCE)], at) }
-    }
-
-    fn whole(text: &'a str, at: usize) -> Self {
-        let rest = &text.as_bytes()[at..];
-        let (start, length) = match rest {
-            [quote @ (b'"' | b'\'' | b'`'), inside @ ..] => {
-                let mut escaped = false;
-                let end = inside.iter().position(|byte| {
-                    let ends = *byte == b'\n' || (byte == quote && !escaped);
-                    escaped = *byte == b'\\' && !escaped;
-                    ends
-                });
-                (at + 1, end.unwrap_or(inside.len()))
-            }
-            // JSON inside a JSON string.
-            [b'\\', b'"', inside @ ..] => (at + 2, run_length(inside, |byte| !b"\\\"\n".contains(&byte))),
-            _ => (at, run_length(rest, |byte| !byte.is_ascii_whitespace() && !b"\"'`&;".contains(&byte))),
-        };
-        Self { text: &text[start..start + length], start, quoted: start != at, origin: (text, at) }
-    }
-
-    fn end(&self) -> usize {
-        self.start + self.text.len()
-    }
-
-    /// Where it is, unless it only stands for a secret.
-    fn secret(&self) -> Option<Range<usize>> {
-        let is_variable = self.text.strip_prefix('$').is_some_and(|name| {
-            name.starts_with(['{', '(']) || name.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
-        });
-        let is_placeholder = is_variable
-            || self.text.starts_with(MASK)
-            || !self.text.contains(char::is_alphanumeric)
-            || is_one_of(self.text, "true false null none undefined");
-        (!is_placeholder).then(|| self.start..Self::whole(self.origin.0, self.origin.1).end())
-    }
-
-    /// Whether it is unlike a word of a sentence, or a call in source code.
-    fn is_opaque(&self) -> bool {
-        if self.text.contains('(') {
-            return false;
-        }
-        let word = self.text.trim_end_matches(['.', ',', ')', ':', '!', '?']);
-        word.len() >= 20 || (word.len() >= 6 && word.contains(|c: char| c.is_ascii_digit() || "!@#$%^*+=:".contains(c)))
-    }
-}
-
-/// The secret that the name starting at `at` is given.
-pub fn value(text: &str, at: usize) -> Option<Range<usize>> {
+/// The secret that is given to the name whose last run of letters and digits is `part`.
+pub(super) fn value(text: &str, part: Range<usize>, kind: TextKind) -> Option<Range<usize>> {
     let bytes = text.as_bytes();
-    let end = at + run_length(&bytes[at..], |byte| byte.is_ascii_alphanumeric());
-    // Nearly every word leaves here: it is in the middle of a name, or is a plain word before another.
-    let next = *bytes.get(end)?;
-    let is_lone = at == 0 || !is_name_byte(bytes[at - 1]);
-    let is_bearer = text[at..end].eq_ignore_ascii_case("bearer");
-    if is_name_byte(next) || (next == b' ' && is_lone && !is_bearer && !matches!(bytes.get(end + 1), Some(b'=' | b':')))
-    {
+    let end = part.end;
+    if is_name_byte(*bytes.get(end)?) {
         return None;
     }
-    let start = at - bytes[..at].iter().rev().take_while(|byte| is_name_byte(**byte)).count();
-    let name = &text[start..end];
-    if is_bearer && next == b' ' {
-        return Some(Word::at(text, end + 1)).filter(|word| word.text.len() >= 12 && word.is_opaque())?.secret();
+    if bytes[end] == b' ' && text[part.clone()].eq_ignore_ascii_case("bearer") {
+        return Some(Word::at(text, end + 1)).filter(|word| word.text().len() >= 12 && word.is_opaque())?.secret();
     }
-    let is_cookie = is_one_of(name, "cookie set-cookie");
-    if !is_cookie && !is_secret_name(name) {
-        return None;
-    }
-
+    let name = Name::ending_with(text, part);
     let sign = after_blanks(text, end + run_length(&bytes[end..], |byte| b"\\\"']".contains(&byte)));
-    let (word, is_certain) = match &bytes[sign..] {
+    let after_sign = |length: usize| Word::at(text, after_blanks(text, sign + length));
+    let (word, form) = match &bytes[sign..] {
         [b'=', b'=', ..] | [b':', b':', ..] => return None,
-        [b'=', b'>', ..] | [b':', b'=', ..] => (Word::at(text, after_blanks(text, sign + 2)), false),
-        [b'=', ..] => {
-            let word = Word::at(text, if sign == end { sign + 1 } else { after_blanks(text, sign + 1) });
-            (word, sign == end || starts_line(text, start))
-        }
+        [b'=', b'>', ..] | [b':', b'=', ..] => (after_sign(2), Form::Other),
+        [b'=', ..] if sign == end => (Word::at(text, sign + 1), Form::Equals),
+        [b'=', ..] => (after_sign(1), Form::SpacedEquals),
+        [b':', b' ' | b'\t', ..] => (after_sign(1), Form::Colon),
         // A path and a line number.
-        [b':', b'0'..=b'9', ..] if start > 0 && bytes[start - 1] == b'/' => return None,
-        [b':', ..] => {
-            let word = Word::at(text, after_blanks(text, sign + 1));
-            let ends_line = matches!(bytes.get(word.end()), None | Some(b'\n' | b'\r'));
-            let is_yaml = ends_line && starts_line(text, start) && bytes[start].is_ascii_lowercase();
-            (word, is_yaml || name.contains(['_', '-']))
-        }
-        [first, ..] if name.starts_with("--") && next == b' ' && *first != b'-' => {
-            let word = Word::at(text, sign);
-            let prose = "flag flags option options argument parameter is to and or for in with when the as on from";
-            let is_prose = is_one_of(word.text.trim_end_matches(['.', ',']), prose);
-            (word, !is_prose)
-        }
+        [b':', b'0'..=b'9', ..] if name.before.ends_with('/') => return None,
+        [b':', ..] => (after_sign(1), Form::Other),
+        [first, ..] if name.is_option() && bytes[end] == b' ' && *first != b'-' => (after_sign(0), Form::Option),
         _ => return None,
     };
-    if is_cookie {
-        let length = || run_length(&bytes[word.start..], |byte| !b"\r\n\"'".contains(&byte));
-        return (word.text.contains('=') && !word.text.starts_with(MASK))
-            .then(|| word.start..word.start + length())
-            .filter(|cookies| !cookies.is_empty());
+    if is_one_of(name.text, "cookie set-cookie") {
+        return cookies(text, word);
     }
-    if ends_with(name, "authorization") && !word.quoted && is_one_of(word.text, "bearer basic token digest apikey") {
-        return Word::at(text, after_blanks(text, word.end())).secret();
+    if !holds_secret(name.text, &text[word.start..]) {
+        return None;
     }
-    (is_certain || word.quoted || word.is_opaque()).then(|| word.secret())?
+    if ends_with(name.text, "authorization") && is_one_of(word.text(), AUTHORIZATION_SCHEMES) {
+        let credentials = Word::at(text, after_blanks(text, word.start + word.text().len()));
+        return credentials.secret().filter(|_| kind == TextKind::Text || credentials.is_opaque());
+    }
+    match form {
+        Form::Equals if name.is_for_shell() => name.opening_quote().map_or(word, |quote| word.inside(quote)).secret(),
+        _ if word.is_quoted() => word.secret(),
+        _ if is_source_code(&name, word, form) => None,
+        Form::Equals => word.secret(),
+        _ if word.is_opaque() || (kind == TextKind::Text && takes_plain_word(&name, word, form)) => word.secret(),
+        _ => None,
+    }
 }
 
-fn starts_line(text: &str, at: usize) -> bool {
-    let before = text[..at].trim_end_matches([' ', '\t']);
-    before.is_empty() || before.ends_with('\n')
+/// What stands between a name and its value.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    /// `name=value`
+    Equals,
+    /// `name = value`
+    SpacedEquals,
+    /// `name: value`
+    Colon,
+    /// `--name value`
+    Option,
+    /// `name => value`, `name := value` or `name:value`
+    Other,
 }
 
-/// The password in `-u name:password`, as curl takes it.
-pub fn user_option(text: &str, at: usize) -> Option<Range<usize>> {
-    let option = ["-u ", "--user "].into_iter().find(|option| text[at..].starts_with(option))?;
-    let word = Word::at(text, at + option.len());
-    let (user, password) = word.text.split_once(':')?;
-    // Containers take `-u 1000:1000`, `date -u +%H:%M` a format, and many tools an address.
-    let is_other = user.starts_with(|c: char| !c.is_ascii_alphabetic()) || password.starts_with("//");
-    (!is_other).then(|| Word { text: password, start: word.start + user.len() + 1, ..word }.secret())?
+impl<'a> Name<'a> {
+    fn ending_with(text: &'a str, part: Range<usize>) -> Self {
+        let bytes = text.as_bytes();
+        let first = part.start - bytes[..part.start].iter().rev().take_while(|byte| is_name_byte(**byte)).count();
+        let start = (first + escape_length(bytes, first).unwrap_or(0)).min(part.start);
+        Self { before: &text[..start], text: &text[start..part.end] }
+    }
+
+    fn is_option(&self) -> bool {
+        self.text.starts_with("--")
+    }
+
+    fn is_for_shell(&self) -> bool {
+        self.is_option() || is_variable(self.text)
+    }
+
+    /// The quote of `"DB_PASSWORD=two words"`. After `sh -c` the quotes hold a whole command instead.
+    fn opening_quote(&self) -> Option<&'a str> {
+        let outside = self.before.strip_suffix(['"', '\''])?;
+        let opens = outside.is_empty() || outside.ends_with([' ', '[', ',']);
+        (opens && !outside.ends_with("c ")).then(|| &self.before[outside.len()..])
+    }
+
+    fn preceding_text(&self) -> &'a str {
+        self.before.trim_end_matches([' ', '\t'])
+    }
+
+    fn starts_line(&self) -> bool {
+        let before = self.preceding_text();
+        before.is_empty() || before.ends_with('\n') || before.ends_with("\\n")
+    }
+}
+
+/// Whether a value that looks like any word is a secret all the same, as in a file of settings or a header.
+fn takes_plain_word(name: &Name, word: Word, form: Form) -> bool {
+    let value = word.text().trim_start_matches('&').trim_end_matches(['.', ',', ')']);
+    match form {
+        Form::Option => !is_one_of(value, WORDS_AFTER_OPTIONS),
+        Form::SpacedEquals => name.starts_line(),
+        Form::Colon => {
+            let rest = word.rest_of_line().trim_start();
+            let is_last = rest.is_empty() || rest.starts_with(['#', '"', '\'', '}']) || word.text().ends_with(',');
+            let is_key = if name.text.contains(['_', '-']) {
+                name.starts_line() || name.preceding_text().ends_with(['"', '\'', '{', ',', '>', '-', ':'])
+            } else {
+                name.starts_line() && name.text.starts_with(char::is_lowercase)
+            };
+            is_key && is_last && !name.text.starts_with("test") && !is_one_of(value, WORDS_AFTER_COLONS)
+        }
+        Form::Equals | Form::Other => false,
+    }
+}
+
+/// Whether the value is an expression, such as `get_token(user)`, `self.token` or `Option<String>`.
+fn is_source_code(name: &Name, word: Word, form: Form) -> bool {
+    let value = word.text();
+    let length = run_length(value.as_bytes(), |byte| byte.is_ascii_alphabetic() || b"_.:".contains(&byte));
+    let (path, rest) = value.split_at(length);
+    let closes = |bracket: char| rest.contains(bracket) || word.rest_of_line().contains(bracket);
+    let is_call = match rest.as_bytes() {
+        [b'(' | b'['] => true,
+        [b'(', ..] | [b'!', b'(', ..] => closes(')'),
+        [b'[', ..] => !rest.starts_with(MASK) && closes(']'),
+        [b'<', ..] => closes('>'),
+        _ => false,
+    };
+    let is_whole = matches!(rest, "" | "," | ")" | "),");
+    let is_attribute = path.split_once('.').is_some_and(|(owner, field)| {
+        is_one_of(owner, "self this process os config settings") || is_secret_name(field)
+    });
+    let is_reference = is_attribute || (path.contains('_') && is_secret_name(path)) || path == name.text;
+    let is_argument = is_whole && !rest.is_empty();
+    match form {
+        Form::Option => false,
+        Form::Equals => !path.is_empty() && (is_call || (is_argument && is_reference)),
+        _ => is_call || (is_whole && is_reference) || is_one_of(value, "await new"),
+    }
+}
+
+/// All that a `Cookie` header holds.
+fn cookies(text: &str, first: Word) -> Option<Range<usize>> {
+    let has_pairs = first.text().contains('=') && !first.text().starts_with(MASK);
+    let length = || run_length(&text.as_bytes()[first.start..], |byte| !b"\r\n\"'".contains(&byte));
+    has_pairs.then(|| first.start..first.start + length()).filter(|cookies| !cookies.is_empty())
 }

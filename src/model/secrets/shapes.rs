@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::names::ends_with;
+use super::word::is_placeholder;
 use super::{MASK, run_length};
 
 struct Shape {
@@ -60,9 +62,9 @@ shapes! {
 }
 
 /// A token of a well-known service that starts at `at`.
-pub fn token(text: &str, at: usize) -> Option<Range<usize>> {
+pub(super) fn token(text: &str, at: usize) -> Option<Range<usize>> {
     let rest = &text.as_bytes()[at..];
-    if FIRST_LETTERS >> rest[0] & 1 == 0 {
+    if !rest.first().is_some_and(|first| first.is_ascii() && FIRST_LETTERS >> first & 1 == 1) {
         return None;
     }
     SHAPES.iter().filter(|shape| shape.prefix.as_bytes()[0] == rest[0]).find_map(|shape| {
@@ -77,25 +79,20 @@ pub fn token(text: &str, at: usize) -> Option<Range<usize>> {
     })
 }
 
-/// A PEM private key that starts at `at`. If its end is missing, all the rest is taken for the key.
-pub fn private_key(text: &str, at: usize) -> Option<Range<usize>> {
-    let label = text[at..].strip_prefix("-----BEGIN ")?;
-    let label = &label[..run_length(label.as_bytes(), |byte| byte.is_ascii_alphanumeric() || byte == b' ')];
-    if !label.contains("PRIVATE KEY") {
-        return None;
-    }
-    let footer = format!("-----END {label}-----");
-    Some(at..text[at..].find(&footer).map_or(text.len(), |found| at + found + footer.len()))
-}
-
-/// The password of an address whose `://` is at `at`.
-pub fn url_password(text: &str, at: usize) -> Option<Range<usize>> {
+/// The password or token of an address whose `://` is at `at`.
+pub(super) fn url_credentials(text: &str, at: usize) -> Option<Range<usize>> {
     let rest = text[at..].strip_prefix("://")?;
+    let start = at + "://".len();
     let length = run_length(rest.as_bytes(), |byte| !byte.is_ascii_whitespace() && !b"/\"'<>".contains(&byte));
     let (account, _host) = rest[..length].rsplit_once('@')?;
-    let (user, password) = account.split_once(':')?;
-    let start = at + "://".len() + user.len() + 1;
-    (!password.is_empty() && password != MASK && !password.starts_with("${")).then(|| start..start + password.len())
+    let (user, password) = account.split_once(':').unwrap_or((account, ""));
+    // Over HTTP a name with no real password is a token. Elsewhere it is a name, as in `ssh://git@host`.
+    let is_http = ends_with(&text[..at], "http") || ends_with(&text[..at], "https");
+    if is_http && matches!(password, "" | "x-oauth-basic") {
+        return (!is_placeholder(user) && !user.contains(['?', '#'])).then(|| start..start + user.len());
+    }
+    let is_secret = !password.is_empty() && password != MASK && !password.starts_with("${");
+    is_secret.then(|| start + user.len() + 1..start + account.len())
 }
 
 #[cfg(test)]

@@ -10,7 +10,7 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::text;
 use crate::error::{Error, Result};
-use crate::model::secrets::mask;
+use crate::model::secrets::mask_name;
 use crate::model::task::{Task, TaskList, split_number};
 use crate::model::text::one_line;
 use boxes::Checkbox;
@@ -96,7 +96,7 @@ fn is_parallel(title: &str) -> bool {
 
 /// A title that comes again is told apart by its heading, which moves less than its rank does.
 fn unique_names(boxes: &[Checkbox]) -> Vec<String> {
-    let plain = |title: &str| one_line(&mask(&title.replace("**", "").replace("[P]", "")), LONGEST_NAME);
+    let plain = |title: &str| one_line(&mask_name(&title.replace("**", "").replace("[P]", "")), LONGEST_NAME);
     let mut seen: HashMap<String, usize> = HashMap::with_capacity(boxes.len());
     let name = |checkbox: &Checkbox| {
         let mut name =

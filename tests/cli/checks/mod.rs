@@ -5,6 +5,7 @@ mod file_names;
 mod kinds;
 mod processes;
 mod schemas;
+mod secrets;
 mod settings;
 mod skills;
 
