@@ -11,5 +11,4 @@ pub mod os;
 pub mod report;
 pub mod setup;
 pub mod store;
-pub mod threads;
 pub mod workspace;

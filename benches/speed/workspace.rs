@@ -118,12 +118,11 @@ impl Drop for Workspace {
     }
 }
 
-/// Changes with the schema, the cache's format, the generator and the week, since queries such as `--since 30d` need recent runs.
+/// Changes with the schema, the generator and the week, since queries such as `--since 30d` need recent runs.
 fn cache_key() -> String {
     let migrations = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/migrations")).unwrap();
     let mut parts: Vec<_> = migrations.map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap()).collect();
     parts.sort();
-    parts.push(include_str!("../../src/store/query/digest/block.rs").to_owned());
     parts.extend([include_str!("history.rs").to_owned(), (crate::now().0 / (7 * Millis::DAY.0)).to_string()]);
     Fingerprint::of(parts.concat().as_bytes()).to_string()
 }

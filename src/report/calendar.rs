@@ -1,7 +1,6 @@
 //! Local days, weeks and months. Days are not all 24 hours long.
 
-use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use chrono::{DateTime, Datelike, Days, Local, Months, NaiveDate, NaiveDateTime, NaiveTime, TimeDelta, TimeZone};
@@ -62,19 +61,6 @@ impl Period {
             }
         };
         start_of(first)..start_of(next)
-    }
-
-    /// `around`, for many times. Local time is slow to work out, and the same few periods keep coming back.
-    pub fn remembering(self) -> impl Fn(Timestamp) -> Range<Timestamp> {
-        let ends = RefCell::new(BTreeMap::new());
-        move |time| {
-            let known = ends.borrow().range(..=time).next_back().map(|(&start, &end)| start..end);
-            known.filter(|period| period.contains(&time)).unwrap_or_else(|| {
-                let period = self.around(time);
-                ends.borrow_mut().insert(period.start, period.end);
-                period
-            })
-        }
     }
 
     /// The name of the period that begins at `start`. A week has its Monday's.

@@ -1,10 +1,8 @@
 //! A filter in words.
 
-use strum::VariantArray;
-
 use super::table::local_time;
 use crate::model::time::Millis;
-use crate::store::query::{Field, Filter};
+use crate::store::query::Filter;
 
 pub fn describe(filter: &Filter) -> String {
     let mut parts: Vec<String> = Vec::new();
@@ -21,12 +19,11 @@ pub fn describe(filter: &Filter) -> String {
     };
     list(&"status", filter.statuses.iter().map(|status| status.as_str()).collect());
     list(&"kind", filter.kinds.iter().map(|kind| kind.as_str()).collect());
-    for field in Field::VARIANTS {
+    for (dimension, names) in filter.names() {
         // A list that was typed with commas is also there whole, in case it is one name.
-        let names = filter.names(*field);
         let is_list =
             |name: &str| name.split_once(',').is_some_and(|(first, _)| names.iter().any(|name| name == first.trim()));
-        list(field, names.iter().map(String::as_str).filter(|name| !is_list(name)).collect());
+        list(&dimension, names.iter().map(String::as_str).filter(|name| !is_list(name)).collect());
     }
     list(&"commit", filter.commits.iter().map(String::as_str).collect());
     list(&"session", filter.sessions.iter().map(String::as_str).collect());

@@ -5,7 +5,7 @@ use std::path::Path;
 use rusqlite::ErrorCode;
 
 use super::journal::companion;
-use crate::error::Error;
+use crate::error::{Error, Result};
 use crate::os;
 
 /// Nothing ever writes over a damaged file, so the person decides what becomes of it.
@@ -20,15 +20,15 @@ pub fn damaged(cause: impl std::fmt::Display) -> Error {
 }
 
 /// Names the files that are in the way. A program that reads a read-only database can leave read-only files beside it.
-pub fn cannot_write(error: rusqlite::Error, database: &Path) -> Error {
+pub fn check_writable(database: &Path) -> Result<()> {
     let files = ["", "-wal", "-shm"].map(|suffix| companion(database, suffix));
     let read_only: Vec<_> = files.iter().filter(|file| os::is_read_only(file)).collect();
     if read_only.is_empty() {
-        return error.into();
+        return Ok(());
     }
     let error = Error::new("the history database cannot be written")
         .hint("change those permissions with `chmod u+w` or `chown`, or set PIPELINE_DB");
-    read_only.iter().fold(error, |error, file| error.detail(format!("{} is read-only", file.display())))
+    Err(read_only.iter().fold(error, |error, file| error.detail(format!("{} is read-only", file.display()))))
 }
 
 impl From<rusqlite::Error> for Error {

@@ -31,26 +31,24 @@ impl WriteLock {
         let path = database.with_added_extension("lock");
         // Windows cannot lock a file that was opened only for appending.
         let file = fs_err::OpenOptions::new().read(true).write(true).create(true).open(&path)?.into_file();
+        let suspend = DeferredSuspend::begin();
         let locked = match file.try_lock() {
-            Ok(()) => Ok(Some(Self::holding(file))),
-            Err(TryLockError::WouldBlock) => Self::wait_for(file),
-            // Where the file system has no such locks, SQLite's own still keep the database sound.
-            Err(TryLockError::Error(error)) if error.kind() == io::ErrorKind::Unsupported => {
-                Ok(Some(Self::holding(file)))
+            Err(TryLockError::WouldBlock) => {
+                drop(suspend);
+                Self::wait_for(file)
             }
-            Err(TryLockError::Error(error)) => Err(error),
+            Err(TryLockError::Error(error)) if error.kind() != io::ErrorKind::Unsupported => Err(error),
+            // Where the file system has no such locks, SQLite's own still keep the database sound.
+            Ok(()) | Err(TryLockError::Error(_)) => Ok(Some(Self { file, _suspend: suspend })),
         };
         locked.map_err(|error| cannot_lock(&path, &error))?.ok_or_else(|| held_too_long(&path))
-    }
-
-    fn holding(file: File) -> Self {
-        Self { _suspend: DeferredSuspend::begin(), file }
     }
 
     /// The system call has no deadline, so a thread waits in it. If it gets the lock too late, the failed send drops it.
     fn wait_for(file: File) -> io::Result<Option<Self>> {
         let (sender, receiver) = mpsc::channel();
-        std::thread::Builder::new().spawn(move || sender.send(file.lock().map(|()| Self::holding(file))))?;
+        let lock = move || file.lock().map(|()| Self { file, _suspend: DeferredSuspend::begin() });
+        std::thread::Builder::new().spawn(move || sender.send(lock()))?;
         (0..WAITS).find_map(|_| receiver.recv_timeout(PATIENCE / WAITS).ok()).transpose()
     }
 

@@ -102,6 +102,14 @@ pub fn backups(database: &Path) -> Vec<PathBuf> {
     (1..SCHEMA_VERSION).map(|version| backup_path(database, version)).filter(|path| path.exists()).collect()
 }
 
+/// Takes those copies along with a database that moves.
+pub fn move_backups(from: &Path, to: &Path) -> Result<()> {
+    for version in (1..SCHEMA_VERSION).filter(|&version| backup_path(from, version).exists()) {
+        fs_err::rename(backup_path(from, version), backup_path(to, version))?;
+    }
+    Ok(())
+}
+
 /// Shrinks the file by its unused pages. Call it in a transaction.
 pub fn release_free_pages(connection: &Connection) -> Result<()> {
     // The pragma frees one page for each row that is taken from it.

@@ -1,7 +1,6 @@
 //! All SQL: open, migrate, write, query.
 
 mod failure;
-mod helpers;
 mod journal;
 mod live;
 mod load;

@@ -54,6 +54,7 @@ impl Store {
     }
 
     fn upgrade(&mut self) -> Result<()> {
+        failure::check_writable(&self.path)?;
         let lock = WriteLock::take(&self.path)?;
         migrate::upgrade(&mut self.connection, &self.path)?;
         lock.fill_reserve();
@@ -88,8 +89,14 @@ impl Store {
     /// Takes the write lock and begins a transaction.
     pub fn write(&self) -> Result<Writer<'_>> {
         let lock = WriteLock::take(&self.path)?;
-        self.connection.execute_batch("BEGIN IMMEDIATE").map_err(|error| failure::cannot_write(error, &self.path))?;
-        Ok(Writer { store: self, _lock: lock })
+        let begun = self.connection.execute_batch("BEGIN IMMEDIATE");
+        let writer = Writer { store: self, _lock: lock };
+        // On a read-only connection SQLite begins the transaction without complaint.
+        if begun.is_err() || self.connection.is_readonly(MAIN_DB)? {
+            failure::check_writable(&self.path)?;
+        }
+        begun?;
+        Ok(writer)
     }
 }
 

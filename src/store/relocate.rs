@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::Store;
+use super::lock::WriteLock;
+use super::{Store, migrate};
 use crate::error::Result;
 
 /// Moves the database, unless another process has it open: that one would go on writing to the old place.
@@ -21,5 +22,8 @@ pub fn relocate(from: &Path, to: &Path) -> Result<()> {
 fn move_locked(store: Store, to: &Path) -> Result<()> {
     store.connection.execute_batch("BEGIN EXCLUSIVE")?;
     fs_err::create_dir_all(to.parent().unwrap_or(to))?;
+    // `db prune` looks beside the database for these copies, and for its reserve of disk space.
+    migrate::move_backups(store.path(), to)?;
+    WriteLock::take(to)?.fill_reserve();
     Ok(fs_err::rename(store.path(), to)?)
 }

@@ -25,10 +25,7 @@ fn imports_point_down_and_each_kind_of_outside_contact_has_one_home() {
             for used in
                 text.split("crate::").skip(1).filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next())
             {
-                assert!(
-                    [layer, "error", "os", "threads"].contains(&used) || below.contains(&used),
-                    "{path} imports {used}"
-                );
+                assert!([layer, "error", "os"].contains(&used) || below.contains(&used), "{path} imports {used}");
             }
             for foreign in ["env::var", "println!", "os::unix", "libc::"]
                 .into_iter()

@@ -10,8 +10,7 @@ use crate::model::text::count;
 use crate::model::time::{Millis, Timestamp};
 use crate::report::scope::describe;
 use crate::report::stats::compare::{self, Comparison, ENOUGH, Verdict};
-use crate::report::stats::{By, Measured};
-use crate::store::query::{Field, Filter};
+use crate::store::query::{Dimension, Filter};
 
 /// Compare a recent period with a baseline, or one branch with another, and mark what got worse
 #[derive(clap::Args)]
@@ -69,22 +68,26 @@ impl Args {
 }
 
 pub fn run(args: &Args, environment: &Environment) -> Result<()> {
-    let mut refused = vec![By::Day, By::Week, By::Month, By::Code, By::Check];
-    refused.extend(args.baseline_branch.first().map(|_| By::Branch));
+    let mut refused = vec![Dimension::Day, Dimension::Week, Dimension::Month, Dimension::Code, Dimension::Check];
+    refused.extend(args.baseline_branch.first().map(|_| Dimension::Branch));
     let hint = "group by something that both sides share: pipeline, step, type, user or project";
-    let grouping = listing::grouping(&args.by, &[By::Pipeline, By::Step], &refused, hint)?;
+    let grouping = listing::grouping(&args.by, &[Dimension::Pipeline, Dimension::Step], &refused, hint)?;
     let (baseline, recent) = args.sides(now())?;
     let lacking = "a completed or failed attempt";
-    listing::answer::<Comparison>(environment, &args.listing, (&recent, &grouping), lacking, |survey, selection| {
+    listing::answer::<Comparison>(environment, &args.listing, &recent, &grouping, lacking, |selection| {
         if args.listing.is_table() {
             for (name, filter) in [("Baseline:", &baseline), ("Compared:", &recent)] {
-                print(format_args!("{name} {} ({})", count(survey.count_runs(filter)?, "run"), describe(filter)))?;
+                print(format_args!(
+                    "{name} {} ({})",
+                    count(selection.store.count_runs(filter)?, "run"),
+                    describe(filter)
+                ))?;
             }
             print("")?;
         }
-        let rows = compare::measure(survey, &survey.select(&baseline)?, selection, &grouping)?;
-        let too_few = rows.iter().filter(|(_, comparison)| comparison.verdict == Verdict::TooFewRuns).count();
-        let rows = args.listing.print(&grouping, None, Measured::listed(rows))?;
+        let rows = compare::measure(selection.with_filter(&baseline), selection, &grouping)?;
+        let too_few = rows.iter().filter(|row| row.figures.verdict == Verdict::TooFewRuns).count();
+        let rows = args.listing.print(&grouping, None, rows)?;
         if too_few > 0 {
             remark(format_args!(
                 "too few runs to tell in {}: each side needs {ENOUGH}; try a longer period or --by pipeline",
@@ -93,7 +96,7 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
         }
         if rows > 0 {
             for filter in [&baseline, &recent] {
-                empty::unknown_name(survey, filter, &[Field::Branch])?.into_iter().for_each(remark);
+                empty::unknown_name(selection.store, Dimension::Branch, &filter.branches)?.into_iter().for_each(remark);
             }
         }
         Ok(rows)

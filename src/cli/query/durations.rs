@@ -4,9 +4,9 @@ use super::listing::{self, ListingArgs};
 use crate::cli::Environment;
 use crate::cli::environment::now;
 use crate::error::Result;
-use crate::report::stats::By;
 use crate::report::stats::durations::{self, Spread};
 use crate::report::stats::trend::Trend;
+use crate::store::query::Dimension;
 
 /// Show how long steps take: exact percentiles of completed attempts
 #[derive(clap::Args)]
@@ -24,11 +24,15 @@ pub struct Args {
 
 pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     let hint = "`pipeline failures` groups by code and by check";
-    let grouping = listing::grouping(&args.by, &[By::Pipeline, By::Step], &[By::Code, By::Check], hint)?;
+    let grouping = listing::grouping(
+        &args.by,
+        &[Dimension::Pipeline, Dimension::Step],
+        &[Dimension::Code, Dimension::Check],
+        hint,
+    )?;
     let filter = args.listing.filters.build(now())?;
     let lacking = "a completed attempt whose start was seen";
-    listing::answer::<Spread>(environment, &args.listing, (&filter, &grouping), lacking, |survey, selection| {
-        let trend = Some((Trend::Median, survey, selection));
-        args.listing.print(&grouping, trend, durations::measure(survey, selection, &grouping)?)
+    listing::answer::<Spread>(environment, &args.listing, &filter, &grouping, lacking, |selection| {
+        args.listing.print(&grouping, Some((Trend::Median, selection)), durations::measure(selection, &grouping)?)
     })
 }

@@ -1,18 +1,16 @@
 //! Saying why a result is empty.
 
-use strum::VariantArray;
-
 use crate::cli::{Environment, remark};
 use crate::error::{Error, Result};
 use crate::model::text::{count, shorten};
 use crate::store::Store;
-use crate::store::query::{Field, Filter, Survey};
+use crate::store::query::{Dimension, Filter};
 
 /// Tells stderr why there are no rows. `lacking` ends the sentence "3 runs match, but none has ...".
 pub fn explain(environment: &Environment, store: Option<&Store>, filter: &Filter, lacking: &str) -> Result<()> {
     let total = store.map_or(Ok(0), |store| store.count_runs(&Filter::all(filter.now)))?;
     let explanation = match store {
-        Some(store) if total > 0 => store.survey(|survey| among(survey, total, filter, lacking))?,
+        Some(store) if total > 0 => among(store, total, filter, lacking)?,
         _ => no_history(environment)?,
     };
     remark(explanation);
@@ -24,11 +22,13 @@ pub(super) fn no_history(environment: &Environment) -> Result<Error> {
         .hint("`pipeline start` or `pipeline exec` records one; --db reads another history"))
 }
 
-fn among(survey: &Survey, total: usize, filter: &Filter, lacking: &str) -> Result<Error> {
-    if let Some(unknown) = unknown_name(survey, filter, Field::VARIANTS)? {
-        return Ok(unknown);
+fn among(store: &Store, total: usize, filter: &Filter, lacking: &str) -> Result<Error> {
+    for (dimension, given) in filter.names() {
+        if let Some(unknown) = unknown_name(store, dimension, given)? {
+            return Ok(unknown);
+        }
     }
-    Ok(match survey.count_runs(filter)? {
+    Ok(match store.count_runs(filter)? {
         0 => Error::new(format!("the history has {}, but none matches the filters", count(total, "run")))
             .hint("widen or drop a filter; `pipeline history` lists the latest runs"),
         1 => Error::new(format!("1 run matches, but it does not have {lacking}")),
@@ -36,30 +36,25 @@ fn among(survey: &Survey, total: usize, filter: &Filter, lacking: &str) -> Resul
     })
 }
 
-/// About the first of these fields for which the filter gives only names that no run has.
-pub(super) fn unknown_name(survey: &Survey, filter: &Filter, fields: &[Field]) -> Result<Option<Error>> {
-    for &field in fields {
-        let given = filter.names(field);
-        let Some(first) = given.first() else { continue };
-        let known = survey.known_names(field)?;
-        if !given.iter().any(|name| known.binary_search(&name.as_str()).is_ok()) {
-            return Ok(Some(no_such_name(field, first, &known)));
-        }
-    }
-    Ok(None)
+/// If names are given and no run has any of them, says so of the first.
+pub(super) fn unknown_name(store: &Store, dimension: Dimension, given: &[String]) -> Result<Option<Error>> {
+    let Some(first) = given.first() else { return Ok(None) };
+    let known = store.known_names(dimension)?;
+    let any_known = given.iter().any(|name| known.binary_search(name).is_ok());
+    Ok((!any_known).then(|| no_such_name(dimension, first, &known)))
 }
 
-fn no_such_name(field: Field, given: &str, known: &[&str]) -> Error {
+fn no_such_name(dimension: Dimension, given: &str, known: &[String]) -> Error {
     // Names of steps are short, and titles of tasks are long and many.
     let mut shortest = known.to_vec();
     shortest.sort_by_key(|name| name.len());
     shortest.truncate(100);
     let listed = match known {
-        [] => format!("no run has a {field} at all"),
+        [] => format!("no run has a {dimension} at all"),
         _ => format!("known: {}", shorten(&shortest.join(", "), 200)),
     };
-    Error::new(format!("no run has the {field} \"{}\"", shorten(given, 100)))
+    Error::new(format!("no run has the {dimension} \"{}\"", shorten(given, 100)))
         .detail(listed)
-        .hint(format!("give a known name in full, or drop --{field}"))
-        .suggest(given, known.iter().copied())
+        .hint(format!("give a known name in full, or drop --{dimension}"))
+        .suggest(given, known.iter().map(String::as_str))
 }

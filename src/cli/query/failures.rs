@@ -7,9 +7,9 @@ use crate::cli::{Environment, print};
 use crate::error::Result;
 use crate::model::text::one_line;
 use crate::report::stats::trend::Trend;
-use crate::report::stats::{By, failures};
+use crate::report::stats::{Counts, failures};
 use crate::report::table::TerminalTable;
-use crate::store::query::{Counts, Selection, Subject, Survey};
+use crate::store::query::{Dimension, Selection};
 
 /// Show how often steps and checks fail, and the commonest errors
 #[derive(clap::Args)]
@@ -27,32 +27,34 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, environment: &Environment) -> Result<()> {
-    let grouping = listing::grouping(&args.by, &[By::Pipeline, By::Step], &[], "")?;
+    let grouping = listing::grouping(&args.by, &[Dimension::Pipeline, Dimension::Step], &[], "")?;
     let filter = args.listing.filters.build(now())?;
-    let lacking = match grouping.subject() {
-        Subject::Checks => "a check result",
-        Subject::Attempts if grouping.place_of(By::Code).is_some() => "a failed attempt",
-        Subject::Attempts => "a completed or failed attempt",
+    let lacking = if grouping.has(Dimension::Check) {
+        "a check result"
+    } else if grouping.has(Dimension::Code) {
+        "a failed attempt"
+    } else {
+        "a completed or failed attempt"
     };
-    listing::answer::<Counts>(environment, &args.listing, (&filter, &grouping), lacking, |survey, selection| {
-        let trend = Some((Trend::FailureRate, survey, selection));
-        let rows = args.listing.print(&grouping, trend, failures::measure(survey, selection, &grouping)?)?;
-        if args.listing.is_table() && grouping.subject() == Subject::Attempts {
-            print_commonest_errors(survey, selection)?;
+    listing::answer::<Counts>(environment, &args.listing, &filter, &grouping, lacking, |selection| {
+        let trend = Some((Trend::FailureRate, selection));
+        let rows = args.listing.print(&grouping, trend, failures::measure(selection, &grouping)?)?;
+        if args.listing.is_table() && !grouping.has(Dimension::Check) {
+            print_commonest_errors(selection)?;
         }
         Ok(rows)
     })
 }
 
-fn print_commonest_errors(survey: &Survey, selection: &Selection) -> Result<()> {
-    let errors = failures::commonest_errors(survey, selection, 5)?;
+fn print_commonest_errors(selection: Selection) -> Result<()> {
+    let errors = failures::commonest_errors(selection, 5)?;
     if errors.is_empty() {
         return Ok(());
     }
     let mut table =
         TerminalTable::new(&["TIMES", "CODE", "MESSAGE", "LAST SEEN", "RUN"]).optional(&["LAST SEEN", "CODE"]);
     for seen in &errors {
-        let (code, message) = (seen.error.code.as_ref(), &one_line(&seen.error.message, 100));
+        let (code, message) = (seen.code.as_ref(), &one_line(&seen.message, 100));
         table.row(&[seen.count.into(), code.into(), message.into(), seen.last_seen_at.into(), seen.run_id.into()]);
     }
     print("\nCommonest errors (`pipeline show RUN` has the details)")?;

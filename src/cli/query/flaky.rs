@@ -4,8 +4,8 @@ use super::listing::{self, ListingArgs};
 use crate::cli::Environment;
 use crate::cli::environment::now;
 use crate::error::Result;
-use crate::report::stats::By;
 use crate::report::stats::flaky::{self, Flakiness};
+use crate::store::query::Dimension;
 
 /// List the checks that both passed and failed on the same files
 #[derive(clap::Args)]
@@ -22,11 +22,11 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, environment: &Environment) -> Result<()> {
-    let default = [By::Pipeline, By::Step, By::Check];
-    let grouping = listing::grouping(&args.by, &default, &[By::Code], "`pipeline failures` groups by code")?;
+    let default = [Dimension::Pipeline, Dimension::Step, Dimension::Check];
+    let grouping = listing::grouping(&args.by, &default, &[Dimension::Code], "`pipeline failures` groups by code")?;
     let filter = args.listing.filters.build(now())?;
     let lacking = "a check that both passed and failed on the same files";
-    listing::answer::<Flakiness>(environment, &args.listing, (&filter, &grouping), lacking, |survey, selection| {
-        args.listing.print(&grouping, None, flaky::measure(survey, selection, &grouping)?)
+    listing::answer::<Flakiness>(environment, &args.listing, &filter, &grouping, lacking, |selection| {
+        args.listing.print(&grouping, None, flaky::measure(selection, &grouping)?)
     })
 }

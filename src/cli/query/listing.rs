@@ -6,9 +6,9 @@ use super::output::{self, FormatArg};
 use crate::cli::{Environment, remark};
 use crate::error::{Error, Result};
 use crate::report::stats::trend::Trend;
-use crate::report::stats::{By, Captions, Grouping, Measure, Measured, Row};
+use crate::report::stats::{Captions, Grouping, Measure, Row, keep_foremost};
 use crate::report::table::{Cell, Format};
-use crate::store::query::{Filter, Selection, Survey};
+use crate::store::query::{Dimension, Filter, Selection};
 
 const SCREENFUL: usize = 40;
 
@@ -25,8 +25,8 @@ pub struct ListingArgs {
 }
 
 /// Reads `--by`. `refused` are the values that this command has no use for.
-pub fn grouping(given: &[String], default: &[By], refused: &[By], hint: &str) -> Result<Grouping> {
-    let by: Vec<By> = words("--by", given)?;
+pub fn grouping(given: &[String], default: &[Dimension], refused: &[Dimension], hint: &str) -> Result<Grouping> {
+    let by: Vec<Dimension> = words("--by", given)?;
     if let Some(by) = by.iter().find(|by| refused.contains(by)) {
         return Err(Error::usage(format!("this command cannot group by {by}")).hint(hint));
     }
@@ -39,27 +39,22 @@ impl ListingArgs {
     }
 
     /// Prints the rows, and returns how many there were before any limit. The trend is drawn only on a terminal.
-    pub fn print<'a, M: Measure + 'a>(
+    pub fn print<M: Measure>(
         &self,
         grouping: &Grouping,
-        trend: Option<(Trend, &'a Survey, &Selection)>,
-        measured: Measured<'a, M>,
+        trend: Option<(Trend, Selection)>,
+        mut rows: Vec<Row<M>>,
     ) -> Result<usize> {
         let limit = self.format.limit(self.limit, SCREENFUL);
         if !self.is_table() && limit.is_none() {
-            let mut all = Vec::new();
-            let keep = |kept: &mut Vec<_>, labels: &[_], figures: &M| kept.push((labels.to_vec(), figures.clone()));
-            measured.gather(Vec::new, keep, |kept| {
-                all.extend(kept);
-                Ok(())
-            })?;
-            return print_data(self.format.format, grouping, &all);
+            return print_data(self.format.format, grouping, &rows);
         }
-        let (first, all) = measured.first(grouping, limit.unwrap_or(usize::MAX))?;
+        let all = rows.len();
+        keep_foremost(&mut rows, limit.unwrap_or(usize::MAX));
         if self.is_table() {
-            print_table(grouping, &first, trend)?;
+            print_table(grouping, &rows, trend)?;
         } else {
-            print_data(self.format.format, grouping, &first)?;
+            print_data(self.format.format, grouping, &rows)?;
         }
         if self.limit.is_none() && all > SCREENFUL {
             remark(format_args!("these are the first {SCREENFUL} of {all} rows; -n 0 shows all"));
@@ -73,7 +68,7 @@ fn print_data<M: Measure>(format: Format, grouping: &Grouping, groups: &[Row<M>]
     let columns: Vec<_> = labels.iter().map(String::as_str).chain(M::COLUMNS.iter().copied()).collect();
     let mut rows = output::rows(format, &columns);
     let mut captions = Captions::new(grouping);
-    for (labels, figures) in groups {
+    for Row { labels, figures } in groups {
         let mut row = captions.row(labels);
         figures.cells(&mut row);
         rows.row(&row)?;
@@ -81,20 +76,13 @@ fn print_data<M: Measure>(format: Format, grouping: &Grouping, groups: &[Row<M>]
     rows.finish()
 }
 
-fn print_table<'a, M: Measure>(
-    grouping: &Grouping,
-    groups: &[Row<'a, M>],
-    trend: Option<(Trend, &'a Survey, &Selection)>,
-) -> Result<()> {
-    let has_trend =
-        output::screen().width.is_some() && grouping.period().is_none() && grouping.place_of(By::Code).is_none();
+fn print_table<M: Measure>(grouping: &Grouping, groups: &[Row<M>], trend: Option<(Trend, Selection)>) -> Result<()> {
+    let has_trend = output::screen().width.is_some() && grouping.period().is_none() && !grouping.has(Dimension::Code);
     let lines = match trend.filter(|_| has_trend && !groups.is_empty()) {
-        Some((trend, survey, selection)) => trend.lines(
-            survey,
-            selection,
-            grouping,
-            &groups.iter().map(|(labels, _)| &labels[..]).collect::<Vec<_>>(),
-        )?,
+        Some((trend, selection)) => {
+            let labels: Vec<_> = groups.iter().map(|group| &group.labels[..]).collect();
+            trend.lines(selection, grouping, &labels)?
+        }
         None => Vec::new(),
     };
     let labels: Vec<_> = grouping.by().iter().map(|by| by.to_string().to_uppercase()).collect();
@@ -102,7 +90,7 @@ fn print_table<'a, M: Measure>(
         labels.iter().map(String::as_str).chain(M::HEADINGS.iter().copied()).chain(["TREND"]).collect();
     let mut rows = output::rows(Format::Table, &headings).optional(&[M::OPTIONAL, &["TREND"]].concat());
     let mut captions = Captions::new(grouping);
-    for (place, (labels, figures)) in groups.iter().enumerate() {
+    for (place, Row { labels, figures }) in groups.iter().enumerate() {
         let mut row = captions.row(labels);
         figures.shown(&mut row);
         row.push(lines.get(place).filter(|line| !line.is_empty()).map_or(Cell::Null, |line| Cell::Mark(line)));
@@ -116,14 +104,15 @@ fn print_table<'a, M: Measure>(
 pub fn answer<M: Measure>(
     environment: &Environment,
     listing: &ListingArgs,
-    (filter, grouping): (&Filter, &Grouping),
+    filter: &Filter,
+    grouping: &Grouping,
     lacking: &str,
-    list: impl FnOnce(&Survey, &Selection) -> Result<usize>,
+    list: impl FnOnce(Selection) -> Result<usize>,
 ) -> Result<()> {
     let store = environment.history()?;
     let rows = match &store {
-        Some(store) => store.survey(|survey| list(survey, &survey.select(filter)?))?,
-        None => listing.print::<M>(grouping, None, Measured::listed(Vec::new()))?,
+        Some(store) => store.select(filter, list)?,
+        None => listing.print::<M>(grouping, None, Vec::new())?,
     };
     if rows == 0 {
         empty::explain(environment, store.as_ref(), filter, lacking)?;

@@ -12,13 +12,13 @@ use askama::Template;
 use super::scope::describe;
 use super::stats::failures::{self, CommonError};
 use super::stats::flaky::{self, Flakiness};
-use super::stats::{By, Grouping, Measure, Measured};
+use super::stats::{Counts, Grouping, Measure, Row, keep_foremost};
 use super::table::Cell;
 use crate::error::{Error, Result};
 use crate::model::text::one_line;
 use crate::model::time::Timestamp;
 use crate::store::Store;
-use crate::store::query::{Counts, Filter, Label, Survey};
+use crate::store::query::{Dimension, Filter, Label, Selection};
 use overview::Overview;
 use recent::RecentRun;
 use steps::Steps;
@@ -48,7 +48,7 @@ struct Names {
 
 impl Names {
     fn of(labels: &[Label]) -> Self {
-        let name = |place: usize| labels.get(place).and_then(|label| label.name()).map(tidy);
+        let name = |place: usize| labels.get(place).and_then(Label::name).map(tidy);
         Self {
             pipeline: name(0).unwrap_or_default(),
             step: name(1).unwrap_or_else(|| "(any task)".to_owned()),
@@ -62,7 +62,7 @@ impl Report {
         let made_at = filter.now.local().format("%Y-%m-%d %H:%M (UTC%:z)").to_string();
         let mut report = Self { scope: tidy(&describe(filter)), made_at, ..Self::default() };
         if let Some(store) = store {
-            store.survey(|survey| report.fill(survey, filter))?;
+            store.select(filter, |selection| report.fill(selection))?;
         }
         Ok(report)
     }
@@ -75,33 +75,25 @@ impl Report {
         self.render().map_err(|error| Error::new(format!("the report could not be laid out: {error}")))
     }
 
-    fn fill(&mut self, survey: &mut Survey, filter: &Filter) -> Result<()> {
-        let selection = survey.select(filter)?;
-        // This needs the most memory at once, and the rest then reuses it.
-        self.flaky = worst(&[By::Pipeline, By::Step, By::Check], |by| flaky::measure(survey, &selection, by))?;
-        survey.release();
-        let (overview, newest) = Overview::gather(survey, &selection, recent::SHOWN)?;
-        self.overview = overview;
-        self.recent =
-            newest.into_iter().map(|key| RecentRun::load(survey.store(), key, filter)).collect::<Result<_>>()?;
-        survey.release();
-        self.steps = Steps::gather(survey, &selection)?;
-        survey.release();
+    fn fill(&mut self, selection: Selection) -> Result<()> {
+        self.overview = Overview::gather(selection)?;
+        self.recent = RecentRun::gather(selection)?;
 
-        self.failing = worst(&[By::Pipeline, By::Step], |by| failures::measure(survey, &selection, by))?;
+        let by_step = Grouping::new(&[Dimension::Pipeline, Dimension::Step])?.merging_tasks();
+        self.steps = Steps::gather(selection, &by_step)?;
+        self.failing = worst(failures::measure(selection, &by_step)?);
         self.failing.retain(|(_, counts)| counts.failures > 0);
-        self.errors = failures::commonest_errors(survey, &selection, WORST)?;
+        self.errors = failures::commonest_errors(selection, WORST)?;
+
+        let by_check = Grouping::new(&[Dimension::Pipeline, Dimension::Step, Dimension::Check])?.merging_tasks();
+        self.flaky = worst(flaky::measure(selection, &by_check)?);
         Ok(())
     }
 }
 
-fn worst<'a, M: Measure + 'a>(
-    by: &[By],
-    measure: impl FnOnce(&Grouping) -> Result<Measured<'a, M>>,
-) -> Result<Vec<(Names, M)>> {
-    let grouping = Grouping::new(by)?.merging_tasks();
-    let (rows, _) = measure(&grouping)?.first(&grouping, WORST)?;
-    Ok(rows.into_iter().map(|(labels, figures)| (Names::of(&labels), figures)).collect())
+fn worst<M: Measure>(mut rows: Vec<Row<M>>) -> Vec<(Names, M)> {
+    keep_foremost(&mut rows, WORST);
+    rows.into_iter().map(|row| (Names::of(&row.labels), row.figures)).collect()
 }
 
 /// Users' text, on one line of bounded length. The template escapes it.

@@ -1,7 +1,6 @@
 //! Whole runs: how many succeed and how long they take, in all and over time.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+use std::collections::BTreeMap;
 
 use strum::VariantArray;
 
@@ -11,8 +10,8 @@ use crate::error::Result;
 use crate::model::run::RunStatus;
 use crate::model::time::{Millis, Timestamp};
 use crate::report::calendar::Period;
-use crate::store::RunKey;
-use crate::store::query::{Sample, Selection, Survey};
+use crate::report::stats::Sample;
+use crate::store::query::Selection;
 
 /// Twenty years of months. A stray date may make more, and then the latest are drawn.
 const MOST_PERIODS: usize = 240;
@@ -58,25 +57,15 @@ impl Outcomes {
 }
 
 impl Overview {
-    /// Also finds the `newest` latest runs, the latest first.
-    pub fn gather(survey: &mut Survey, selection: &Selection, newest: usize) -> Result<(Self, Vec<RunKey>)> {
-        let (mut runs, mut latest) = (Vec::new(), BinaryHeap::new());
-        survey.runs(selection, |run| {
-            runs.push(Run {
-                started_at: run.started_at,
-                duration: run.duration().unwrap_or_default(),
-                status: run.status,
-            });
-            let rank = Reverse((run.started_at, run.key));
-            if latest.len() < newest {
-                latest.push(rank);
-            } else if let Some(mut oldest) = latest.peek_mut().filter(|oldest| rank < **oldest) {
-                *oldest = rank;
-            }
+    pub fn gather(selection: Selection) -> Result<Self> {
+        let mut runs = Vec::new();
+        selection.store.newest_runs(selection.filter, None, |run| {
+            let duration = run.duration().unwrap_or_default();
+            runs.push(Run { started_at: run.started_at, duration, status: run.status });
+            Ok(())
         })?;
-        survey.release();
-        runs.sort_unstable_by_key(|run| run.started_at);
-        Ok((Self::of(&runs), latest.into_sorted_vec().into_iter().map(|Reverse((_, key))| key).collect()))
+        runs.reverse();
+        Ok(Self::of(&runs))
     }
 
     /// `runs` are in the order of their starts.

@@ -5,10 +5,10 @@ use crate::error::Result;
 use crate::model::run::{Run, StepStatus};
 use crate::model::time::Millis;
 use crate::report::show::timeline::Timeline;
-use crate::store::query::Filter;
+use crate::store::query::{Filter, Selection};
 use crate::store::{Detail, RunKey, Store};
 
-pub const SHOWN: usize = 25;
+const SHOWN: usize = 25;
 /// Past this many, an attempt is narrower than a pixel or two. Those that did not complete, then the longest, are kept.
 const MOST_SEGMENTS: usize = 100;
 
@@ -25,7 +25,16 @@ pub struct Segment {
 }
 
 impl RecentRun {
-    pub fn load(store: &Store, key: RunKey, filter: &Filter) -> Result<Self> {
+    pub fn gather(selection: Selection) -> Result<Vec<Self>> {
+        let mut recent = Vec::new();
+        selection.store.newest_runs(selection.filter, Some(SHOWN), |run| {
+            recent.push(Self::load(selection.store, run.key, selection.filter)?);
+            Ok(())
+        })?;
+        Ok(recent)
+    }
+
+    fn load(store: &Store, key: RunKey, filter: &Filter) -> Result<Self> {
         let mut run = store.load(key, Detail::Attempts)?;
         run.lapse(filter.now);
         let timeline = Timeline::of(&run, filter.now);

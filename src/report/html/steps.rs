@@ -5,8 +5,9 @@ use std::cmp::Reverse;
 use super::chart::brief;
 use super::{Names, percent};
 use crate::error::Result;
+use crate::report::stats::{Grouping, Sample};
 use crate::report::table::Cell;
-use crate::store::query::{Dimension, Field, Need, Selection, Subject, Survey};
+use crate::store::query::{Group, Records, Selection};
 
 const SHOWN: usize = 30;
 const MARKS: [f64; 10] = [1.0, 10.0, 100.0, 1e3, 1e4, 6e4, 6e5, 36e5, 216e5, 864e5];
@@ -35,14 +36,13 @@ impl Step {
 }
 
 impl Steps {
-    pub fn gather(survey: &Survey, selection: &Selection) -> Result<Self> {
+    pub fn gather(selection: Selection, by_step: &Grouping) -> Result<Self> {
         let mut rows = Vec::new();
-        let by = [Dimension::Field(Field::Pipeline), Dimension::Stage];
-        survey.groups(selection, Subject::Attempts, &by, Need::Durations)?.each(|labels, tally| {
-            let sample = &tally.durations;
+        for Group { labels, records } in selection.groups(&Records::durations(), &by_step.keys())? {
+            let sample = Sample::of(records);
             let percentiles = [5, 25, 50, 75, 95].map(|percent| sample.percentile(percent).unwrap_or(0.0));
-            rows.push(Step { names: Names::of(labels), count: sample.count(), total: sample.total(), percentiles });
-        });
+            rows.push(Step { names: Names::of(&labels), count: sample.count(), total: sample.total(), percentiles });
+        }
         rows.sort_by_key(|row| Reverse(row.total));
         let left_out = rows.len().saturating_sub(SHOWN);
         rows.truncate(SHOWN);

@@ -1,10 +1,11 @@
 //! One set of runs against another, with a verdict that chance alone rarely earns.
 
-use super::{Grouping, Measure, Row, significance};
+use std::collections::BTreeMap;
+
+use super::{Counts, Grouping, Measure, Row, Sample, significance};
 use crate::error::Result;
 use crate::report::table::Cell;
-use crate::store::query::{Counts, Dimension, Groups, Label, Need, Sample, Selection, Subject, Survey, Tally};
-use crate::threads;
+use crate::store::query::{Label, Records, Selection};
 
 /// The fewest first attempts, or durations, on each side that are tested.
 pub const ENOUGH: usize = 10;
@@ -20,16 +21,13 @@ pub enum Verdict {
     Regressed,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Side {
     counts: Counts,
-    timed: usize,
-    p50: Option<f64>,
-    p95: Option<f64>,
+    durations: Sample,
 }
 
 /// A change that is big enough to matter, if it is not chance.
-#[derive(Clone)]
 struct Finding {
     metric: &'static str,
     worse: bool,
@@ -37,7 +35,6 @@ struct Finding {
     chance: f64,
 }
 
-#[derive(Clone)]
 pub struct Comparison {
     baseline: Side,
     recent: Side,
@@ -48,16 +45,19 @@ pub struct Comparison {
 }
 
 impl Side {
-    fn of(tally: &Tally) -> Self {
-        let durations = &tally.durations;
-        Self {
-            counts: tally.counts,
-            timed: durations.count(),
-            p50: durations.percentile(50),
-            p95: durations.percentile(95),
-        }
+    fn timed(&self) -> usize {
+        self.durations.count()
     }
 
+    fn p50(&self) -> Option<f64> {
+        self.durations.percentile(50)
+    }
+
+    fn p95(&self) -> Option<f64> {
+        self.durations.percentile(95)
+    }
+
+    /// How many failed, and how many there were.
     fn first_attempts(&self) -> (usize, usize) {
         (self.counts.first_failures as usize, (self.counts.first_passes + self.counts.first_failures) as usize)
     }
@@ -69,26 +69,31 @@ fn growth(baseline: Option<f64>, recent: Option<f64>) -> Option<f64> {
 }
 
 impl Comparison {
-    /// Each side comes with its sorted durations.
-    fn new((baseline, before): (Side, Vec<i64>), (recent, after): (Side, Vec<i64>)) -> Self {
+    fn new(baseline: Side, recent: Side) -> Self {
+        let before = baseline.durations.values();
+        let after = recent.durations.values();
         let mut findings = Vec::new();
         // A duration of nothing has no ratio to another, and a millisecond is the least that is measured.
         let grew =
             |from: Option<f64>, to: Option<f64>| growth(from.map(|from| from.max(1.0)), to.map(|to| to.max(1.0)));
-        let enough_durations = baseline.timed.min(recent.timed) >= ENOUGH;
-        if let Some(change) = grew(baseline.p50, recent.p50).filter(|change| enough_durations && change.abs() >= 0.1) {
-            let (chance, worse) = significance::rank_sum(&before, &after);
+        let enough_durations = baseline.timed().min(recent.timed()) >= ENOUGH;
+        if let Some(change) =
+            grew(baseline.p50(), recent.p50()).filter(|change| enough_durations && change.abs() >= 0.1)
+        {
+            let (chance, worse) = significance::rank_sum(before, after);
             findings.extend((worse == (change > 0.0)).then_some(Finding {
                 metric: "p50",
                 worse,
                 chance: chance / 0.6,
             }));
         }
-        if let Some(change) = grew(baseline.p95, recent.p95).filter(|change| enough_durations && change.abs() >= 0.2) {
-            let limit = Sample::of([&before[..], &after].concat()).percentile(95).unwrap_or(0.0);
+        if let Some(change) =
+            grew(baseline.p95(), recent.p95()).filter(|change| enough_durations && change.abs() >= 0.2)
+        {
+            let limit = Sample::of([before, after].concat()).percentile(95).unwrap_or(0.0);
             let slowest =
                 |side: &[i64]| (side.len() - side.partition_point(|&value| value as f64 <= limit), side.len());
-            findings.extend(Self::share_finding("p95", change, slowest(&before), slowest(&after), 0.1));
+            findings.extend(Self::share_finding("p95", change, slowest(before), slowest(after), 0.1));
         }
         // Retries of one run tend to fail together, so only first attempts count as evidence.
         let (first_before, first_after) = (baseline.first_attempts(), recent.first_attempts());
@@ -98,7 +103,7 @@ impl Comparison {
         {
             findings.extend(Self::share_finding("failure_rate", change, first_before, first_after, 0.3));
         }
-        let never_timed = baseline.timed + recent.timed == 0;
+        let never_timed = baseline.timed() + recent.timed() == 0;
         let verdict = if enough_attempts && (enough_durations || never_timed) {
             Verdict::NoClearChange
         } else {
@@ -128,7 +133,7 @@ impl Comparison {
 
     fn was_tested(&self) -> bool {
         let (baseline, recent) = (&self.baseline, &self.recent);
-        baseline.timed.min(recent.timed).max(baseline.first_attempts().1.min(recent.first_attempts().1)) >= ENOUGH
+        baseline.timed().min(recent.timed()).max(baseline.first_attempts().1.min(recent.first_attempts().1)) >= ENOUGH
     }
 
     /// The more groups are tested, the stronger the evidence that each needs.
@@ -172,8 +177,8 @@ impl Measure for Comparison {
             if self.metrics.is_empty() { Cell::Null } else { Cell::Mark(&self.metrics) },
         ]);
         row.extend([baseline.counts.total(), recent.counts.total()].map(Cell::from));
-        row.extend([baseline.timed, recent.timed].map(Cell::from));
-        for (before, after) in [(baseline.p50, recent.p50), (baseline.p95, recent.p95)] {
+        row.extend([baseline.timed(), recent.timed()].map(Cell::from));
+        for (before, after) in [(baseline.p50(), recent.p50()), (baseline.p95(), recent.p95())] {
             row.extend([
                 cell(before, Cell::Average),
                 cell(after, Cell::Average),
@@ -199,46 +204,24 @@ impl Measure for Comparison {
 }
 
 /// No run may be in both selections.
-pub fn measure<'a>(
-    survey: &'a Survey,
-    baseline: &Selection,
-    recent: &Selection,
-    grouping: &Grouping,
-) -> Result<Vec<Row<'a, Comparison>>> {
-    let mut dimensions = grouping.dimensions();
-    dimensions.push(Dimension::Among(recent));
-    let groups =
-        survey.groups(&survey.either(baseline, recent), Subject::Attempts, &dimensions, Need::CountsAndDurations)?;
-    let mut rows = Vec::new();
-    let take = |share| {
-        rows.extend(share);
-        Ok(())
-    };
-    threads::map_in_order(groups.shares(), |share| compare_share(&groups, share), take)?;
-    // Verdicts wait until it is known how many groups were tested.
-    let tested = rows.iter().filter(|(_, comparison)| comparison.was_tested()).count();
-    rows.iter_mut().for_each(|(_, comparison)| comparison.judge(tested));
-    Ok(rows)
-}
-
-fn compare_share<'a>(groups: &Groups<'a>, share: usize) -> Vec<Row<'a, Comparison>> {
-    let mut rows = Vec::new();
-    // A group's baseline comes just before its recent side, and either may be missing.
-    let mut waiting: Option<Row<(Side, Vec<i64>)>> = None;
-    let alone = |(labels, baseline)| (labels, Comparison::new(baseline, Default::default()));
-    groups.each_in(share, |labels, tally| {
-        let [labels @ .., Label::Among(is_recent)] = labels else { return };
-        rows.extend(waiting.take_if(|(earlier, _)| earlier != labels).map(alone));
-        let side = (Side::of(tally), tally.durations.sorted());
-        if *is_recent {
-            let baseline = waiting.take().unwrap_or_default().1;
-            rows.push((labels.to_vec(), Comparison::new(baseline, side)));
-        } else {
-            waiting = Some((labels.to_vec(), side));
+pub fn measure(baseline: Selection, recent: Selection, grouping: &Grouping) -> Result<Vec<Row<Comparison>>> {
+    let mut groups: BTreeMap<Vec<Label>, [Side; 2]> = BTreeMap::new();
+    for (side, selection) in [baseline, recent].into_iter().enumerate() {
+        for group in selection.groups(&Records::attempts(), &grouping.keys())? {
+            groups.entry(group.labels).or_default()[side].counts = Counts::of(&group.records);
         }
-    });
-    rows.extend(waiting.map(alone));
-    rows
+        for group in selection.groups(&Records::durations(), &grouping.keys())? {
+            groups.entry(group.labels).or_default()[side].durations = Sample::of(group.records);
+        }
+    }
+    let row = |(labels, [baseline, recent]): (_, [Side; 2])| Row { labels, figures: Comparison::new(baseline, recent) };
+    let mut rows: Vec<_> = groups.into_iter().map(row).collect();
+    // Verdicts wait until it is known how many groups were tested.
+    let tested = rows.iter().filter(|row| row.figures.was_tested()).count();
+    for row in &mut rows {
+        row.figures.judge(tested);
+    }
+    Ok(rows)
 }
 
 #[cfg(test)]
@@ -246,15 +229,14 @@ mod tests {
     use super::*;
 
     /// Roughly log-normal durations, with a spread of about a quarter.
-    fn side(random: &mut fastrand::Rng, runs: usize, median: f64, failure_rate: f64) -> (Side, Vec<i64>) {
+    fn side(random: &mut fastrand::Rng, runs: usize, median: f64, failure_rate: f64) -> Side {
         let failures = (0..runs).filter(|_| random.f64() < failure_rate).count();
         let mut duration = || (median * (0..3).map(|_| (random.f64() - 0.5) / 2.0).sum::<f64>().exp()) as i64;
-        let mut tally =
-            Tally { durations: Sample::of((failures..runs).map(|_| duration()).collect()), ..Tally::default() };
-        let counts = &mut tally.counts;
-        (counts.passes, counts.failures) = ((runs - failures) as u32, failures as u32);
-        (counts.first_passes, counts.first_failures) = (counts.passes, counts.failures);
-        (Side::of(&tally), tally.durations.sorted())
+        let durations = Sample::of((failures..runs).map(|_| duration()).collect());
+        let passes = (runs - failures) as u32;
+        let failures = failures as u32;
+        let counts = Counts { passes, failures, first_passes: passes, first_failures: failures, last_failed_at: None };
+        Side { counts, durations }
     }
 
     fn marked(runs: usize, median: f64, failure_rate: f64, verdict: Verdict) -> usize {

@@ -1,14 +1,13 @@
 //! How long completed attempts take.
 
-use super::{Grouping, Measure, Measured};
+use super::{Grouping, Measure, Row, Sample};
 use crate::error::Result;
 use crate::model::time::Millis;
 use crate::report::table::Cell;
-use crate::store::query::{Need, Sample, Selection, Subject, Survey};
+use crate::store::query::{Group, Records, Selection};
 
-#[derive(Clone)]
 pub struct Spread {
-    pub count: usize,
+    count: usize,
     min: Millis,
     max: Millis,
     total: Millis,
@@ -20,8 +19,8 @@ impl Spread {
     fn of(sample: &Sample) -> Option<Self> {
         Some(Self {
             count: sample.count(),
-            min: Millis(sample.min()?),
-            max: Millis(sample.max()?),
+            min: Millis(*sample.values().first()?),
+            max: Millis(*sample.values().last()?),
             total: Millis(sample.total()),
             percentiles: [sample.percentile(50)?, sample.percentile(95)?, sample.percentile(99)?],
         })
@@ -44,11 +43,7 @@ impl Measure for Spread {
     }
 }
 
-pub fn measure<'a>(survey: &'a Survey, selection: &Selection, grouping: &Grouping) -> Result<Measured<'a, Spread>> {
-    let groups = survey.groups(selection, Subject::Attempts, &grouping.dimensions(), Need::Durations)?;
-    Ok(Measured::of(groups, |labels, tally, sink| {
-        if let Some(spread) = Spread::of(&tally.durations) {
-            sink(labels, &spread);
-        }
-    }))
+pub fn measure(selection: Selection, grouping: &Grouping) -> Result<Vec<Row<Spread>>> {
+    let row = |Group { labels, records }| Some(Row { labels, figures: Spread::of(&Sample::of(records))? });
+    Ok(selection.groups(&Records::durations(), &grouping.keys())?.into_iter().filter_map(row).collect())
 }

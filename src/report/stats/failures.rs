@@ -1,17 +1,16 @@
 //! How often attempts and checks fail, and with what errors.
 
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ops::Add;
 
-use foldhash::HashMap;
-
-use super::{By, Grouping, Measure, Measured};
+use super::{Counts, Grouping, Measure, Row};
 use crate::error::Result;
 use crate::model::id::RunId;
-use crate::model::run::StepError;
 use crate::model::time::Timestamp;
 use crate::report::table::Cell;
 use crate::store::RunKey;
-use crate::store::query::{Counts, Label, Need, Selection, Survey};
+use crate::store::query::{Dimension, Group, Label, Records, Selection};
 
 impl Measure for Counts {
     const COLUMNS: &[&str] = &["attempts", "failures", "failure_rate", "first_pass_rate", "last_failed_at"];
@@ -26,7 +25,7 @@ impl Measure for Counts {
             self.failures.into(),
             failure_rate,
             first_pass_rate,
-            self.last_failed_at().into(),
+            self.last_failed_at.into(),
         ]);
     }
 
@@ -35,44 +34,57 @@ impl Measure for Counts {
     }
 }
 
-pub fn measure<'a>(survey: &'a Survey, selection: &Selection, grouping: &Grouping) -> Result<Measured<'a, Counts>> {
-    let groups = |need| survey.groups(selection, grouping.subject(), &grouping.dimensions(), need);
-    Ok(match grouping.place_of(By::Code) {
-        None => Measured::of(groups(Need::Counts)?, |labels, tally, sink| sink(labels, &tally.counts)),
-        Some(place) => Measured::of(groups(Need::Failures)?, move |labels, tally, sink| {
-            tally.records.sort_unstable_by_key(|failure| failure.code);
-            for failures in tally.records.chunk_by(|a, b| a.code == b.code) {
-                let code = [Label::from(failures[0].code)];
-                sink(&[&labels[..place], &code, &labels[place..]].concat(), &tally.counts.blaming(failures));
-            }
-        }),
-    })
+pub fn measure(selection: Selection, grouping: &Grouping) -> Result<Vec<Row<Counts>>> {
+    let groups = selection.groups(&grouping.outcomes(), &grouping.keys())?;
+    let rows = groups.into_iter().map(|Group { labels, records }| Row { labels, figures: Counts::of(&records) });
+    Ok(if grouping.has(Dimension::Code) { failures_by_code(rows.collect()) } else { rows.collect() })
+}
+
+/// Sets each code's failures against the attempts of its whole group. The code is the last label.
+fn failures_by_code(mut rows: Vec<Row<Counts>>) -> Vec<Row<Counts>> {
+    fn without_code(row: &Row<Counts>) -> &[Label] {
+        &row.labels[..row.labels.len() - 1]
+    }
+    for codes in rows.chunk_by_mut(|a, b| without_code(a) == without_code(b)) {
+        let whole = codes.iter().map(|row| row.figures).fold(Counts::default(), Counts::add);
+        for row in codes {
+            row.figures = whole.with_failures_of(row.figures);
+        }
+    }
+    rows.retain(|row| row.figures.failures > 0);
+    rows
 }
 
 pub struct CommonError {
     pub count: usize,
-    pub error: StepError,
+    pub code: Option<String>,
+    pub message: String,
     pub last_seen_at: Timestamp,
     /// Where it was last seen.
     pub run_id: RunId,
 }
 
+/// How often and how lately one error was seen. The greater is listed first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Sightings {
+    count: usize,
+    last: (Timestamp, RunKey),
+}
+
 /// The errors that most often ended a failed attempt.
-pub fn commonest_errors(survey: &Survey, selection: &Selection, limit: usize) -> Result<Vec<CommonError>> {
-    let mut seen: HashMap<i64, (usize, (Timestamp, RunKey))> = HashMap::default();
-    survey.each_failure(selection, |failure| {
-        if failure.identity != 0 {
-            let (count, last) = seen.entry(failure.identity).or_insert((0, (failure.failed_at, failure.run)));
-            (*count, *last) = (*count + 1, (*last).max((failure.failed_at, failure.run)));
-        }
-    })?;
-    let mut seen: Vec<_> = seen.into_iter().collect();
-    seen.sort_unstable_by_key(|&(identity, tally)| Reverse((tally, identity)));
-    let mut errors = Vec::new();
-    for (identity, (count, (last_seen_at, run))) in seen.into_iter().take(limit) {
-        if let Some(error) = survey.error(run, identity)? {
-            errors.push(CommonError { count, error, last_seen_at, run_id: survey.run_id(run)? });
-        }
+pub fn commonest_errors(selection: Selection, limit: usize) -> Result<Vec<CommonError>> {
+    let mut seen = BTreeMap::new();
+    for failure in selection.groups(&Records::failures(), &[])?.into_iter().flat_map(|all| all.records) {
+        let Some(error) = failure.error else { continue };
+        let last = (failure.failed_at.unwrap_or_default(), failure.run);
+        let sightings = seen.entry((error.code, error.message)).or_insert(Sightings { count: 0, last });
+        sightings.count += 1;
+        sightings.last = sightings.last.max(last);
     }
-    Ok(errors)
+    let mut seen = Vec::from_iter(seen);
+    seen.sort_by_key(|&(_, sightings)| Reverse(sightings));
+    let describe = |((code, message), Sightings { count, last: (last_seen_at, run) })| {
+        Ok(CommonError { count, code, message, last_seen_at, run_id: selection.store.run_id(run)? })
+    };
+    seen.into_iter().take(limit).map(describe).collect()
 }

@@ -1,16 +1,15 @@
 //! Checks that both passed and failed on the same files.
 
-use super::{Grouping, Measure, Measured};
+use super::{Grouping, Measure, Row};
 use crate::error::Result;
 use crate::model::id::RunId;
 use crate::model::time::Timestamp;
 use crate::report::table::Cell;
-use crate::store::query::{Need, Record, Selection, Subject, Survey};
+use crate::store::query::{CheckOnFiles, Group, Records, Selection};
 
-#[derive(Clone)]
 pub struct Flakiness {
     /// All results of the check.
-    pub results: u32,
+    pub results: usize,
     /// States of the work tree that saw both outcomes. The rest is about the results on those.
     pub file_states: usize,
     pub passes: usize,
@@ -36,22 +35,28 @@ impl Measure for Flakiness {
     }
 }
 
-pub fn measure<'a>(survey: &'a Survey, selection: &Selection, grouping: &Grouping) -> Result<Measured<'a, Flakiness>> {
-    let mut found = Vec::new();
-    survey.groups(selection, Subject::Checks, &grouping.dimensions(), Need::Records)?.each(|labels, tally| {
-        tally.records.sort_unstable_by_key(|result| result.identity);
-        let disagree =
-            |same: &&[Record]| same[0].identity != 0 && same.iter().any(|result| result.passed != same[0].passed);
-        let states: Vec<_> = tally.records.chunk_by(|a, b| a.identity == b.identity).filter(disagree).collect();
-        let (passes, failures): (Vec<&Record>, _) = states.iter().copied().flatten().partition(|result| result.passed);
-        if let Some(last) = failures.iter().map(|failure| (failure.failed_at, failure.run)).max() {
-            found.push((labels.to_vec(), tally.counts.total(), states.len(), passes.len(), failures.len(), last));
-        }
-    });
+pub fn measure(selection: Selection, grouping: &Grouping) -> Result<Vec<Row<Flakiness>>> {
     let mut rows = Vec::new();
-    for (labels, results, file_states, passes, failures, (last_failed_at, run)) in found {
-        let run_id = survey.run_id(run)?;
-        rows.push((labels, Flakiness { results, file_states, passes, failures, last_failed_at, run_id }));
+    for Group { labels, mut records } in selection.groups(&Records::checks_on_files(), &grouping.keys())? {
+        records.sort_unstable_by(|a, b| a.inputs.cmp(&b.inputs));
+        let states: Vec<_> = records.chunk_by(|a, b| a.inputs == b.inputs).filter(|same| disagree(same)).collect();
+        let results = || states.iter().copied().flatten();
+        let failures = || results().filter(|result| !result.passed);
+        let Some(last) = failures().max_by_key(|failure| (failure.started_at, failure.run)) else { continue };
+        let figures = Flakiness {
+            results: records.len(),
+            file_states: states.len(),
+            passes: results().filter(|result| result.passed).count(),
+            failures: failures().count(),
+            last_failed_at: last.started_at,
+            run_id: selection.store.run_id(last.run)?,
+        };
+        rows.push(Row { labels, figures });
     }
-    Ok(Measured::listed(rows))
+    Ok(rows)
+}
+
+/// Whether results with the same inputs have both outcomes. Files that are not known may have differed.
+fn disagree(results: &[CheckOnFiles]) -> bool {
+    results[0].inputs.is_some() && results.iter().any(|result| result.passed != results[0].passed)
 }

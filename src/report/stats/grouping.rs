@@ -1,79 +1,67 @@
 //! What `--by` means.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use foldhash::HashMap;
 
+use super::{Measure, Row};
 use crate::error::{Error, Result};
 use crate::model::time::Timestamp;
 use crate::report::calendar::Period;
 use crate::report::table::Cell;
-use crate::store::query::{Dimension, Field, Label, Subject};
+use crate::store::query::{Dimension, Key, Label, Outcome, Records};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-pub enum By {
-    Pipeline,
-    Step,
-    #[strum(to_string = "type", serialize = "project_type")]
-    Type,
-    Branch,
-    User,
-    Project,
-    Day,
-    Week,
-    Month,
-    #[strum(to_string = "code", serialize = "error_code")]
-    Code,
-    Check,
+fn period_of(dimension: Dimension) -> Option<Period> {
+    match dimension {
+        Dimension::Day => Some(Period::Day),
+        Dimension::Week => Some(Period::Week),
+        Dimension::Month => Some(Period::Month),
+        _ => None,
+    }
 }
 
-impl By {
-    pub fn column(self) -> String {
-        match self {
-            Self::Type => "project_type".to_owned(),
-            Self::Code => "error_code".to_owned(),
-            _ => self.to_string(),
-        }
+/// Rows are sorted by what was run, then by where, when and by whom, and last by how it failed.
+fn sort_rank(dimension: Dimension) -> u8 {
+    match dimension {
+        Dimension::Pipeline | Dimension::Type | Dimension::Step | Dimension::Check => 0,
+        Dimension::Code => 2,
+        _ => 1,
     }
+}
 
-    fn period(self) -> Option<Period> {
-        match self {
-            Self::Day => Some(Period::Day),
-            Self::Week => Some(Period::Week),
-            Self::Month => Some(Period::Month),
-            _ => None,
-        }
-    }
+fn clash(one: Dimension, other: Dimension) -> bool {
+    let both_periods = period_of(one).is_some() && period_of(other).is_some();
+    both_periods || matches!((one, other), (Dimension::Code, Dimension::Check) | (Dimension::Check, Dimension::Code))
 }
 
 /// A list of things to group by that makes sense together.
 pub struct Grouping {
-    by: Vec<By>,
-    period_of: Box<dyn Fn(Timestamp) -> Range<Timestamp>>,
+    /// In the order of the columns, which is as they were given.
+    by: Vec<Dimension>,
+    /// In the order of each group's labels.
+    sorted: Vec<Dimension>,
+    period_around: Box<dyn Fn(Timestamp) -> Range<Timestamp> + Sync>,
     merges_tasks: bool,
 }
 
 impl Grouping {
-    pub fn new(given: &[By]) -> Result<Self> {
-        let mut by: Vec<By> = Vec::new();
+    pub fn new(given: &[Dimension]) -> Result<Self> {
+        let mut by = Vec::new();
         for &next in given {
-            let clashes = |earlier: &&By| {
-                (earlier.period().is_some() && next.period().is_some())
-                    || matches!((earlier, next), (By::Code, By::Check) | (By::Check, By::Code))
-            };
             if by.contains(&next) {
                 continue;
             }
-            if let Some(earlier) = by.iter().find(clashes) {
-                return Err(
-                    Error::usage(format!("--by cannot take both {earlier} and {next}")).hint("choose one of the two")
-                );
+            if let Some(earlier) = by.iter().find(|&&earlier| clash(earlier, next)) {
+                let message = format!("--by cannot take both {earlier} and {next}");
+                return Err(Error::usage(message).hint("choose one of the two"));
             }
             by.push(next);
         }
-        let period = by.iter().find_map(|by| by.period()).unwrap_or(Period::Day);
-        Ok(Self { by, period_of: Box::new(period.remembering()), merges_tasks: false })
+        let mut sorted = by.clone();
+        sorted.sort_by_key(|&dimension| sort_rank(dimension));
+        let period = by.iter().copied().find_map(period_of).unwrap_or(Period::Day);
+        Ok(Self { by, sorted, period_around: Box::new(move |time| period.around(time)), merges_tasks: false })
     }
 
     /// Makes one step, with no name, of all the tasks of task lists.
@@ -81,64 +69,66 @@ impl Grouping {
         Self { merges_tasks: true, ..self }
     }
 
-    pub fn by(&self) -> &[By] {
+    pub fn by(&self) -> &[Dimension] {
         &self.by
     }
 
-    pub fn place_of(&self, wanted: By) -> Option<usize> {
-        self.by.iter().position(|&by| by == wanted)
+    pub fn has(&self, dimension: Dimension) -> bool {
+        self.by.contains(&dimension)
     }
 
-    pub fn period(&self) -> Option<(usize, Period)> {
-        self.by.iter().enumerate().find_map(|(place, by)| Some((place, by.period()?)))
+    pub fn period(&self) -> Option<Period> {
+        self.by.iter().copied().find_map(period_of)
     }
 
-    pub fn subject(&self) -> Subject {
-        if self.by.contains(&By::Check) { Subject::Checks } else { Subject::Attempts }
+    /// What passes and fails in these groups.
+    pub(super) fn outcomes(&self) -> Records<Outcome> {
+        if self.has(Dimension::Check) { Records::checks() } else { Records::attempts() }
     }
 
-    /// All but `By::Code`, which only a failure has.
-    pub(super) fn dimensions(&self) -> Vec<Dimension<'_>> {
-        let dimension = |by: &By| {
-            Some(match by {
-                By::Step if self.merges_tasks => Dimension::Stage,
-                By::Step => Dimension::Field(Field::Step),
-                By::Pipeline => Dimension::Field(Field::Pipeline),
-                By::Type => Dimension::Field(Field::Type),
-                By::Branch => Dimension::Field(Field::Branch),
-                By::User => Dimension::Field(Field::User),
-                By::Project => Dimension::Field(Field::Project),
-                By::Day | By::Week | By::Month => Dimension::Period(&*self.period_of),
-                By::Check => Dimension::Check,
-                By::Code => return None,
-            })
+    pub fn keys(&self) -> Vec<Key<'_>> {
+        let key = |&dimension: &Dimension| match dimension {
+            Dimension::Step if self.merges_tasks => Key::StepMergingTasks,
+            _ if period_of(dimension).is_some() => Key::Period(&*self.period_around),
+            _ => Key::Name(dimension),
         };
-        self.by.iter().filter_map(dimension).collect()
+        self.sorted.iter().map(key).collect()
     }
 }
 
+/// Keeps the rows that matter most, in this order: the latest period, then the heaviest, then as they were.
+pub fn keep_foremost<M: Measure>(rows: &mut Vec<Row<M>>, limit: usize) {
+    rows.sort_by_cached_key(|row| Reverse((row.labels.iter().find_map(Label::period_start), row.figures.weight())));
+    rows.truncate(limit);
+}
+
 /// Turns labels into cells.
-#[derive(Clone)]
 pub struct Captions {
-    period: Option<(usize, Period)>,
+    /// For each column, the place of its label.
+    places: Vec<usize>,
+    period: Option<Period>,
     /// Local time is slow to work out, and the same periods keep coming back.
     names: HashMap<Timestamp, String>,
 }
 
 impl Captions {
     pub fn new(grouping: &Grouping) -> Self {
-        Self { period: grouping.period(), names: HashMap::default() }
+        let place_of = |wanted| grouping.sorted.iter().position(|dimension| dimension == wanted);
+        let places = grouping.by.iter().filter_map(place_of).collect();
+        Self { places, period: grouping.period(), names: HashMap::default() }
     }
 
     /// The start of a row, with room for the rest.
-    pub fn row<'c>(&'c mut self, labels: &[Label<'c>]) -> Vec<Cell<'c>> {
-        let start = self.period.and_then(|(place, period)| Some((labels[place].period()?, period)));
-        let period = start.map_or("", |(start, period)| self.names.entry(start).or_insert_with(|| period.name(start)));
+    pub fn row<'c>(&'c mut self, labels: &'c [Label]) -> Vec<Cell<'c>> {
+        let period_name = match self.period.zip(labels.iter().find_map(Label::period_start)) {
+            Some((period, start)) => self.names.entry(start).or_insert_with(|| period.name(start)),
+            None => "",
+        };
         let mut row = Vec::with_capacity(labels.len() + 16);
-        row.extend(labels.iter().map(|label| match label {
+        row.extend(self.places.iter().map(|&place| match &labels[place] {
             Label::Name(name) => Cell::Text(name),
-            Label::Period(_) => Cell::Mark(period),
-            Label::Null | Label::Among(_) => Cell::Null,
+            Label::Period { .. } => Cell::Mark(period_name),
+            Label::Null => Cell::Null,
         }));
         row
     }

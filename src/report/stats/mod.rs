@@ -1,13 +1,17 @@
 //! Statistics by group: durations, failures, flaky checks and comparisons.
 
 pub mod compare;
+mod counts;
 pub mod durations;
 pub mod failures;
 pub mod flaky;
 mod grouping;
-mod measured;
+mod measure;
+mod sample;
 mod significance;
 pub mod trend;
 
-pub use grouping::{By, Captions, Grouping};
-pub use measured::{Measure, Measured, ROWS_IN_A_SHARE, Row};
+pub use counts::Counts;
+pub use grouping::{Captions, Grouping, keep_foremost};
+pub use measure::{Measure, Row};
+pub use sample::Sample;

@@ -2,10 +2,10 @@
 
 use foldhash::HashMap;
 
-use super::{By, Grouping};
+use super::{Counts, Grouping, Sample};
 use crate::error::Result;
 use crate::model::time::{Millis, Timestamp};
-use crate::store::query::{Dimension, Label, Need, Selection, Survey, Tally};
+use crate::store::query::{Group, Key, Label, Records, Selection};
 
 const SLICES: usize = 12;
 
@@ -17,48 +17,37 @@ pub enum Trend {
 
 impl Trend {
     /// A line for each of these groups, over equal slices of the time from the first matching run to the last.
-    pub fn lines<'a>(
-        self,
-        survey: &'a Survey,
-        selection: &Selection,
-        grouping: &Grouping,
-        groups: &[&[Label<'a>]],
-    ) -> Result<Vec<String>> {
-        let Some(starts) = survey.starts(selection)? else { return Ok(Vec::new()) };
+    pub fn lines(self, selection: Selection, grouping: &Grouping, groups: &[&[Label]]) -> Result<Vec<String>> {
+        let Some(starts) = selection.store.starts(selection.filter)? else { return Ok(Vec::new()) };
         let first = *starts.start();
         let length = (*starts.end() - first).0 / SLICES as i64 + 1;
         let slice_of = |time: Timestamp| {
             let start = time - Millis((time - first).0.rem_euclid(length));
             start..start + Millis(length)
         };
-        let mut dimensions = grouping.dimensions();
-        dimensions.push(Dimension::Period(&slice_of));
-        // Task lists bring far more steps than a table shows.
-        let narrowed = grouping.place_of(By::Step).filter(|_| groups.len() <= 100).map(|place| {
-            selection.only_steps(groups.iter().filter_map(|labels| labels[place].name().map(str::to_owned)).collect())
-        });
-        let need = match self {
-            Self::Median => Need::Durations,
-            Self::FailureRate => Need::Counts,
-        };
-        let mut points: HashMap<_, _> = groups.iter().map(|labels| (labels.to_vec(), [None; SLICES])).collect();
-        let slices = survey.groups(narrowed.as_ref().unwrap_or(selection), grouping.subject(), &dimensions, need)?;
-        slices.each(|labels, tally| {
-            if let [group @ .., Label::Period(start)] = labels
-                && let Some(point) =
-                    points.get_mut(group).and_then(|line| line.get_mut(((*start - first).0 / length) as usize))
+        let keys = [grouping.keys(), vec![Key::Period(&slice_of)]].concat();
+        let mut lines: HashMap<_, _> = groups.iter().map(|&labels| (labels.to_vec(), [None; SLICES])).collect();
+        for (labels, value) in self.values(selection, grouping, &keys)? {
+            if let [group @ .., Label::Period { start, .. }] = &labels[..]
+                && let Some(line) = lines.get_mut(group)
             {
-                *point = self.value(tally);
+                line[((*start - first).0 / length) as usize] = value;
             }
-        });
-        Ok(groups.iter().map(|&labels| sparkline(&points[labels])).collect())
+        }
+        Ok(groups.iter().map(|&labels| sparkline(&lines[labels])).collect())
     }
 
-    fn value(self, tally: &Tally) -> Option<f64> {
-        match self {
-            Self::Median => tally.durations.percentile(50),
-            Self::FailureRate => tally.counts.failure_rate(),
-        }
+    fn values(self, selection: Selection, grouping: &Grouping, by: &[Key]) -> Result<Vec<(Vec<Label>, Option<f64>)>> {
+        Ok(match self {
+            Self::Median => {
+                let median = |Group { labels, records }| (labels, Sample::of(records).percentile(50));
+                selection.groups(&Records::durations(), by)?.into_iter().map(median).collect()
+            }
+            Self::FailureRate => {
+                let rate = |Group { labels, records }| (labels, Counts::of(&records).failure_rate());
+                selection.groups(&grouping.outcomes(), by)?.into_iter().map(rate).collect()
+            }
+        })
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 use rusqlite::types::Value;
 use rusqlite::{Params, params_from_iter};
 
+use super::{Dimension, expiry};
 use crate::model::run::{RunKind, RunStatus};
 use crate::model::time::Timestamp;
 
@@ -34,46 +35,37 @@ pub struct Filter {
     pub sessions: Vec<String>,
 }
 
-/// Something that runs are chosen or grouped by, and whose values are names that users gave.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray)]
-#[strum(serialize_all = "lowercase")]
-pub enum Field {
-    Pipeline,
-    Type,
-    Step,
-    Branch,
-    User,
-    Project,
-}
-
-impl Field {
-    /// Its column in `run`. Steps have their own table.
-    pub(super) fn column(self) -> Option<&'static str> {
-        match self {
-            Self::Pipeline => Some("pipeline"),
-            Self::Type => Some("project_type"),
-            Self::Step => None,
-            Self::Branch => Some("branch"),
-            Self::User => Some("user"),
-            Self::Project => Some("project"),
-        }
-    }
-}
-
 /// SQL with `?` for each value.
-pub struct Condition {
+pub(in crate::store) struct Condition {
     pub sql: String,
-    pub(in crate::store) values: Vec<Value>,
+    values: Vec<Value>,
 }
 
 impl Condition {
-    pub(in crate::store) fn params(&self) -> impl Params {
+    pub fn params(&self) -> impl Params {
         params_from_iter(&self.values)
     }
 
     fn and(&mut self, sql: &str, values: impl IntoIterator<Item = Value>) {
         self.sql += &format!(" AND ({sql})");
         self.values.extend(values);
+    }
+
+    /// `pattern` has `...` where the list goes. An empty list allows everything.
+    fn and_one_of(&mut self, pattern: &str, values: impl IntoIterator<Item = impl Into<Value>>) {
+        let values: Vec<Value> = values.into_iter().map(Into::into).collect();
+        if !values.is_empty() {
+            self.and(&pattern.replace("...", &vec!["?"; values.len()].join(", ")), values);
+        }
+    }
+
+    /// Each `BETWEEN ? AND ?` in `sql` gets the texts that begin with a prefix. An empty list allows everything.
+    fn and_any_prefix(&mut self, sql: &str, prefixes: &[String]) {
+        let ranges = prefixes.iter().flat_map(|prefix| std::iter::repeat_n(prefix, sql.matches("BETWEEN").count()));
+        let bounds = ranges.flat_map(|prefix| [prefix.clone(), format!("{prefix}{}", char::MAX)]);
+        if !prefixes.is_empty() {
+            self.and(&vec![sql; prefixes.len()].join(" OR "), bounds.map(Value::from));
+        }
     }
 }
 
@@ -87,19 +79,16 @@ impl Filter {
         *self == Self::all(self.now)
     }
 
-    pub fn has_only_times(&self) -> bool {
-        Self { since: None, before: None, ..self.clone() }.is_all()
-    }
-
-    pub fn names(&self, field: Field) -> &[String] {
-        match field {
-            Field::Pipeline => &self.pipelines,
-            Field::Type => &self.types,
-            Field::Step => &self.steps,
-            Field::Branch => &self.branches,
-            Field::User => &self.users,
-            Field::Project => &self.projects,
-        }
+    /// The parts that choose runs by a name that users gave.
+    pub fn names(&self) -> [(Dimension, &[String]); 6] {
+        [
+            (Dimension::Pipeline, &self.pipelines),
+            (Dimension::Type, &self.types),
+            (Dimension::Step, &self.steps),
+            (Dimension::Branch, &self.branches),
+            (Dimension::User, &self.users),
+            (Dimension::Project, &self.projects),
+        ]
     }
 
     /// Whether a row about this step is wanted.
@@ -108,9 +97,8 @@ impl Filter {
     }
 
     /// The filter as a condition on the table `run`, which the query must not rename.
-    pub fn condition(&self) -> Condition {
+    pub(in crate::store) fn condition(&self) -> Condition {
         let mut condition = Condition { sql: "1".to_owned(), values: Vec::new() };
-        let lapsed = format!("run.status = {} AND run.expires_at <= {}", RunStatus::Running as u8, self.now.0);
         if let Some(since) = self.since {
             condition.and("run.started_at >= ?", [since.0.into()]);
         }
@@ -118,42 +106,33 @@ impl Filter {
             condition.and("run.started_at < ?", [before.0.into()]);
         }
         if let Some(during) = &self.during {
-            let end =
-                format!("iif({lapsed}, run.updated_at, coalesce(run.ended_at, max({}, run.updated_at)))", self.now.0);
-            condition.and(&format!("run.started_at < ? AND {end} >= ?"), [during.end.0.into(), during.start.0.into()]);
+            let end = format!("ifnull({}, max({}, run.updated_at))", expiry::ended_at(self.now), self.now.0);
+            condition.and("run.started_at < ?", [during.end.0.into()]);
+            condition.and(&format!("{end} >= ?"), [during.start.0.into()]);
         }
-        let mut one_of = |pattern: &str, values: Vec<Value>| {
-            if !values.is_empty() {
-                condition.and(&pattern.replace("...", &vec!["?"; values.len()].join(", ")), values);
-            }
-        };
-        let status = format!("iif({lapsed}, {}, run.status) IN (...)", RunStatus::Abandoned as u8);
-        one_of(&status, self.statuses.iter().map(|&status| (status as u8).into()).collect());
-        one_of("run.kind IN (...)", self.kinds.iter().map(|&kind| (kind as u8).into()).collect());
-        for &field in <Field as strum::VariantArray>::VARIANTS {
-            let pattern = match field.column() {
-                Some(column) => format!("run.{column} IN (...)"),
-                None => "EXISTS (SELECT 1 FROM step s WHERE s.run = run.id AND s.name IN (...))".to_owned(),
+        let statuses = self.statuses.iter().map(|&status| status as u8);
+        condition.and_one_of(&format!("{} IN (...)", expiry::status(self.now)), statuses);
+        condition.and_one_of("run.kind IN (...)", self.kinds.iter().map(|&kind| kind as u8));
+        for (dimension, names) in self.names() {
+            let pattern = match dimension {
+                Dimension::Step => "EXISTS (SELECT 1 FROM step s WHERE s.run = run.id AND s.name IN (...))".to_owned(),
+                _ => format!("{} IN (...)", dimension.sql()),
             };
-            one_of(&pattern, self.names(field).iter().map(|name| name.clone().into()).collect());
+            condition.and_one_of(&pattern, names.iter().cloned());
         }
-        let mut any_prefix = |sql: &str, prefixes: &[String]| {
-            if !prefixes.is_empty() {
-                let bounds = prefixes.iter().flat_map(|prefix| {
-                    [prefix.clone(), format!("{prefix}{}", char::MAX)]
-                        .into_iter()
-                        .cycle()
-                        .take(sql.matches('?').count())
-                });
-                condition.and(&vec![sql; prefixes.len()].join(" OR "), bounds.map(Value::from));
-            }
-        };
-        any_prefix("run.revision COLLATE NOCASE BETWEEN ? AND ?", &self.commits);
-        any_prefix(
+        condition.and_any_prefix("run.revision COLLATE NOCASE BETWEEN ? AND ?", &self.commits);
+        condition.and_any_prefix(
             "run.session_id BETWEEN ? AND ?
              OR +run.id IN (SELECT e.run FROM event e WHERE e.session > '' AND e.session BETWEEN ? AND ?)",
             &self.sessions,
         );
+        condition
+    }
+
+    /// The filter as a condition on `record`, an attempt or a check result, joined to its `run`.
+    pub(super) fn record_condition(&self) -> Condition {
+        let mut condition = self.condition();
+        condition.and_one_of("record.step IN (...)", self.steps.iter().cloned());
         condition
     }
 }

@@ -1,20 +1,14 @@
-//! Reading many runs, for listings and statistics.
+//! Reading many runs, for listings and statistics. Nothing here writes.
 
-mod digest;
+mod dimension;
+pub(super) mod expiry;
 mod filter;
-mod group;
-mod order;
+mod groups;
+mod records;
 mod runs;
-mod sample;
-mod select;
-mod survey;
-mod tally;
 
-pub use digest::Subject;
-pub use filter::{Condition, Field, Filter};
-pub use group::{Dimension, Groups, Label};
+pub use dimension::Dimension;
+pub use filter::Filter;
+pub use groups::{Group, Key, Label, Selection};
+pub use records::{CheckOnFiles, Failure, Outcome, Records};
 pub use runs::RunRow;
-pub use sample::Sample;
-pub use select::{RunSummary, Selection};
-pub use survey::Survey;
-pub use tally::{Counts, Need, Record, Tally};

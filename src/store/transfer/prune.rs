@@ -7,9 +7,9 @@ use std::time::Duration;
 use rusqlite::named_params;
 
 use crate::error::{Error, Result};
-use crate::model::run::RunStatus;
 use crate::model::time::Timestamp;
 use crate::store::lock::{PATIENCE, WriteLock};
+use crate::store::query::expiry;
 use crate::store::{RunKey, Store, Writer, migrate};
 
 const RUNS_PER_TRANSACTION: usize = 512;
@@ -71,15 +71,6 @@ impl PruneOrder {
     fn is_old(&self) -> String {
         format!("updated_at < {}", self.cutoff.0)
     }
-
-    fn is_open(&self) -> String {
-        let [running, failed, paused] =
-            [RunStatus::Running, RunStatus::Failed, RunStatus::Paused].map(|status| status as u8);
-        let now = self.now.0;
-        format!(
-            "(status = {paused} OR status IN ({running}, {failed}) AND ifnull(expires_at > {now}, status = {running}))"
-        )
-    }
 }
 
 /// How far a pruning has come.
@@ -92,7 +83,8 @@ struct Progress {
 
 impl Store {
     pub fn plan_pruning(&self, order: &PruneOrder) -> Result<PrunePlan> {
-        let (is_open, is_old) = (order.is_open(), order.is_old());
+        let is_open = expiry::is_open(order.now);
+        let is_old = order.is_old();
         let sql = format!("SELECT id, pipeline, started_at, {is_open} FROM run WHERE {is_old} ORDER BY id");
         let mut statement = self.connection.prepare(&sql)?;
         let mut rows = statement.query([])?;
@@ -181,7 +173,8 @@ impl Store {
 impl Writer<'_> {
     /// Deletes and records in one transaction, so that the record is true also of a pruning that is cut short.
     fn prune_batch(self, order: &PruneOrder, keys: &[RunKey], mut progress: Progress) -> Result<Progress> {
-        let sql = format!("SELECT 1 FROM run WHERE id = ? AND {} AND NOT {}", order.is_old(), order.is_open());
+        let sql =
+            format!("SELECT 1 FROM run WHERE id = ? AND {} AND NOT {}", order.is_old(), expiry::is_open(order.now));
         let mut still_qualifies = self.connection.prepare_cached(&sql)?;
         for &key in keys {
             if still_qualifies.exists([key])? {

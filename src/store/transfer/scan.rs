@@ -136,10 +136,10 @@ impl Store {
         mut visit: impl FnMut(&RunRow) -> Result<()>,
     ) -> Result<()> {
         let mut statement =
-            self.connection.prepare_cached(&format!("SELECT {} FROM run WHERE id = ?", RunRow::SELECT))?;
+            self.connection.prepare_cached(&format!("SELECT {} FROM run WHERE id = ?", RunRow::columns(now)))?;
         for key in keys {
             if let Some(row) = statement.query([key])?.next()? {
-                visit(&RunRow::read(row, now)?)?;
+                visit(&RunRow::read(row)?)?;
             }
         }
         Ok(())

@@ -3,6 +3,7 @@
 mod compare;
 mod filters;
 mod fixture;
+mod long;
 mod naive;
 mod report;
 mod show;

@@ -4,13 +4,14 @@ use std::fs;
 use std::io::Read;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use serde_json::json;
 
 use super::*;
-use crate::support::{BINARY, assert_has};
+use crate::support::{BINARY, Call, assert_has};
 
 /// A project whose next Stop would block, and so has to write.
 fn looping() -> Sandbox {
@@ -130,25 +131,77 @@ fn a_disk_that_takes_no_more_is_reported_and_loses_nothing() {
     assert!(project.stop("A").blocks());
 }
 
+/// Root ignores permissions, so under root the project is given to somebody else, who runs a copy of the binary.
+fn without_privileges(project: &Sandbox) -> impl Fn(&str) -> Call {
+    const NOBODY: u32 = 65534;
+    let is_root = project.root.metadata().unwrap().uid() == 0;
+    let copy = project.home.join("pipeline");
+    project.program("cp", &[BINARY, copy.to_str().unwrap()]).ok();
+    if is_root {
+        project.program("chown", &["-R", &NOBODY.to_string(), project.home.to_str().unwrap()]).ok();
+    }
+    move |line| {
+        let mut call = project.program(copy.to_str().unwrap(), &words(line));
+        if is_root {
+            call.command.uid(NOBODY).gid(NOBODY);
+        }
+        call
+    }
+}
+
+fn set_mode(path: impl AsRef<Path>, mode: u32) {
+    fs::set_permissions(path, fs::Permissions::from_mode(mode)).unwrap();
+}
+
 #[test]
 fn a_read_only_directory_can_still_be_read_and_never_blocks() {
     let project = looping();
-    // Root ignores permissions, so then a copy of the binary runs as somebody else.
-    let (is_root, copy) = (project.root.metadata().unwrap().uid() == 0, project.home.join("pipeline"));
-    project.program("cp", &[BINARY, copy.to_str().unwrap()]).ok();
-    project.program("chmod", &["-R", "a+rX,a-w", project.home.to_str().unwrap()]).ok();
-    let call = |line: &str| {
-        let mut call = project.program(copy.to_str().unwrap(), &words(line));
-        if is_root {
-            call.command.uid(65534).gid(65534);
-        }
-        call
-    };
+    let call = without_privileges(&project);
+    project.program("chmod", &["-R", "a-w", project.home.to_str().unwrap()]).ok();
     assert_has(Answer::of(call("hook").input(stop_payload(&project)).ok()).allowed(), "permissions");
     assert_has(&call("step start validation").exits(1).stderr, "permissions");
     assert_has(&call("history").ok().stdout, "running");
-    fs::set_permissions(&project.home, fs::Permissions::from_mode(0o700)).unwrap();
     project.program("chmod", &["-R", "u+w", project.home.to_str().unwrap()]).ok();
+}
+
+#[test]
+fn a_database_that_was_queried_while_read_only_takes_writes_again() {
+    let project = looping();
+    let call = without_privileges(&project);
+    set_mode(project.database(), 0o444);
+    for query in ["history", "durations", "export history", "status"] {
+        call(query).ok();
+    }
+    assert_has(&call("start").exits(1).stderr, "history.db is read-only");
+    set_mode(project.database(), 0o644);
+    call("start").ok();
+}
+
+#[test]
+fn a_read_only_file_that_another_program_left_beside_the_database_is_named() {
+    for name in ["history.db-shm", "history.db-wal"] {
+        let project = looping();
+        let leftover = project.database().with_file_name(name);
+        // SQLite itself mends the permissions of an empty one.
+        fs::write(&leftover, [0; 3]).unwrap();
+        let call = without_privileges(&project);
+        set_mode(&leftover, 0o444);
+        assert_has(&call("start").exits(1).stderr, &format!("{name} is read-only"));
+        set_mode(&leftover, 0o644);
+        call("start").ok();
+    }
+}
+
+#[test]
+fn a_read_only_history_of_an_older_format_is_read_and_left_as_it_is() {
+    let project = Sandbox::plain();
+    let stored = include_bytes!("../../fixtures/v3.db");
+    project.write("old.db", stored);
+    let call = without_privileges(&project);
+    set_mode(project.path("old.db"), 0o444);
+    assert_eq!(call("export history --db old.db").ok().stdout.lines().count(), 12);
+    assert_has(&call("start --db old.db").exits(1).stderr, "old.db is read-only");
+    assert!(fs::read(project.path("old.db")).unwrap() == stored);
 }
 
 #[test]

@@ -1,4 +1,5 @@
 use std::collections::HashSet;
+use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
 use pipeline_history::model::run::Run;
@@ -313,4 +314,22 @@ fn others_write_during_an_import_and_after_a_kill_a_rerun_finishes_it() {
     }
     sandbox.pipeline(&["import", "big.jsonl"]).ok();
     assert!(export(&sandbox, &["history"]) == whole);
+}
+
+/// Closing any descriptor of a file drops every POSIX lock that the process has on it. Another process would then take
+/// itself for the last user of the database, and remove the log under the import.
+#[test]
+fn naming_a_link_to_the_history_loses_nobodys_runs() {
+    let sandbox = recorded(&[succeeded(1, NOW)]);
+    std::fs::hard_link(sandbox.database(), sandbox.path("link.db")).unwrap();
+    let mut call = sandbox.pipeline(&["import", "link.db", "-"]);
+    let mut child = call.command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut complaints = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert_has(&complaints.next().unwrap().unwrap(), "this is a SQLite database");
+
+    sandbox.pipeline(&["start"]).session("A").ok();
+    sandbox.pipeline(&["start"]).session("B").ok();
+    child.stdin.take().unwrap().write_all(history(&[succeeded(2, NOW)]).as_bytes()).unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(1));
+    assert_eq!(assert_sound(&sandbox.database()), 4);
 }

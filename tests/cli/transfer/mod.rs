@@ -1,10 +1,14 @@
 mod audit;
 mod backup;
 mod export;
+#[cfg(target_os = "linux")]
+mod full_disk;
 mod import;
 mod otlp;
 mod prune;
 mod salvage;
-mod sample;
+pub mod sample;
 mod sql;
+#[cfg(target_os = "linux")]
+mod suspend;
 mod views;

@@ -5,7 +5,8 @@ use pipeline_history::store::transfer::PruneOrder;
 use serde_json::json;
 
 use super::sample::{
-    NOW, advance, assert_sound, begun, connect, export, query, random_runs, recorded, stamp, succeeded, time,
+    NOW, advance, assert_sound, begun, connect, export, files_holding, query, random_runs, recorded, stamp, succeeded,
+    time,
 };
 use crate::support::{Sandbox, assert_has};
 
@@ -101,8 +102,59 @@ fn a_run_reopened_while_the_person_was_asked_stays() {
     let sandbox = recorded(&[succeeded(1, OLD), succeeded(2, OLD)]);
     let store = Store::open(&sandbox.database()).unwrap().unwrap();
     let order = PruneOrder { cutoff: time(NOW), now: time(NOW), user: None };
-    let doomed = store.plan_pruning(&order).unwrap();
+    let plan = store.plan_pruning(&order).unwrap();
     connect(&sandbox).execute("UPDATE run SET status = ? WHERE id = 2", [RunStatus::Paused]).unwrap();
-    assert_eq!((doomed.runs(), store.prune(&order, &doomed, |_| ()).unwrap()), (2, 1));
+    assert_eq!((plan.runs(), store.prune(&order, &plan, |_| ()).unwrap()), (2, 1));
     assert_eq!(left(&sandbox), [2]);
+}
+
+fn prune_old_runs(sandbox: &Sandbox) -> crate::support::Finished {
+    sandbox.pipeline(&["db", "prune", "--before", "30d", "--yes"]).at(NOW).ok()
+}
+
+#[test]
+fn no_file_keeps_a_fragment_of_a_pruned_label() {
+    let sandbox = Sandbox::plain();
+    // Runs that stay share pages with those that go, and each row is rewritten as its run moves on.
+    for number in 0..40 {
+        let (label, at) = if number % 2 == 0 { ("kept", NOW) } else { ("forget-me ", OLD) };
+        sandbox.pipeline(&["start", "--label", &label.repeat(1 + number % 15)]).at(at).ok();
+        sandbox.pipeline(&["cancel", "--reason", &label.repeat(8)]).at(at).ok();
+    }
+    // An idle client keeps the log from being removed when the command ends.
+    let client = connect(&sandbox);
+    client.execute_batch("SELECT count(*) FROM run").unwrap();
+    assert_has(&sandbox.read(".claude/pipeline-state.json"), "currentRun");
+
+    assert_eq!(prune_old_runs(&sandbox).stderr, "");
+    assert_eq!(files_holding(&sandbox, "forget"), [""; 0]);
+    assert!(!sandbox.path(".claude/pipeline-state.json").exists());
+    assert_eq!(assert_sound(&sandbox.database()), 20);
+}
+
+#[test]
+fn a_current_run_file_stays_if_its_run_does_or_it_is_not_ours() {
+    for replacement in [None, Some(r#"{"another": "tool"}"#)] {
+        let sandbox = recorded(&[succeeded(1, OLD)]);
+        sandbox.pipeline(&["start"]).at(if replacement.is_some() { OLD } else { NOW }).ok();
+        if let Some(text) = replacement {
+            sandbox.write(".claude/pipeline-state.json", text);
+        }
+        let before = sandbox.read(".claude/pipeline-state.json");
+        assert_has(&prune_old_runs(&sandbox).stdout, "deleted");
+        assert_eq!(sandbox.read(".claude/pipeline-state.json"), before);
+    }
+}
+
+#[test]
+fn a_reader_that_keeps_fragments_alive_is_reported_and_a_second_pruning_erases_them() {
+    let mut run = succeeded(1, OLD);
+    run.label = Some("forget-me".to_owned());
+    let sandbox = recorded(&[run]);
+    let reader = connect(&sandbox);
+    reader.execute_batch("BEGIN; SELECT count(*) FROM run").unwrap();
+    assert_has(&prune_old_runs(&sandbox).stderr, "another program is reading");
+    reader.execute_batch("COMMIT").unwrap();
+    assert_eq!(prune_old_runs(&sandbox).stderr, "");
+    assert_eq!(files_holding(&sandbox, "forget"), [""; 0]);
 }

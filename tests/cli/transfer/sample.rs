@@ -192,3 +192,12 @@ pub fn files(sandbox: &Sandbox) -> Vec<String> {
     names.sort();
     names
 }
+
+/// The files anywhere in the project that have this text in them.
+pub fn files_holding(sandbox: &Sandbox, text: &str) -> Vec<String> {
+    let entries = walkdir::WalkDir::new(&sandbox.root).into_iter().map(Result::unwrap);
+    let files = entries.filter(|entry| entry.file_type().is_file());
+    let holding =
+        files.filter(|file| memchr::memmem::find(&std::fs::read(file.path()).unwrap(), text.as_bytes()).is_some());
+    holding.map(|file| file.path().display().to_string()).collect()
+}
