@@ -6,9 +6,8 @@ use std::path::Path;
 use memchr::memmem;
 
 use crate::error::{Error, Result, nearest};
-use crate::model::check::Validation;
+use crate::model::check::{Validation, ValidationBlock};
 use crate::os;
-use crate::workspace::settings::checks;
 use crate::workspace::yaml::{self, Node, error_at};
 
 const LIMIT: usize = 256 << 10;
@@ -207,7 +206,8 @@ impl<'a> Frontmatter<'a> {
             return Err(error_at(section.line, "YAML does not read these checks as part of `validation`")
                 .hint("indent them with plain spaces; text copied from a web page may have others"));
         }
-        blocks.first().map(|block| checks::validation(block, directory)).transpose()
+        let block = blocks.first().map(Node::deserialize::<ValidationBlock>).transpose()?;
+        Ok(block.map(|block| block.of_skill(directory.to_owned())))
     }
 
     fn unclosed(&self) -> Error {

@@ -1,15 +1,18 @@
 //! Checks as skills and settings declare them.
 
 mod script;
+mod values;
 
 use std::ops::Not;
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use script::Script;
 
 use super::id::Fingerprint;
+#[cfg(test)]
+use super::settings::schema;
 use super::text::one_line;
 use crate::error::{Error, Result};
 
@@ -27,6 +30,7 @@ coded_enum! {
 }
 
 coded_enum! {
+    #[cfg_attr(test, derive(schemars::JsonSchema))]
     Manager {
         Npm = 0,
         Pip = 1,
@@ -34,42 +38,89 @@ coded_enum! {
     }
 }
 
-/// Seconds.
-pub const DEFAULT_TIMEOUT: f64 = 300.0;
+fn default_timeout() -> f64 {
+    300.0
+}
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+// Hashes of declarations are stored. They are taken of the serialized form, so that must not change, and a new key
+// must leave no trace in it unless it is used.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields, rename = "check")]
 pub struct Check {
+    #[serde(rename(deserialize = "type"))]
+    #[cfg_attr(test, schemars(flatten))]
     pub rule: Rule,
+    /// What the history calls this check.
     pub name: Option<String>,
     /// What to tell the agent when it fails.
     pub message: Option<String>,
     /// Seconds.
+    #[serde(default = "default_timeout", deserialize_with = "values::timeout")]
+    #[cfg_attr(test, schemars(range(max = values::MAX_TIMEOUT), extend("exclusiveMinimum" = 0)))]
     pub timeout: f64,
-    /// Globs that narrow the changed files. Empty means all.
+    /// Globs that narrow the changed files. A leading `!` leaves files out.
+    #[serde(default, deserialize_with = "values::patterns")]
+    #[cfg_attr(test, schemars(schema_with = "schema::patterns"))]
     pub files: Vec<String>,
-    // Hashes of declarations are stored, so a key that is not used must leave no trace in them.
     /// The directory that it runs in, from the project root.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, deserialize_with = "values::directory", skip_serializing_if = "Option::is_none")]
     pub cwd: Option<String>,
     /// It is about a moment, so it need not hold when the run ends.
-    #[serde(skip_serializing_if = "Not::not")]
+    #[serde(default, skip_serializing_if = "Not::not")]
     pub once: bool,
     /// It may run at the same time as its neighbours that say so too.
-    #[serde(skip_serializing_if = "Not::not")]
+    #[serde(default, skip_serializing_if = "Not::not")]
     pub parallel: bool,
 }
 
 /// What a check requires.
-#[derive(Debug, Clone, PartialEq, Serialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema), schemars(tag = "type"))]
+#[serde(rename_all(deserialize = "snake_case"))]
 pub enum Rule {
-    FileExists { path: String },
-    DependencyInstalled { package: String, manager: Option<Manager> },
-    TestsPass { command: Script },
-    LintPass { command: Script, fix: Option<Script> },
-    TypeCheck { command: Script },
-    CoverageThreshold { percent: f64, report: String, command: Option<Script> },
-    SchemaValid { schema: String, path: Option<String> },
-    CustomCommand { command: Script },
+    FileExists {
+        /// A path or glob.
+        #[serde(deserialize_with = "values::pattern")]
+        path: String,
+    },
+    DependencyInstalled {
+        /// A package's name, with no version.
+        #[serde(deserialize_with = "values::package")]
+        package: String,
+        manager: Option<Manager>,
+    },
+    TestsPass {
+        command: Script,
+    },
+    LintPass {
+        command: Script,
+        fix: Option<Script>,
+    },
+    TypeCheck {
+        command: Script,
+    },
+    CoverageThreshold {
+        /// Line coverage in percent: 80 or "80%".
+        #[serde(rename(deserialize = "threshold"), deserialize_with = "values::percent")]
+        #[cfg_attr(test, schemars(schema_with = "schema::percent"))]
+        percent: f64,
+        /// An lcov, Cobertura, Istanbul summary or coverage.py JSON file.
+        #[serde(deserialize_with = "values::path")]
+        report: String,
+        command: Option<Script>,
+    },
+    SchemaValid {
+        /// A JSON Schema file.
+        #[serde(deserialize_with = "values::path")]
+        schema: String,
+        /// A path or glob. By default, the changed JSON files.
+        #[serde(default, deserialize_with = "values::optional_pattern")]
+        path: Option<String>,
+    },
+    CustomCommand {
+        command: Script,
+    },
 }
 
 impl Check {
@@ -78,7 +129,7 @@ impl Check {
             rule,
             name: None,
             message: None,
-            timeout: DEFAULT_TIMEOUT,
+            timeout: default_timeout(),
             files: Vec::new(),
             cwd: None,
             once: false,
@@ -144,7 +195,36 @@ pub fn glob(pattern: &str) -> Result<globset::Glob> {
     })
 }
 
-/// A skill's `validation` block.
+/// A skill's `validation` block, as it is written.
+#[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
+pub struct ValidationBlock {
+    /// Must all pass before the skill loads.
+    pre: Vec<Check>,
+    /// Must pass before the work counts as done.
+    post: Vec<Check>,
+    completion: Completion,
+}
+
+#[derive(Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields)]
+struct Completion {
+    /// If false, one passing post check is enough.
+    require_all: Option<bool>,
+    /// Attempts in all, before a person is asked.
+    max_retries: Option<u32>,
+}
+
+impl ValidationBlock {
+    pub fn of_skill(self, directory: PathBuf) -> Validation {
+        let Completion { require_all, max_retries } = self.completion;
+        Validation { pre: self.pre, post: self.post, require_all: require_all.unwrap_or(true), max_retries, directory }
+    }
+}
+
+/// A skill's checks.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 pub struct Validation {
     pub pre: Vec<Check>,

@@ -5,9 +5,12 @@
 
 use std::ops::Range;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Debug, Clone, PartialEq, Serialize)]
+/// A shell command. `$OUTPUT_PATH` is the changed files; with `$OUTPUT_FILE` it runs once for each.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(try_from = "String")]
 pub struct Script(pub String);
 
 /// One use of `$OUTPUT_PATH` or `$OUTPUT_FILE`.

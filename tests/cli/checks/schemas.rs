@@ -112,24 +112,16 @@ fn the_validation_schema_matches_the_reader() {
 
 #[test]
 fn the_defaults_in_the_schema_are_the_readers() {
-    fn defaults(schema: &Value) -> Option<Value> {
+    fn defaults(schema: &Value, root: &Value) -> Option<Value> {
+        let schema = schema["$ref"].as_str().and_then(|address| root.pointer(&address[1..])).unwrap_or(schema);
         let inner = || {
-            Some(
-                schema["properties"]
-                    .as_object()?
-                    .iter()
-                    .filter_map(|(key, field)| Some((key.clone(), defaults(field)?)))
-                    .collect(),
-            )
+            let fields = schema["properties"].as_object()?.iter();
+            Some(fields.filter_map(|(key, field)| Some((key.clone(), defaults(field, root)?))).collect())
         };
         schema.get("default").cloned().or_else(inner)
     }
-    assert_eq!(settings::parse(&defaults(&schema("settings")).unwrap().to_string()), settings::parse(""));
-}
-
-#[test]
-fn both_schemas_describe_a_check_alike() {
-    for (name, definition) in schema("validation")["$defs"].as_object().unwrap() {
-        assert_eq!(&schema("settings")["$defs"][name], definition);
-    }
+    let schema = schema("settings");
+    let defaults = defaults(&schema, &schema).unwrap();
+    assert_eq!(defaults["loop"]["maxStalls"], 3);
+    assert_eq!(settings::parse(&defaults.to_string()), settings::parse(""));
 }

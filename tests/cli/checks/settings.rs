@@ -76,3 +76,44 @@ fn settings_saved_on_windows_are_read() {
     sandbox.write(".claude/pipeline/config.yaml", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     sandbox.pipeline(&["start", "büro"]).ok();
 }
+
+#[test]
+fn a_scalar_means_what_was_written_until_a_flag_or_number_is_wanted() {
+    let text =
+        "pipelines: {p: {loop: Yes, steps: [1.10, no, {name: 007, checks: [{type: Tests_Pass, command: true}]}]}}";
+    let pipeline = &parse(text).unwrap().pipelines["p"];
+    assert!(pipeline.looping);
+    assert!(pipeline.steps.iter().map(|step| &step.name).eq(["1.10", "no", "007"]));
+    assert_eq!(pipeline.steps[2].checks[0].command().unwrap().0, "true");
+}
+
+#[test]
+fn a_fault_deep_in_a_check_has_its_own_line_and_hint() {
+    let text = "tasks:\n  checks:\n    - files:\n        - a\n        - '[b'\n      type: tests_pass\n      command: x";
+    let error = parse(text).unwrap_err();
+    assert!(error.message.starts_with("line 5: \"[b\" is not a valid glob"), "{error}");
+    assert_has(&error.hint.unwrap(), "backslash");
+}
+
+#[test]
+fn cwd_is_a_directory_inside_the_project() {
+    let cwd = |path: &str| {
+        let settings = parse(&format!("tasks: {{checks: [{{type: tests_pass, command: x, cwd: '{path}'}}]}}"));
+        settings.map(|settings| settings.tasks.checks[0].cwd.clone())
+    };
+    assert_eq!(cwd("./apps//web/"), Ok(Some("apps/web".to_owned())));
+    assert_eq!(cwd("."), Ok(None));
+    for outside in ["/tmp", "~/x", "a/../.."] {
+        assert_has(&cwd(outside).unwrap_err().message, "inside the project");
+    }
+}
+
+/// Hashes of this form are stored with open runs, which would pause after an upgrade if it changed.
+#[test]
+fn the_form_that_a_check_is_hashed_in_stays_the_same() {
+    let settings =
+        parse("tasks: {checks: [{type: coverage_threshold, threshold: 80, report: r, command: x}]}").unwrap();
+    let rule = r#"{"CoverageThreshold":{"percent":80.0,"report":"r","command":"x"}}"#;
+    let expected = format!(r#"{{"rule":{rule},"name":null,"message":null,"timeout":300.0,"files":[]}}"#);
+    assert_eq!(serde_json::to_string(&settings.tasks.checks[0]).unwrap(), expected);
+}

@@ -1,7 +1,17 @@
 //! What `.claude/pipeline/config.yaml` can say, and the defaults.
+//!
+//! A field is a setting, and its comment is the description in the published schema.
+
+#[cfg(test)]
+pub(super) mod schema;
+mod values;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+
+use serde::Deserialize;
+pub use values::{MAX_COUNT, checked_name};
+pub(super) use values::{expected, parsed};
 
 use super::check::Check;
 use super::time::Millis;
@@ -9,55 +19,93 @@ use crate::error::{Error, Result};
 
 pub const DEFAULT_PIPELINE: &str = "default";
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Settings {
-    /// Always holds `default`.
+    /// Pipelines by name. There is always one named `default`.
+    #[cfg_attr(test, schemars(schema_with = "schema::pipelines"))]
     pub pipelines: BTreeMap<String, Pipeline>,
     pub tasks: TaskSettings,
+    #[serde(rename = "loop")]
     pub limits: Limits,
     pub skills: SkillSettings,
-    /// Relative to the project root.
+    /// The current-run file, from the project root.
+    #[serde(deserialize_with = "values::state_file")]
     pub state_file: PathBuf,
+    /// A run with no event for this long is closed, unless it is paused.
     pub expire_after_hours: u32,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 pub struct Pipeline {
+    /// Keep the agent working until the run succeeds.
+    #[serde(rename = "loop")]
     pub looping: bool,
+    #[cfg_attr(test, schemars(schema_with = "schema::steps"))]
     pub steps: Vec<StepSettings>,
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(deny_unknown_fields, rename = "step")]
 pub struct StepSettings {
+    #[serde(deserialize_with = "values::name")]
+    #[cfg_attr(test, schemars(schema_with = "schema::name"))]
     pub name: String,
+    /// The skill whose loading starts this step.
+    #[serde(default, deserialize_with = "values::skill")]
     pub skill: Option<String>,
+    /// The run can succeed without it.
+    #[serde(default)]
     pub optional: bool,
+    /// Must pass before the step completes.
+    #[serde(default)]
     pub checks: Vec<Check>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 pub struct TaskSettings {
+    /// Must pass before a ticked task counts.
     pub checks: Vec<Check>,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Limits {
+    /// Blocks per run, and per session since a person's last prompt.
     pub max_iterations: u32,
+    /// Blocks in a row with no progress.
     pub max_stalls: u32,
+    /// Failures of one step.
     pub max_attempts: u32,
 }
 
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields)]
 pub struct SkillSettings {
     pub validation: ValidationSettings,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct ValidationSettings {
+    /// Run the checks that skills declare.
     pub enabled: bool,
+    /// Attempts in all, for a skill with no `max_retries`.
     pub default_max_retries: u32,
+    /// Fail a skill that changes source files and declares no `tests_pass`.
     pub require_tests_for_code_gen: bool,
+    /// Run a failed `lint_pass` check's `fix`.
     pub auto_fix_lint: bool,
+    /// If false, a failed `type_check` is only a warning.
     pub block_on_type_errors: bool,
 }
 

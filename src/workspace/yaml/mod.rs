@@ -1,4 +1,10 @@
 //! YAML as a tree that remembers its lines, so that every complaint can name one.
+//!
+//! The YAML readers made for serde guess the type of a scalar wherever a value has two forms, so that `1.10` becomes
+//! `1.1`, and they drop the `!` of `command: ! grep x`.
+
+mod deserialize;
+mod typed;
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -6,6 +12,7 @@ use std::rc::Rc;
 use granit_parser::{Event, Parser, ScalarStyle};
 
 use crate::error::{Error, Result};
+use crate::model::settings::MAX_COUNT;
 use crate::model::text::one_line;
 
 const MAX_DEPTH: usize = 32;
@@ -87,7 +94,8 @@ impl Reader<'_> {
         if event.tag().is_some_and(|tag| !tag.is_yaml_core_schema()) {
             return Err(error_at(line, "YAML reads a leading `!` as a tag").hint("put the value in quotes"));
         }
-        let (anchor, weight_before) = (event.anchor_id(), self.weight);
+        let anchor = event.anchor_id();
+        let weight_before = self.weight;
         let (value, weight) = match event {
             Event::Scalar { value, style: ScalarStyle::Plain { .. }, .. } if is_null(&value) => (Value::Null, 0),
             Event::Scalar { value, .. } => (Value::Text(value.as_ref().into()), value.len()),
@@ -135,7 +143,9 @@ fn is_null(text: &str) -> bool {
 
 /// A mapping's entries from its keys and values in turn, with `<<` merged in.
 fn pair_up(nodes: &[Node]) -> Result<Vec<Entry>> {
-    let (mut entries, mut merged, mut keys) = (Vec::new(), Vec::new(), HashSet::new());
+    let mut entries = Vec::new();
+    let mut merged = Vec::new();
+    let mut keys = HashSet::new();
     for [key, value] in nodes.as_chunks().0 {
         let Value::Text(name) = &key.value else {
             return Err(key.error("a key must be text").hint(QUOTE_HINT));
@@ -162,7 +172,7 @@ impl Node {
     }
 
     /// An error that says what should have stood here, and what does.
-    pub fn expected(&self, what: &str) -> Error {
+    fn expected(&self, what: &str) -> Error {
         let found = match &self.value {
             Value::Null => "nothing".to_owned(),
             Value::Text(text) => format!("\"{}\"", one_line(text, 60)),
@@ -172,7 +182,7 @@ impl Node {
         self.error(format!("expected {what}, found {found}"))
     }
 
-    pub fn is_null(&self) -> bool {
+    fn is_null(&self) -> bool {
         matches!(self.value, Value::Null)
     }
 
@@ -197,12 +207,11 @@ impl Node {
         }
     }
 
-    /// A whole number from 1 to a million.
-    pub fn count(&self) -> Result<u32> {
+    fn count(&self) -> Result<u32> {
         let number = self.text().ok().and_then(|text| text.parse().ok());
         number
-            .filter(|number| (1..=1_000_000).contains(number))
-            .ok_or_else(|| self.expected("a whole number from 1 to 1000000"))
+            .filter(|number| (1..=MAX_COUNT).contains(number))
+            .ok_or_else(|| self.expected(&format!("a whole number from 1 to {MAX_COUNT}")))
     }
 
     pub fn items(&self) -> Result<&[Node]> {
@@ -238,7 +247,7 @@ impl Node {
     }
 
     /// Requires a mapping with none but the `known` keys.
-    pub fn allow(&self, known: &[&str]) -> Result<()> {
+    fn allow(&self, known: &[&str]) -> Result<()> {
         match self.entries()?.iter().find(|entry| !known.contains(&&*entry.key)) {
             None => Ok(()),
             Some(Entry { key, line, .. }) => Err(error_at(*line, format!("unknown key \"{}\"", one_line(key, 60)))
