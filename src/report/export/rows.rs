@@ -38,15 +38,15 @@ impl Table {
         match dialect {
             Dialect::Csv(style) => {
                 let mut writer = CsvWriter::new(&mut lines.bytes, style);
-                self.for_each_row(store, keys, filter, |cells| {
+                self.for_each_row(store, keys, filter, |repeated, cells| {
                     lines.count += 1;
-                    Ok(writer.row(cells)?)
+                    Ok(writer.row_repeating(repeated, cells)?)
                 })?;
                 writer.finish()?;
             }
             Dialect::JsonLines => {
                 let columns = self.columns();
-                self.for_each_row(store, keys, filter, |cells| {
+                self.for_each_row(store, keys, filter, |_, cells| {
                     lines.count += 1;
                     write_json_object(&mut lines.bytes, &columns, cells)?;
                     lines.bytes.push(b'\n');
@@ -71,24 +71,30 @@ impl Table {
         self.stored().map_or_else(|| runs::COLUMNS.to_vec(), |table| table.columns())
     }
 
+    /// `visit` is also told how many cells at the start are the same as in the row before.
     fn for_each_row(
         self,
         store: &Store,
         keys: &[RunKey],
         filter: &Filter,
-        mut visit: impl FnMut(&[Cell]) -> Result<()>,
+        mut visit: impl FnMut(usize, &[Cell]) -> Result<()>,
     ) -> Result<()> {
         let Some(table) = self.stored() else {
-            return store.scan_runs(keys, filter.now, |run| visit(&runs::cells(run)));
+            return store.scan_runs(keys, filter.now, |run| visit(0, &runs::cells(run)));
         };
         let step_column = table.columns().iter().position(|&name| name == "step");
-        store.scan(&table, keys, |values| {
-            let cells: Vec<_> = values.iter().map(Cell::from).collect();
+        let mut previous_run = None;
+        store.scan(&table, keys, |row| {
+            let cells: Vec<_> = row.run_values.iter().chain(row.own_values).map(Cell::from).collect();
             let wanted = match step_column.map(|index| cells[index]) {
                 Some(Cell::Text(step)) => filter.keeps_step(step),
                 _ => filter.steps.is_empty(),
             };
-            if wanted { visit(&cells) } else { Ok(()) }
+            if !wanted {
+                return Ok(());
+            }
+            let is_same_run = previous_run.replace(row.run) == Some(row.run);
+            visit(if is_same_run { row.run_values.len() } else { 0 }, &cells)
         })
     }
 }

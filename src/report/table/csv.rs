@@ -45,8 +45,13 @@ impl<W: Write> CsvWriter<W> {
     }
 
     pub fn row(&mut self, cells: &[Cell]) -> io::Result<()> {
-        self.record.clear();
-        for &cell in cells {
+        self.row_repeating(0, cells)
+    }
+
+    /// A row whose first `repeated` cells are those of the row before, and need not be encoded again.
+    pub fn row_repeating(&mut self, repeated: usize, cells: &[Cell]) -> io::Result<()> {
+        self.record.truncate(repeated);
+        for &cell in &cells[repeated..] {
             self.field.clear();
             if self.excel {
                 write_for_excel(&mut self.field, cell)?;

@@ -1,7 +1,9 @@
 //! The rows that exports are made of. The views of the same names have the same columns.
 
+use rusqlite::Row;
 use rusqlite::types::{FromSql, FromSqlResult, ValueRef};
 
+use self::Type::{Id, Integer, Json, Text, Time, Word};
 use super::Value;
 use crate::error::Result;
 use crate::model::check::CheckType;
@@ -14,111 +16,134 @@ use crate::store::{RunKey, Store};
 
 /// An exported table that has many rows for each run.
 pub struct ExportTable {
-    columns: &'static [Column],
-    /// The rest of the query for one run's rows, whose parameter is the run's key.
+    /// From the table `run`. Every row starts with these.
+    run_columns: &'static [Column],
+    own_columns: &'static [Column],
+    /// The rest of the query for `own_columns`, whose parameter is the run's key.
     from: &'static str,
 }
 
-/// A column's name, its SQL, and how to read it when it is not NULL.
-struct Column(&'static str, &'static str, fn(ValueRef) -> FromSqlResult<Value>);
+/// A column's name, its SQL and its type.
+struct Column(&'static str, &'static str, Type);
+
+#[derive(Clone, Copy)]
+enum Type {
+    Id,
+    Text,
+    Json,
+    Integer,
+    Time,
+    /// A code, which is exported as its name.
+    Word(fn(ValueRef) -> FromSqlResult<&'static str>),
+}
 
 impl ExportTable {
     pub const STEPS: Self = Self {
-        columns: &[
-            Column("run_id", "run.uuid", id),
-            Column("kind", "run.kind", word::<RunKind>),
-            Column("pipeline", "run.pipeline", text),
-            Column("project_type", "run.project_type", text),
-            Column("user", "run.user", text),
-            Column("project", "run.project", text),
-            Column("branch", "run.branch", text),
-            Column("commit", "run.revision", text),
-            Column("step", "a.step", text),
-            Column("attempt", "a.number", integer),
-            Column("status", "a.status", word::<StepStatus>),
-            Column("evidence", "a.evidence", word::<Evidence>),
-            Column("started_at", "a.started_at", time),
-            Column("ended_at", "a.ended_at", time),
-            Column("duration_ms", "a.duration_ms", integer),
-            Column("error_count", "iif(a.errors ISNULL, 0, json_array_length(a.errors))", integer),
-            Column("error_code", "iif(a.errors ISNULL, NULL, a.errors ->> '$[#-1].code')", text),
-            Column("error_message", "iif(a.errors ISNULL, NULL, a.errors ->> '$[#-1].message')", text),
-            Column("metadata", "a.metadata", json),
-            Column("reason", "a.reason", text),
+        run_columns: &[
+            Column("run_id", "uuid", Id),
+            Column("kind", "kind", Word(name_of::<RunKind>)),
+            Column("pipeline", "pipeline", Text),
+            Column("project_type", "project_type", Text),
+            Column("user", "user", Text),
+            Column("project", "project", Text),
+            Column("branch", "branch", Text),
+            Column("commit", "revision", Text),
         ],
-        from: "run JOIN attempt a ON a.run = run.id WHERE run.id = ? ORDER BY a.position, a.seq",
+        own_columns: &[
+            Column("step", "a.step", Text),
+            Column("attempt", "a.number", Integer),
+            Column("status", "a.status", Word(name_of::<StepStatus>)),
+            Column("evidence", "a.evidence", Word(name_of::<Evidence>)),
+            Column("started_at", "a.started_at", Time),
+            Column("ended_at", "a.ended_at", Time),
+            Column("duration_ms", "a.duration_ms", Integer),
+            Column("error_count", "iif(a.errors ISNULL, 0, json_array_length(a.errors))", Integer),
+            Column("error_code", "iif(a.errors ISNULL, NULL, a.errors ->> '$[#-1].code')", Text),
+            Column("error_message", "iif(a.errors ISNULL, NULL, a.errors ->> '$[#-1].message')", Text),
+            Column("metadata", "a.metadata", Json),
+            Column("reason", "a.reason", Text),
+        ],
+        from: "attempt a WHERE run = ? ORDER BY position, seq",
     };
 
     pub const CHECKS: Self = Self {
-        columns: &[
-            Column("run_id", "run.uuid", id),
-            Column("pipeline", "run.pipeline", text),
-            Column("user", "run.user", text),
-            Column("project", "run.project", text),
-            Column("branch", "run.branch", text),
-            Column("commit", "run.revision", text),
-            Column("step", "s.name", text),
-            Column("attempt", "c.attempt", integer),
-            Column("check", "c.name", text),
-            Column("check_type", "c.type", word::<CheckType>),
-            Column("phase", "c.phase", word::<Phase>),
-            Column("outcome", "c.outcome", word::<Outcome>),
-            Column("started_at", "c.started_at", time),
-            Column("duration_ms", "c.duration_ms", integer),
-            Column("exit_code", "c.exit_code", integer),
-            Column("command", "c.command", text),
-            Column("message", "c.message", text),
-            Column("output", "c.output", text),
-            Column("fingerprint", "iif(c.fingerprint ISNULL, NULL, printf('%016x', c.fingerprint))", text),
+        run_columns: &[
+            Column("run_id", "uuid", Id),
+            Column("pipeline", "pipeline", Text),
+            Column("user", "user", Text),
+            Column("project", "project", Text),
+            Column("branch", "branch", Text),
+            Column("commit", "revision", Text),
         ],
-        from: "run JOIN check_result c ON c.run = run.id LEFT JOIN step s USING (run, position)
-               WHERE run.id = ? ORDER BY c.seq",
+        own_columns: &[
+            Column("step", "s.name", Text),
+            Column("attempt", "c.attempt", Integer),
+            Column("check", "c.name", Text),
+            Column("check_type", "c.type", Word(name_of::<CheckType>)),
+            Column("phase", "c.phase", Word(name_of::<Phase>)),
+            Column("outcome", "c.outcome", Word(name_of::<Outcome>)),
+            Column("started_at", "c.started_at", Time),
+            Column("duration_ms", "c.duration_ms", Integer),
+            Column("exit_code", "c.exit_code", Integer),
+            Column("command", "c.command", Text),
+            Column("message", "c.message", Text),
+            Column("output", "c.output", Text),
+            Column("fingerprint", "iif(c.fingerprint ISNULL, NULL, printf('%016x', c.fingerprint))", Text),
+        ],
+        from: "check_result c LEFT JOIN step s USING (run, position) WHERE c.run = ? ORDER BY c.seq",
     };
 
     pub const EVENTS: Self = Self {
-        columns: &[
-            Column("run_id", "run.uuid", id),
-            Column("pipeline", "run.pipeline", text),
-            Column("seq", "e.seq + 1", integer),
-            Column("at", "run.started_at + e.since_start", time),
-            Column("event", "e.kind", word::<EventKind>),
-            Column("source", "e.source", word::<Source>),
-            Column("session_id", "nullif(ifnull(e.session, run.session_id), '')", text),
-            Column("step", "s.name", text),
-            Column("attempt", "e.attempt", integer),
-            Column("detail", "e.detail", text),
+        run_columns: &[Column("run_id", "uuid", Id), Column("pipeline", "pipeline", Text)],
+        own_columns: &[
+            Column("seq", "e.seq + 1", Integer),
+            Column("at", "run.started_at + e.since_start", Time),
+            Column("event", "e.kind", Word(name_of::<EventKind>)),
+            Column("source", "e.source", Word(name_of::<Source>)),
+            Column("session_id", "nullif(ifnull(e.session, run.session_id), '')", Text),
+            Column("step", "s.name", Text),
+            Column("attempt", "e.attempt", Integer),
+            Column("detail", "e.detail", Text),
         ],
         from: "run JOIN event e ON e.run = run.id LEFT JOIN step s USING (run, position)
                WHERE run.id = ? ORDER BY e.seq",
     };
 
     pub fn columns(&self) -> Vec<&'static str> {
-        self.columns.iter().map(|&Column(name, ..)| name).collect()
+        self.run_columns.iter().chain(self.own_columns).map(|&Column(name, ..)| name).collect()
     }
 }
 
-fn id(value: ValueRef<'_>) -> FromSqlResult<Value<'_>> {
-    FromSql::column_result(value).map(Value::Id)
+/// One row of an `ExportTable`.
+pub struct ExportRow<'a> {
+    pub run: RunKey,
+    pub run_values: &'a [Value<'a>],
+    pub own_values: &'a [Value<'a>],
 }
 
-fn word<T: FromSql + Into<&'static str>>(value: ValueRef<'_>) -> FromSqlResult<Value<'_>> {
-    T::column_result(value).map(|word| Value::Word(word.into()))
+fn select(columns: &[Column], from: &str) -> String {
+    let expressions: Vec<_> = columns.iter().map(|&Column(_, sql, _)| sql).collect();
+    format!("SELECT {} FROM {from}", expressions.join(", "))
 }
 
-fn text(value: ValueRef<'_>) -> FromSqlResult<Value<'_>> {
-    value.as_str().map(|text| Value::Text(text.into()))
+fn name_of<T: FromSql + Into<&'static str>>(code: ValueRef) -> FromSqlResult<&'static str> {
+    T::column_result(code).map(T::into)
 }
 
-fn json(value: ValueRef<'_>) -> FromSqlResult<Value<'_>> {
-    value.as_str().map(Value::Json)
-}
-
-fn integer(value: ValueRef<'_>) -> FromSqlResult<Value<'_>> {
-    value.as_i64().map(Value::Integer)
-}
-
-fn time(value: ValueRef<'_>) -> FromSqlResult<Value<'_>> {
-    FromSql::column_result(value).map(Value::Time)
+fn read_values<'a>(row: &'a Row, columns: &[Column]) -> rusqlite::Result<Vec<Value<'a>>> {
+    let mut values = Vec::with_capacity(columns.len());
+    for (index, &Column(_, _, column_type)) in columns.iter().enumerate() {
+        match (row.get_ref(index)?, column_type) {
+            (ValueRef::Null, _) => values.push(Value::Null),
+            (value, Id) => values.push(Value::Id(FromSql::column_result(value)?)),
+            (value, Text) => values.push(Value::Text(value.as_str()?.into())),
+            (value, Json) => values.push(Value::Json(value.as_str()?)),
+            (value, Integer) => values.push(Value::Integer(value.as_i64()?)),
+            (value, Time) => values.push(Value::Time(Timestamp(value.as_i64()?))),
+            (value, Word(name_of)) => values.push(Value::Word(name_of(value)?)),
+        }
+    }
+    Ok(values)
 }
 
 impl Store {
@@ -145,27 +170,23 @@ impl Store {
         Ok(())
     }
 
-    /// Visits the rows that these runs have in the table, with a value for each column.
+    /// Visits the rows that these runs have in the table.
     pub fn scan(
         &self,
         table: &ExportTable,
         keys: &[RunKey],
-        mut visit: impl FnMut(&[Value]) -> Result<()>,
+        mut visit: impl FnMut(ExportRow) -> Result<()>,
     ) -> Result<()> {
-        let expressions: Vec<_> = table.columns.iter().map(|&Column(_, sql, _)| sql).collect();
-        let sql = format!("SELECT {} FROM {}", expressions.join(", "), table.from);
-        let mut statement = self.connection.prepare_cached(&sql)?;
-        for key in keys {
-            let mut rows = statement.query([key])?;
+        // A join would read the run again for each of its rows.
+        let mut runs = self.connection.prepare_cached(&select(table.run_columns, "run WHERE id = ?"))?;
+        let mut rows = self.connection.prepare_cached(&select(table.own_columns, table.from))?;
+        for &run in keys {
+            let mut found = runs.query([run])?;
+            let Some(run_row) = found.next()? else { continue };
+            let run_values = &read_values(run_row, table.run_columns)?;
+            let mut rows = rows.query([run])?;
             while let Some(row) = rows.next()? {
-                let mut values = Vec::with_capacity(table.columns.len());
-                for (index, Column(_, _, read)) in table.columns.iter().enumerate() {
-                    values.push(match row.get_ref(index)? {
-                        ValueRef::Null => Value::Null,
-                        value => read(value).map_err(rusqlite::Error::from)?,
-                    });
-                }
-                visit(&values)?;
+                visit(ExportRow { run, run_values, own_values: &read_values(row, table.own_columns)? })?;
             }
         }
         Ok(())
