@@ -10,6 +10,8 @@ use crate::model::time::Timestamp;
 use crate::model::verdict::{CheckRecord, Outcome};
 use crate::store::query::Filter;
 
+/// Of the conventions' actions (BUILD, RUN and SYNC), the one that fits every pipeline.
+const ACTION: &str = "RUN";
 const KIND_INTERNAL: u8 = 1;
 const KIND_SERVER: u8 = 2;
 const STATUS_ERROR: u8 = 2;
@@ -53,7 +55,7 @@ struct Span<'a> {
     span_id: Fingerprint,
     #[serde(skip_serializing_if = "Option::is_none")]
     parent_span_id: Option<Fingerprint>,
-    name: &'a str,
+    name: Cow<'a, str>,
     kind: u8,
     start_time_unix_nano: String,
     end_time_unix_nano: String,
@@ -139,6 +141,7 @@ fn run_span(run: &Run) -> Span<'_> {
         RunStatus::Abandoned | RunStatus::Cancelled => Some("cancellation"),
     };
     let attributes = about(run)
+        .text("cicd.pipeline.action.name", Some(ACTION))
         .text("cicd.pipeline.result", result)
         .text("vcs.ref.head.name", run.branch.as_ref())
         .text("vcs.ref.head.revision", run.commit.as_ref())
@@ -157,6 +160,7 @@ fn run_span(run: &Run) -> Span<'_> {
     });
     let times = (run.started_at, run.ended_at.unwrap_or(run.updated_at));
     let span = Span {
+        name: format!("{ACTION} {}", run.pipeline).into(),
         kind: KIND_SERVER,
         events: events.collect(),
         ..Span::new(run, Part::Run, None, &run.pipeline, times, attributes)
@@ -169,7 +173,8 @@ fn run_span(run: &Run) -> Span<'_> {
 }
 
 fn attempt_span<'a>(run: &'a Run, position: usize, index: usize, attempt: &'a Attempt) -> Span<'a> {
-    let (part, name) = (Part::Attempt(position, index), &run.steps[position].name);
+    let part = Part::Attempt(position, index);
+    let name = &run.steps[position].name;
     let result = match attempt.status {
         StepStatus::Completed => Some("success"),
         StepStatus::Failed => Some("failure"),
@@ -195,10 +200,13 @@ fn attempt_span<'a>(run: &'a Run, position: usize, index: usize, attempt: &'a At
 }
 
 fn check_span<'a>(run: &'a Run, index: usize, record: &'a CheckRecord) -> Span<'a> {
-    let (part, check, step) = (Part::Check(index), &record.result, &run.steps[record.step]);
+    let part = Part::Check(index);
+    let check = &record.result;
+    let step = &run.steps[record.step];
     let result = match check.outcome {
-        Outcome::Passed => "success",
-        Outcome::Failed | Outcome::Warning => "failure",
+        // A warning lets its step complete, so it must not count towards a failure rate.
+        Outcome::Passed | Outcome::Warning => "success",
+        Outcome::Failed => "failure",
         Outcome::Skipped => "skip",
         Outcome::Timeout => "timeout",
         Outcome::Error => "error",
@@ -265,7 +273,7 @@ impl<'a> Span<'a> {
             trace_id: run.run_id.0.simple(),
             span_id: part.span_id(run),
             parent_span_id: parent.map(|parent| parent.span_id(run)),
-            name,
+            name: name.into(),
             kind: KIND_INTERNAL,
             start_time_unix_nano: nanos(start),
             end_time_unix_nano: nanos(end.max(start)),

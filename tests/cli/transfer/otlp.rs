@@ -38,6 +38,8 @@ fn every_run_attempt_and_check_is_one_span_of_a_well_formed_tree() {
                 ["success", "failure", "error", "timeout", "cancellation", "skip"].contains(&result)
             }));
             assert_eq!(span["status"]["code"] == 2, attribute(span, "error.type").is_some());
+            let went_wrong = matches!(result, Some("failure" | "error" | "timeout"));
+            assert_eq!(went_wrong, attribute(span, "error.type").is_some(), "{span}");
         }
     }
 }
@@ -53,6 +55,8 @@ fn a_failed_run_carries_the_ci_names() {
     let requests = json_lines(&export(&recorded(&[run]), &["--format", "otlp"]));
     let [run, build, test] = spans(&requests[0]) else { panic!("{requests:?}") };
 
+    assert_eq!([&run["name"], &test["name"]], ["RUN release", "test"]);
+    assert_eq!(attribute(run, "cicd.pipeline.action.name"), Some("RUN"));
     let keys = [
         "cicd.pipeline.name",
         "cicd.pipeline.run.id",
@@ -70,4 +74,15 @@ fn a_failed_run_carries_the_ci_names() {
     assert_eq!(test["status"], json!({"code": 2, "message": "2 failed"}));
     // Its start was not seen.
     assert_eq!(keys.map(|key| attribute(build, key)), [Some("build"), Some("success"), None, None]);
+}
+
+#[test]
+fn a_warning_is_a_success_that_keeps_its_outcome() {
+    let requests = json_lines(&export(&recorded(&random_runs(2, 100)), &["--format", "otlp"]));
+    let is_warning = |span: &&Value| attribute(span, "pipeline.check.outcome") == Some("warning");
+    let warnings: Vec<_> = requests.iter().flat_map(spans).filter(is_warning).collect();
+    assert!(!warnings.is_empty());
+    for span in warnings {
+        assert_eq!(attribute(span, "cicd.pipeline.task.run.result"), Some("success"));
+    }
 }
