@@ -14,7 +14,8 @@ use crate::model::verdict::Outcome;
 use crate::os::FileStamp;
 use crate::workspace::text;
 
-const LIMIT: u64 = 256 << 20;
+/// Counting an lcov report can take six times its size in memory.
+const LIMIT: u64 = 64 << 20;
 
 /// What the report must be newer than.
 pub struct Work<'a> {

@@ -1,5 +1,6 @@
 //! `dependency_installed`: a package is installed for npm or pip, or locked for cargo.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use strum::VariantArray;
@@ -12,7 +13,11 @@ use crate::workspace::text;
 
 const LIMIT: u64 = 64 << 20;
 const NOT_INSTALLED: i32 = 3;
-const ASK_PYTHON: &str = "import sys, importlib.metadata as m
+/// Python looks in the current directory first, where a package `email` would be imported in place of its own, and a
+/// leftover `.egg-info` would count as installed.
+const ASK_PYTHON: &str = "import sys
+sys.path[:] = filter(None, sys.path)
+import importlib.metadata as m
 try: m.distribution(sys.argv[1])
 except m.PackageNotFoundError: sys.exit(3)";
 
@@ -24,7 +29,7 @@ pub fn check(package: &str, manager: Option<Manager>, shell: &Shell) -> Result<F
             Manager::Cargo => in_cargo_lock(package, shell.root)?,
             Manager::Pip => {
                 let mut python = shell.environment.command(python(shell), shell.root);
-                python.args(["-c", ASK_PYTHON, package]);
+                python.args(["-c", ASK_PYTHON, package]).env("PYTHONPATH", outside_project(shell));
                 let answer = shell.execute(python);
                 // Where pip is only one of the guesses, a missing Python is not the news.
                 let is_absent =
@@ -72,17 +77,26 @@ fn in_node(package: &str, root: &Path) -> Result<bool> {
 }
 
 fn in_cargo_lock(package: &str, root: &Path) -> Result<bool> {
-    let (lock, package) = (nearest(root, "Cargo.lock")?, package.replace('_', "-"));
+    let lock = nearest(root, "Cargo.lock")?;
+    let package = package.replace('_', "-");
     let mut names = lock.lines().filter_map(|line| line.strip_prefix("name = \"")?.strip_suffix('"'));
     Ok(names.any(|name| name.replace('_', "-").eq_ignore_ascii_case(&package)))
 }
 
-/// The project's own environment, else the active one, else whatever `PATH` has.
+/// `PYTHONPATH` less the project's own directories.
+fn outside_project(shell: &Shell) -> OsString {
+    let paths = std::env::split_paths(shell.environment.get("PYTHONPATH").unwrap_or_default());
+    let is_outside = |path: &PathBuf| path.is_absolute() && !path.starts_with(shell.root);
+    std::env::join_paths(paths.filter(is_outside)).unwrap_or_default()
+}
+
+/// The project's own environment, else the active one, else that of a workspace around it, else whatever `PATH` has.
 fn python(shell: &Shell) -> PathBuf {
+    let environments_in = |directory: &Path| [".venv", "venv"].map(|name| directory.join(name));
     let active = shell.environment.get("VIRTUAL_ENV").map(PathBuf::from);
-    let environments = [".venv", "venv"].map(|name| shell.root.join(name)).into_iter().chain(active);
-    environments
-        .map(|environment| environment.join("bin/python"))
-        .find(|python| python.is_file())
-        .unwrap_or_else(|| "python3".into())
+    let home = shell.environment.get("HOME").map(Path::new);
+    let around = shell.root.ancestors().take_while(|directory| Some(*directory) != home).flat_map(environments_in);
+    let environments = environments_in(shell.root).into_iter().chain(active).chain(around);
+    let mut pythons = environments.map(|environment| environment.join("bin/python"));
+    pythons.find(|python| python.is_file()).unwrap_or_else(|| "python3".into())
 }

@@ -13,7 +13,11 @@ use crate::model::text::{count, one_line};
 use crate::model::verdict::Outcome;
 use crate::workspace::text;
 
-const LIMIT: u64 = 64 << 20;
+const LIMIT: u64 = 32 << 20;
+/// A parsed value takes up to 400 bytes however short its text is, so a limit on bytes does not bound the memory.
+const MAX_VALUES: usize = 1_000_000;
+/// The validator builds all of a document's faults before it gives the first, so a large one is asked for only one.
+const MAX_VALUES_FOR_ALL_FAULTS: usize = 20_000;
 const FAULTS_PER_FILE: usize = 10;
 
 /// Checks the files that `pattern` names, or without one the `changed` files.
@@ -31,7 +35,8 @@ pub fn check(schema: &str, pattern: Option<&str>, changed: &[PathBuf], shell: &S
             None => Finding::new(Outcome::Skipped, "only the schema itself has changed"),
         });
     }
-    let (mut faults, mut failed) = (Vec::new(), 0);
+    let mut faults = Vec::new();
+    let mut failed = 0;
     for path in &paths {
         if Instant::now() >= shell.deadline {
             return Ok(Finding::timeout());
@@ -50,13 +55,34 @@ pub fn check(schema: &str, pattern: Option<&str>, changed: &[PathBuf], shell: &S
     })
 }
 
-fn read(path: &Path) -> Result<serde_json::Result<Value>> {
+fn read(path: &Path) -> Result<String> {
     let text = text::read(path, LIMIT)?.ok_or_else(|| Error::new(format!("{} does not exist", path.display())))?;
-    Ok(serde_json::from_str(&text))
+    if count_values(&text) > MAX_VALUES {
+        return Err(Error::new(format!("{} holds more than the limit of {MAX_VALUES} values", path.display()))
+            .hint("split it, or validate it with a custom_command check"));
+    }
+    Ok(text)
+}
+
+/// Every value but the outermost follows a comma or an opening bracket. An empty container counts twice.
+fn count_values(json: &str) -> usize {
+    let mut count = 1;
+    let mut is_in_string = false;
+    let mut bytes = json.bytes();
+    while let Some(byte) = bytes.next() {
+        match byte {
+            b'"' => is_in_string = !is_in_string,
+            b'\\' => drop(bytes.next()),
+            b',' | b'[' | b'{' if !is_in_string => count += 1,
+            _ => {}
+        }
+    }
+    count
 }
 
 fn read_schema(path: &Path) -> Result<Value> {
-    read(path)?.map_err(|error| Error::new(format!("the schema is not valid JSON: {error}")).at(path.display()))
+    serde_json::from_str(&read(path)?)
+        .map_err(|error| Error::new(format!("the schema is not valid JSON: {error}")).at(path.display()))
 }
 
 /// Each fault says where it is but not what stands there, since files' contents are never stored.
@@ -65,29 +91,68 @@ fn faults_of(path: &Path, validator: &Validator) -> Result<Vec<String>> {
         let place = fault.instance_path().to_string();
         one_line(&format!("at {}: {}", if place.is_empty() { "the top" } else { &place }, fault.masked()), 300)
     };
-    Ok(match read(path)? {
+    let text = read(path)?;
+    Ok(match serde_json::from_str(&text) {
+        Ok(document) if count_values(&text) > MAX_VALUES_FOR_ALL_FAULTS => {
+            validator.validate(&document).err().map(describe).into_iter().collect()
+        }
         Ok(document) => validator.iter_errors(&document).take(FAULTS_PER_FILE).map(describe).collect(),
         Err(error) => vec![format!("not valid JSON: {error}")],
     })
 }
 
 fn compile(path: &Path) -> Result<Validator> {
+    let schema = read_schema(path)?;
     let address = percent_encoding::percent_encode(path.as_os_str().as_encoded_bytes(), UNSAFE_IN_PATH);
-    let options = jsonschema::options().with_base_uri(format!("file://{address}")).with_retriever(LocalFiles);
-    options
-        .build(&read_schema(path)?)
-        .map_err(|error| Error::new(format!("the schema cannot be used: {error}")).at(path.display()))
+    let files = LocalFiles {
+        directory: path.parent().unwrap_or(path).to_owned(),
+        id: id_of(&schema).unwrap_or_default().to_owned(),
+    };
+    let options = jsonschema::options().with_base_uri(format!("file://{address}")).with_retriever(files);
+    options.build(&schema).map_err(|error| Error::new(format!("the schema cannot be used: {error}")).at(path.display()))
 }
 
 const UNSAFE_IN_PATH: &percent_encoding::AsciiSet =
     &percent_encoding::NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
+/// Draft 4 spells it `id`.
+fn id_of(schema: &Value) -> Option<&str> {
+    Some(schema["$id"].as_str().or(schema["id"].as_str())?.trim_end_matches('#'))
+}
+
 /// Follows a `$ref` to another file, and never to the network.
-struct LocalFiles;
+struct LocalFiles {
+    /// Where the main schema is, and the address that it gives itself.
+    directory: PathBuf,
+    id: String,
+}
+
+impl LocalFiles {
+    /// The file that lies to the main schema as the address does to its `$id`.
+    fn by_place(&self, address: &str) -> Option<PathBuf> {
+        let decoded = |text: &str| PathBuf::from(&*percent_encoding::percent_decode_str(text).decode_utf8_lossy());
+        if let Some(path) = address.strip_prefix("file://") {
+            return Some(decoded(path));
+        }
+        let is_same_host = address.split('/').take(3).eq(self.id.split('/').take(3));
+        let (base, _) = self.id.rsplit_once('/').filter(|_| is_same_host)?;
+        Some(self.directory.join(files::relative(&decoded(address), &decoded(base)))).filter(|path| path.is_file())
+    }
+
+    /// The schema beside the main one that has this `$id`.
+    fn by_id(&self, address: &str) -> Option<Value> {
+        let paths = self.directory.read_dir().ok()?.flatten().map(|entry| entry.path());
+        let mut schemas = paths.filter(|path| files::has_extension(path, "json")).flat_map(|path| read_schema(&path));
+        schemas.find(|schema| id_of(schema) == Some(address))
+    }
+}
 
 impl Retrieve for LocalFiles {
     fn retrieve(&self, address: &Uri<String>) -> Result<Value, Box<dyn std::error::Error + Send + Sync>> {
-        let path = address.as_str().strip_prefix("file://").ok_or("only references to local files are followed")?;
-        Ok(read_schema(Path::new(&*percent_encoding::percent_decode_str(path).decode_utf8_lossy()))?)
+        if let Some(path) = self.by_place(address.as_str()) {
+            return Ok(read_schema(&path)?);
+        }
+        let advice = "nothing is fetched from the network: save that schema beside this one, with its `$id`";
+        Ok(self.by_id(address.as_str()).ok_or(advice)?)
     }
 }

@@ -65,8 +65,24 @@ impl Script {
         format!("{copies}; set --; {}", self.rewritten(&words.join(" ")))
     }
 
+    /// The script with `replacement` in place of the files, in each command whose words so far `picks` accepts.
+    /// `None` if there is no such command.
+    pub fn replace_files(&self, picks: impl Fn(&[&str]) -> bool, replacement: &str) -> Option<Self> {
+        let mut text = self.0.clone();
+        let whole_words = self.mentions().into_iter().filter(|mention| matches!(mention.form, Form::List | Form::Word));
+        for Mention { span, .. } in whole_words.rev() {
+            let before = self.0[..span.start].replace("\\\n", " ");
+            let command = before.rsplit([';', '&', '|', '(', '\n']).next().unwrap_or_default();
+            if picks(&command.split_whitespace().collect::<Vec<_>>()) {
+                text.replace_range(span, replacement);
+            }
+        }
+        (text != self.0).then_some(Self(text))
+    }
+
     fn rewritten(&self, words: &str) -> String {
-        let (mut text, mut copied) = (String::new(), 0);
+        let mut text = String::new();
+        let mut copied = 0;
         for Mention { span, form } in self.mentions() {
             text.push_str(&self.0[copied..span.start]);
             copied = span.end;
@@ -80,8 +96,11 @@ impl Script {
     }
 
     fn mentions(&self) -> Vec<Mention> {
-        let (text, bytes) = (self.0.as_str(), self.0.as_bytes());
-        let (mut mentions, mut stack, mut at) = (Vec::new(), Vec::new(), 0);
+        let text = self.0.as_str();
+        let bytes = text.as_bytes();
+        let mut mentions = Vec::new();
+        let mut stack = Vec::new();
+        let mut at = 0;
         let mut document_end = None;
         while at < bytes.len() {
             let within = stack.last().copied();

@@ -2,8 +2,10 @@
 
 use std::time::{Duration, SystemTime};
 
+use serde_json::json;
+
 use super::SKILL;
-use crate::support::Sandbox;
+use crate::support::{Sandbox, assert_has};
 
 const THREE_OF_FOUR: &str = "SF:a.c\nDA:1,1\nDA:2,1\nDA:3,1\nDA:4,0\nLF:4\nLH:3\nend_of_record\n";
 
@@ -60,6 +62,27 @@ fn the_projects_own_python_is_asked_for_a_package() {
 }
 
 #[test]
+fn python_answers_for_its_environment_and_imports_nothing_from_the_project() {
+    let sandbox = Sandbox::new();
+    sandbox.write("api/.claude/pipeline/config.yaml", "");
+    sandbox.write("api/email/__init__.py", "raise SystemExit('imported')");
+    sandbox.write("api/leftover.egg-info/PKG-INFO", "Name: leftover\nVersion: 1\n");
+    sandbox.program("python3", &["-m", "venv", "--without-pip", ".venv"]).ok();
+    let ask = ["-c", "import sysconfig; print(sysconfig.get_path('purelib'))"];
+    let packages = sandbox.program(sandbox.path(".venv/bin/python").to_str().unwrap(), &ask).ok().stdout;
+    sandbox.write(&format!("{}/present-1.dist-info/METADATA", packages.trim()), "Name: present\nVersion: 1\n");
+
+    for (package, code, answer) in [("present", 0, "passed"), ("leftover", 1, "pip install leftover")] {
+        let check = json!({"type": "dependency_installed", "manager": "pip", "package": package});
+        let settings = json!({"pipelines": {"p": {"steps": [{"name": "gated", "checks": [check]}]}}});
+        sandbox.write("api/.claude/pipeline/config.yaml", settings.to_string());
+        let call = || sandbox.check_gated().within(sandbox.path("api"));
+        call().exits(code).says(answer);
+        call().env("PYTHONPATH", format!(".:{}", sandbox.path("api").display())).exits(code).says(answer);
+    }
+}
+
+#[test]
 fn a_lint_fix_runs_unless_it_is_turned_off() {
     let sandbox = with_skill("{post: [{type: lint_pass, command: test -e tidy, fix: touch tidy; false}]}");
     sandbox.configure("skills: {validation: {autoFixLint: false}}");
@@ -78,16 +101,44 @@ fn type_errors_can_be_warnings_but_a_missing_checker_cannot() {
     }
 }
 
+/// Stands in for `tsc`, and keeps its arguments and the project files that it was given.
+const TSC: &str = r#"echo "$*" >> ../arguments; while test $# -gt 0; do test $1 = --project && cat "$2" >> ../projects; shift; done; true"#;
+
 #[test]
-fn tsc_gets_a_project_file_when_it_will_not_take_file_names() {
-    let sandbox = with_skill("{post: [{type: type_check, command: sh tsc --noEmit $OUTPUT_PATH}]}");
-    sandbox.write("tsc", "test $2 = --project || { echo 'error TS5112: no'; exit 1; }; cp \"$3\" ../used");
-    sandbox.write("a.tsx", "");
-    sandbox.pipeline(&["check", "demo"]).exits(1);
+fn tsc_gets_the_projects_options_from_its_first_run() {
+    for command in ["sh tsc --noEmit $OUTPUT_PATH", "sh ./tsc --pretty false --noEmit \"$OUTPUT_FILE\""] {
+        let sandbox = Sandbox::new();
+        sandbox.gate_with(&json!({"type": "type_check", "command": command}).to_string());
+        sandbox.write("tsc", TSC);
+        sandbox.write("tsconfig.json", "{\"include\": [\"src\"], // sources\n}");
+        sandbox.check_gated().ok().says("skipped");
+
+        for file in ["src/a.tsx", "src/b.ts", "web/tsconfig.json", "web/c.ts"] {
+            sandbox.write(file, "{}");
+        }
+        sandbox.check_gated().ok().says("passed");
+        assert_eq!(sandbox.read("../arguments").lines().filter(|line| line.contains("--project")).count(), 2);
+        assert_eq!(sandbox.read("../arguments").lines().count(), 2);
+        assert_has(&sandbox.read("../projects"), r#"{"extends":"./tsconfig.json","files":["src/a.tsx","src/b.ts"]"#);
+        assert_has(&sandbox.read("../projects"), r#"{"extends":"./tsconfig.json","files":["c.ts"]"#);
+        assert!(!sandbox.git(&["status", "--porcelain", "-uall"]).contains(".pipeline-"));
+    }
+}
+
+#[test]
+fn only_tsc_gets_a_project_file_and_only_if_there_is_a_project() {
+    let sandbox = Sandbox::new();
+    sandbox.gate_with(
+        "{type: type_check, files: '*.ts', command: 'sh tsc --noEmit $OUTPUT_PATH && echo $OUTPUT_PATH > ../next'}",
+    );
+    sandbox.write("tsc", TSC);
+    sandbox.write("a.ts", "");
+    sandbox.check_gated().ok();
+    assert_eq!(sandbox.read("../arguments"), "--noEmit a.ts\n");
     sandbox.write("tsconfig.json", "{}");
-    sandbox.pipeline(&["check", "demo"]).ok();
-    assert!(sandbox.read("../used").starts_with(r#"{"extends":"./tsconfig.json","files":["a.tsx"]"#));
-    assert!(!sandbox.git(&["status", "--porcelain"]).contains(".pipeline-"));
+    sandbox.check_gated().ok();
+    assert_has(&sandbox.read("../arguments"), "--project");
+    assert_eq!(sandbox.read("../next"), "a.ts\n");
 }
 
 #[test]
@@ -174,4 +225,45 @@ fn changed_json_files_are_held_to_a_schema_without_showing_their_values() {
         .check_gated()
         .exits(1)
         .says("does not exist");
+}
+
+#[test]
+fn a_schema_with_a_web_address_finds_its_siblings_on_disk() {
+    let sandbox = Sandbox::new();
+    let references =
+        json!({"a": {"$ref": "size.json"}, "b": {"$ref": "../common/name.json#/$defs/name"}, "c": {"$ref": "/flag"}});
+    let schema = json!({"$id": "https://example.com/v1/item.json", "properties": references});
+    sandbox.write("schemas/v1/item.json", schema.to_string());
+    sandbox.write("schemas/v1/size.json", r#"{"type": "integer"}"#);
+    sandbox.write("schemas/common/name.json", r#"{"$defs": {"name": {"type": "string"}}}"#);
+    sandbox.write("schemas/v1/flag.schema.json", r#"{"$id": "https://example.com/flag", "type": "boolean"}"#);
+    sandbox.gate_with("{type: schema_valid, schema: schemas/v1/item.json, path: a.json}");
+    sandbox.write("a.json", r#"{"a": 1, "b": "x", "c": true}"#);
+    sandbox.check_gated().ok();
+    sandbox.write("a.json", r#"{"a": "x", "b": 1, "c": 1}"#);
+    sandbox.check_gated().exits(1).says("at /a").says("at /b").says("at /c");
+
+    std::fs::remove_file(sandbox.path("schemas/v1/size.json")).unwrap();
+    sandbox.check_gated().exits(1).says("nothing is fetched from the network");
+}
+
+#[test]
+fn large_files_are_checked_or_refused_within_a_gigabyte_of_memory() {
+    let sandbox = Sandbox::new();
+    let capped = || sandbox.program("sh", &["-c", "ulimit -v 1000000; exec pipeline check gated"]).exits(1);
+    let list = |item: &str, count: usize| format!("[{}0]", format!("{item},").repeat(count));
+    sandbox.write(".gitignore", "large\n");
+    sandbox.write("schema.json", r#"{"items": {"type": "string"}}"#);
+    sandbox.gate_with("{type: schema_valid, schema: schema.json, path: large}");
+    for (document, answer) in [
+        (list("0", 30_000_000), "larger than the limit"),
+        (list("0", 1_000_000), "more than the limit of 1000000 values"),
+        (list(r#"{"":{"":{"":0}}}"#, 249_999), "at /0"),
+    ] {
+        sandbox.write("large", document);
+        capped().says(answer);
+    }
+    sandbox.write("large", vec![b'\n'; 65 << 20]);
+    sandbox.gate_with("{type: coverage_threshold, threshold: 1, report: large}");
+    capped().says("larger than the limit");
 }
