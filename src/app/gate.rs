@@ -79,7 +79,7 @@ impl Site {
 
 impl Tracker {
     pub(super) fn skill(&self, name: &str, site: &Site) -> Result<Option<Skill>> {
-        skills::find(name, &site.project, self.caller.claude_config.as_deref())
+        skills::find(name, &site.project, &self.caller.client)
     }
 
     pub(super) fn step_guard(&self, site: &Site, pipeline: &str, step: &str) -> Result<Guard> {

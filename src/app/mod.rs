@@ -45,7 +45,7 @@ pub struct Caller {
     pub session: Option<String>,
     pub source: Source,
     pub home: Option<PathBuf>,
-    pub claude_config: Option<PathBuf>,
+    pub client: crate::claude::ClientPaths,
     pub clock: fn() -> Timestamp,
     /// These two are functions because few calls need them.
     pub origin: fn(&Project) -> Origin,

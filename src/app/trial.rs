@@ -59,7 +59,7 @@ impl Tracker {
                 site.guard(Gate { checks: settings.tasks.checks.clone(), ..Gate::default() }, None)
             }
             [] => {
-                let skills = skills::all(&site.project, self.caller.claude_config.as_deref());
+                let skills = skills::all(&site.project, &self.caller.client);
                 let known =
                     skills.iter().map(|skill| skill.name.as_str()).chain(steps().map(|(_, step)| step.name.as_str()));
                 Err(Error::new(format!("there is no skill or step named \"{name}\""))

@@ -1,13 +1,14 @@
-//! The two ends of a Claude Code transcript. It can be huge, so it is never read whole.
+//! A Claude Code transcript. It can be huge, so it is never held whole.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
-use std::path::Path;
+use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
 const WINDOW: u64 = 512 << 10;
 const PLAIN_LINES: usize = 500;
+const SKILL_HEADING: &str = "Base directory for this skill:";
 
 fn window(path: &Path, from_end: bool) -> Option<String> {
     let length = path.metadata().ok().filter(|metadata| metadata.is_file())?.len();
@@ -55,7 +56,31 @@ pub fn forked_skill_directory(path: &Path) -> Option<String> {
         .lines()
         .filter_map(|line| serde_json::from_str::<Value>(line).ok())
         .find(|entry| entry["type"] == "user")?;
-    words(&first["message"])
-        .lines()
-        .find_map(|line| Some(line.split_once("Base directory for this skill:")?.1.trim().to_owned()))
+    words(&first["message"]).lines().find_map(|line| Some(line.split_once(SKILL_HEADING)?.1.trim().to_owned()))
+}
+
+/// Where a session has met skills, earliest first.
+#[derive(Default)]
+pub struct SkillPaths {
+    /// The skills directories that the client found beside files that the agent read.
+    pub discovered: Vec<PathBuf>,
+    /// The directory of each skill that was loaded. The client writes it only after that tool call's hooks have run.
+    pub loaded: Vec<PathBuf>,
+}
+
+pub fn skill_paths(path: &Path) -> SkillPaths {
+    let mut paths = SkillPaths::default();
+    let Some(file) = path.is_file().then(|| File::open(path).ok()).flatten() else { return paths };
+    let lines = BufReader::new(file).lines().map_while(Result::ok);
+    let relevant = lines.filter(|line| line.contains("dynamic_skill") || line.contains(SKILL_HEADING));
+    for entry in relevant.filter_map(|line| serde_json::from_str::<Value>(&line).ok()) {
+        if entry["attachment"]["type"] == "dynamic_skill" {
+            paths.discovered.extend(entry["attachment"]["skillDir"].as_str().map(PathBuf::from));
+        } else if entry["isMeta"] == true {
+            let text = words(&entry["message"]);
+            let directory = text.lines().next().and_then(|line| line.strip_prefix(SKILL_HEADING));
+            paths.loaded.extend(directory.map(|directory| PathBuf::from(directory.trim())));
+        }
+    }
+    paths
 }

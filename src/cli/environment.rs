@@ -5,6 +5,7 @@ use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use crate::app::{self, Caller, Tracker};
+use crate::claude::ClientPaths;
 use crate::error::{Error, Result};
 use crate::model::event::Source;
 use crate::model::run::Origin;
@@ -28,8 +29,7 @@ pub struct Environment {
     /// From `--db` or `PIPELINE_DB`.
     database: Option<PathBuf>,
     pub home: Option<PathBuf>,
-    /// Where Claude Code keeps personal settings, skills and plugins.
-    pub claude_config: Option<PathBuf>,
+    pub client: ClientPaths,
 }
 
 impl Environment {
@@ -41,7 +41,12 @@ impl Environment {
             database: database
                 .or_else(|| path("PIPELINE_DB"))
                 .map(|database| std::path::absolute(&database).unwrap_or(database)),
-            claude_config: path("CLAUDE_CONFIG_DIR").or_else(|| Some(home.as_ref()?.join(".claude"))),
+            client: ClientPaths {
+                config: path("CLAUDE_CONFIG_DIR").or_else(|| Some(home.as_ref()?.join(".claude"))),
+                plugin_cache: path("CLAUDE_CODE_PLUGIN_CACHE_DIR"),
+                start: path("CLAUDE_PROJECT_DIR"),
+                ..ClientPaths::default()
+            },
             home,
         }
     }
@@ -62,12 +67,11 @@ impl Environment {
 
     pub fn tracker_in(&self, directory: &Path, session: Option<String>, source: Source) -> Tracker {
         let project = Project::locate(directory, self.home.as_deref());
-        let (home, claude_config) = (self.home.clone(), self.claude_config.clone());
         let caller = Caller {
             session,
             source,
-            home,
-            claude_config,
+            home: self.home.clone(),
+            client: ClientPaths { cwd: Some(directory.to_owned()), ..self.client.clone() },
             clock: now,
             origin,
             variables: || env::vars_os().collect(),

@@ -13,17 +13,10 @@ use std::path::Path;
 use std::time::Duration;
 
 use crate::app::Tracker;
+use crate::claude::settings::Registration;
 use crate::error::Result;
 pub use payload::{Event, Payload};
 pub use reply::Reply;
-
-/// One entry that `init` puts in the client's settings.
-pub struct Registration {
-    pub name: &'static str,
-    pub matcher: Option<&'static str>,
-    /// Seconds, after which the client kills the hook and goes ahead.
-    pub timeout: u64,
-}
 
 const QUICK: u64 = 30;
 const PRE_CHECKS: u64 = 600;

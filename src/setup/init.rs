@@ -4,15 +4,18 @@ use std::path::{Component, Path, PathBuf};
 
 use serde_json::json;
 
-use super::claude_settings::{Places, SettingsFile};
+use super::Installation;
 use super::ignore_block::IgnoreBlock;
-use super::json_text::JsonText;
 use super::templates::{self, CONFIG, Template};
-use super::wiring::{self, ALLOWED_COMMANDS};
+use crate::claude::settings::wiring::{self, ALLOWED_COMMANDS};
+use crate::claude::settings::{self as client_settings, Document, SettingsFile};
 use crate::error::{Error, Result};
 use crate::hook::EVENTS;
 use crate::model::text::count;
 use crate::workspace::{Project, settings, text};
+
+/// What a killed command can leave behind. A file such as `.pipeline-ci.yml` is the project's own.
+const TEMPORARY_FILES: &str = ".pipeline-*.tmp";
 
 /// Who gets the hook.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,7 +42,7 @@ pub struct Change {
 }
 
 pub struct Plan<'a> {
-    places: Places<'a>,
+    installation: Installation<'a>,
     pub changes: Vec<Change>,
     /// What was left alone, and why.
     pub notes: Vec<String>,
@@ -59,12 +62,12 @@ struct IgnoreFile {
 }
 
 impl<'a> Plan<'a> {
-    pub fn install(places: Places<'a>, scope: Scope, with_skills: bool) -> Result<Self> {
-        let mut plan = Self::new(places)?;
-        let state_file = settings::load(places.project)?.state_file;
+    pub fn install(installation: Installation<'a>, scope: Scope, with_skills: bool) -> Result<Self> {
+        let mut plan = Self::new(installation)?;
+        let state_file = settings::load(installation.project)?.state_file;
         plan.wire(scope)?;
         // A linked worktree goes on using the main checkout's settings, which a file of its own would hide.
-        if !places.project.settings_paths().any(|path| path.exists()) {
+        if !installation.project.settings_paths().any(|path| path.exists()) {
             plan.add_template(&CONFIG)?;
         }
         plan.ignore(scope, &state_file)?;
@@ -75,8 +78,8 @@ impl<'a> Plan<'a> {
     }
 
     /// With `Scope::Local`, what the team shares stays.
-    pub fn remove(places: Places<'a>, scope: Scope) -> Result<Self> {
-        let mut plan = Self::new(places)?;
+    pub fn remove(installation: Installation<'a>, scope: Scope) -> Result<Self> {
+        let mut plan = Self::new(installation)?;
         let (mut shared, mut local) = plan.drafts()?;
         if scope == Scope::Shared {
             shared.unwire()?;
@@ -99,7 +102,7 @@ impl<'a> Plan<'a> {
     }
 
     pub fn apply(&self) -> Result<()> {
-        let root = &self.places.project.root;
+        let root = &self.installation.project.root;
         for Change { path, operation, content, .. } in &self.changes {
             if *operation == Operation::Delete {
                 fs_err::remove_file(path)?;
@@ -114,19 +117,24 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    fn new(places: Places<'a>) -> Result<Self> {
-        let personal = places.claude_config.map(|path| std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()));
-        let ours = places.project.root.join(".claude");
+    fn new(installation: Installation<'a>) -> Result<Self> {
+        let personal = installation
+            .client
+            .config
+            .as_ref()
+            .map(|path| std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()));
+        let ours = installation.project.root.join(".claude");
         if personal == Some(std::fs::canonicalize(&ours).unwrap_or(ours)) {
             return Err(Error::new("this directory's .claude holds your personal settings, not a project's")
                 .hint("`cd` to a project and try again"));
         }
-        Ok(Self { places, changes: Vec::new(), notes: Vec::new() })
+        Ok(Self { installation, changes: Vec::new(), notes: Vec::new() })
     }
 
     fn drafts(&self) -> Result<(Draft, Draft)> {
-        let draft = |path| SettingsFile::load(path).map(|file| Draft { file, details: Vec::new() });
-        Ok((draft(self.places.shared_settings())?, draft(self.places.local_settings())?))
+        let draft = |path| SettingsFile::load(path, &EVENTS).map(|file| Draft { file, details: Vec::new() });
+        let [local, shared] = client_settings::of_project(&self.installation.project.root);
+        Ok((draft(shared)?, draft(local)?))
     }
 
     fn wire(&mut self, scope: Scope) -> Result<()> {
@@ -141,9 +149,10 @@ impl<'a> Plan<'a> {
             local.wire(&shared.file.json)?;
         }
         // A file that cannot be read today may well set one.
-        let sets_one = |path| SettingsFile::load(path).map_or(true, |file| wiring::has_status_line(&file.json));
+        let sets_one =
+            |path| SettingsFile::load(path, &EVENTS).map_or(true, |file| wiring::has_status_line(&file.json));
         if ![&shared, &local].iter().any(|draft| wiring::has_status_line(&draft.file.json)) {
-            if self.places.all_settings().any(sets_one) {
+            if client_settings::all(&self.installation.project.root, self.installation.client).any(sets_one) {
                 self.notes.push("your status line stays; its script can call `pipeline statusline`".to_owned());
             } else {
                 // In the shared file it would take the place of each teammate's personal one.
@@ -164,7 +173,7 @@ impl<'a> Plan<'a> {
     }
 
     fn ignore_files(&self) -> Result<(IgnoreFile, Option<IgnoreFile>)> {
-        let Project { root, tree, git } = self.places.project;
+        let Project { root, tree, git } = self.installation.project;
         let load = |path: PathBuf, root: &Path| -> Result<_> {
             Ok(IgnoreFile { content: read(&path)?.unwrap_or_default(), block: IgnoreBlock::for_root(root), path })
         };
@@ -185,14 +194,19 @@ impl<'a> Plan<'a> {
             }
             None => (gitignore, false),
         };
-        let state_file: PathBuf =
-            self.places.project.relative(state_file).components().filter(|part| *part != Component::CurDir).collect();
+        let state_file: PathBuf = self
+            .installation
+            .project
+            .relative(state_file)
+            .components()
+            .filter(|part| *part != Component::CurDir)
+            .collect();
         let inside = state_file.components().all(|part| matches!(part, Component::Normal(_)));
         let mut patterns = Vec::from_iter(inside.then(|| file.block.pattern(&state_file.to_string_lossy())));
         patterns.push(file.block.pattern(".claude/pipeline/history.db") + "*");
         patterns.push(file.block.pattern(".claude/settings.local.json"));
         patterns.extend(private.then(|| file.block.pattern(CONFIG.path)));
-        patterns.push(".pipeline-*".to_owned());
+        patterns.push(TEMPORARY_FILES.to_owned());
         let content = file.block.put(&file.content, &patterns);
         if content != file.content {
             self.write(file.path, content, vec![format!("+ {}", patterns.join("  "))]);
@@ -201,7 +215,7 @@ impl<'a> Plan<'a> {
     }
 
     fn unignore(&mut self, scope: Scope) -> Result<()> {
-        if self.places.project.our_directory().join("history.db").exists() {
+        if self.installation.project.our_directory().join("history.db").exists() {
             self.notes.push("git still ignores our files, as the history is in .claude/pipeline".to_owned());
             return Ok(());
         }
@@ -221,7 +235,7 @@ impl<'a> Plan<'a> {
     }
 
     fn add_template(&mut self, template: &Template) -> Result<()> {
-        let path = self.places.project.root.join(template.path);
+        let path = self.installation.project.root.join(template.path);
         if path.symlink_metadata().is_err() {
             self.write(path, template.text.into(), Vec::new());
         } else if !text::read(&path, 1 << 20)?
@@ -234,7 +248,7 @@ impl<'a> Plan<'a> {
     }
 
     fn remove_template(&mut self, template: &Template) -> Result<()> {
-        let path = self.places.project.root.join(template.path);
+        let path = self.installation.project.root.join(template.path);
         match read(&path)? {
             Some(bytes) if template.matches(&bytes) => self.write(path, Vec::new(), Vec::new()),
             Some(_) => self.notes.push(format!("{} holds your own text and was kept", template.path)),
@@ -255,7 +269,7 @@ impl<'a> Plan<'a> {
 }
 
 impl Draft {
-    fn edit<T>(&mut self, edit: impl FnOnce(&mut JsonText) -> Result<T>) -> Result<T> {
+    fn edit<T>(&mut self, edit: impl FnOnce(&mut Document) -> Result<T>) -> Result<T> {
         edit(&mut self.file.json).map_err(|error| error.at(self.file.path.display()))
     }
 
@@ -264,7 +278,7 @@ impl Draft {
     }
 
     /// Adds what neither this file nor the project's `other` one has.
-    fn wire(&mut self, other: &JsonText) -> Result<()> {
+    fn wire(&mut self, other: &Document) -> Result<()> {
         let mut events = Vec::new();
         for event in &EVENTS {
             let entries = wiring::entries(&self.file.json, event.name);

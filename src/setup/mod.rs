@@ -1,11 +1,16 @@
 //! `init`, `doctor` and the skill templates.
 
-mod claude_settings;
 pub mod doctor;
 mod ignore_block;
 pub mod init;
-mod json_text;
 mod templates;
-mod wiring;
 
-pub use claude_settings::Places;
+use crate::claude::ClientPaths;
+use crate::workspace::Project;
+
+/// A project, and the client's own files that also apply to it.
+#[derive(Clone, Copy)]
+pub struct Installation<'a> {
+    pub project: &'a Project,
+    pub client: &'a ClientPaths,
+}

@@ -42,6 +42,7 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) ->
     let create = |path: &Path| std::fs::File::create_new(path);
     let file = tempfile::Builder::new()
         .prefix(".pipeline-")
+        .suffix(".tmp")
         .make_in(directory, create)
         .map_err(|error| Error::from(error).at(path.display()))?;
     write(&mut Paced::new(file.as_file()))?;

@@ -1,40 +1,42 @@
 //! Claude Code's settings files: where they are, and reading and writing one as it was saved.
 
+mod document;
+mod matcher;
+pub mod wiring;
+
 use std::path::{Path, PathBuf};
 
+pub use document::Document;
 use serde_json::Value;
 
-use super::json_text::JsonText;
+use super::ClientPaths;
 use crate::error::{Error, Result};
-use crate::hook::EVENTS;
-use crate::workspace::{Project, text};
+use crate::workspace::text;
 
 const LIMIT: u64 = 1 << 20;
 const MANAGED: [&str; 2] =
     ["/etc/claude-code/managed-settings.json", "/Library/Application Support/ClaudeCode/managed-settings.json"];
 
-/// A project, and the personal files that also apply to it.
-#[derive(Clone, Copy)]
-pub struct Places<'a> {
-    pub project: &'a Project,
-    /// Where Claude Code keeps personal settings, skills and plugins.
-    pub claude_config: Option<&'a Path>,
+/// One entry that `init` puts in the settings.
+pub struct Registration {
+    pub name: &'static str,
+    pub matcher: Option<&'static str>,
+    /// Seconds, after which the client kills the hook and goes ahead.
+    pub timeout: u64,
 }
 
-impl Places<'_> {
-    pub(super) fn shared_settings(&self) -> PathBuf {
-        self.project.root.join(".claude/settings.json")
-    }
+/// The file for this checkout alone, then the one that the team shares.
+pub fn of_project(root: &Path) -> [PathBuf; 2] {
+    [root.join(".claude/settings.local.json"), root.join(".claude/settings.json")]
+}
 
-    pub(super) fn local_settings(&self) -> PathBuf {
-        self.project.root.join(".claude/settings.local.json")
-    }
+pub(super) fn personal(client: &ClientPaths) -> Option<PathBuf> {
+    client.config.as_ref().map(|directory| directory.join("settings.json"))
+}
 
-    /// Every file that applies here, the strongest first. The organisation's and the person's are only ever read.
-    pub(super) fn all_settings(&self) -> impl Iterator<Item = PathBuf> {
-        let personal = self.claude_config.map(|directory| directory.join("settings.json"));
-        MANAGED.map(PathBuf::from).into_iter().chain([self.local_settings(), self.shared_settings()]).chain(personal)
-    }
+/// Every file that applies to a project, the strongest first. The organisation's and the person's are only ever read.
+pub fn all(root: &Path, client: &ClientPaths) -> impl Iterator<Item = PathBuf> {
+    MANAGED.map(PathBuf::from).into_iter().chain(of_project(root)).chain(personal(client))
 }
 
 /// The encodings that Claude Code reads.
@@ -57,17 +59,17 @@ impl Encoding {
 
 pub struct SettingsFile {
     pub path: PathBuf,
-    pub json: JsonText,
+    pub json: Document,
     /// As found on disk.
     text: Option<String>,
 }
 
 impl SettingsFile {
     /// An absent or blank file reads as an empty object.
-    pub fn load(path: PathBuf) -> Result<Self> {
+    pub fn load(path: PathBuf, events: &[Registration]) -> Result<Self> {
         let text = text::read(&path, LIMIT)?;
         let content = text.as_deref().filter(|text| !text.trim().is_empty()).unwrap_or("{}\n");
-        let json = JsonText::parse(content.to_owned()).and_then(check_shape).map_err(|error| {
+        let json = Document::parse(content).and_then(|json| check_shape(json, events)).map_err(|error| {
             error
                 .at(path.display())
                 .detail("Claude Code ignores all of such a file, also when the cause is a comment or a trailing comma")
@@ -85,12 +87,12 @@ impl SettingsFile {
             Error::new(format!("{} is not UTF-8, and editing it would damage its text", self.path.display()))
                 .hint("save it as UTF-8, then try again")
         })?;
-        Ok(encoding.encode(self.json.text()))
+        Ok(encoding.encode(&self.json.text()))
     }
 }
 
 /// Refuses a file in which a part that we edit has the wrong type.
-fn check_shape(json: JsonText) -> Result<JsonText> {
+fn check_shape(json: Document, events: &[Registration]) -> Result<Document> {
     let expect = |path: &[&str], fits: fn(&Value) -> bool, shape: &str| match json.get(path) {
         Some(value) if !fits(value) && path.is_empty() => Err(Error::new(format!("the settings must be {shape}"))),
         Some(value) if !fits(value) => Err(Error::new(format!("\"{}\" must be {shape}", path.join(".")))),
@@ -100,7 +102,7 @@ fn check_shape(json: JsonText) -> Result<JsonText> {
         expect(path, Value::is_object, "a JSON object")?;
     }
     expect(&["permissions", "allow"], Value::is_array, "a list")?;
-    for event in EVENTS {
+    for event in events {
         expect(&["hooks", event.name], Value::is_array, "a list")?;
     }
     Ok(json)

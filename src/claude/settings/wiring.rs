@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::json_text::JsonText;
+use super::{Document, Registration, matcher};
 use crate::error::Result;
-use crate::hook::Registration;
 
 // Both are silent for a teammate without the binary, and start no second process.
 const HOOK: &str = "command -v pipeline >/dev/null 2>&1 || exit 0; exec pipeline hook";
@@ -34,12 +33,13 @@ impl Entry<'_> {
     /// Why the entry would miss events or be cut short, if it would.
     pub fn shortfall(&self, event: &Registration) -> Option<String> {
         let matcher = self.group["matcher"].as_str().unwrap_or_default();
-        // Anything but a list of names is a regular expression, and is taken on trust.
-        let is_list = !matcher.is_empty() && matcher.chars().all(|c| c.is_alphanumeric() || "|_".contains(c));
-        let listed = |tool: &str| matcher.split('|').any(|name| name == tool);
+        let takes = |name: &str| matcher::matches(matcher, name);
         match event.matcher {
-            Some(wanted) if is_list && !wanted.split('|').all(listed) => {
+            Some(wanted) if !wanted.split('|').all(takes) => {
                 Some(format!("its matcher is \"{matcher}\", and it needs \"{wanted}\""))
+            }
+            None if !matcher::is_ignored_on(event.name) && !takes("any other name") => {
+                Some(format!("its matcher \"{matcher}\" hides some of these events, and it needs none"))
             }
             _ if self.hook["async"] == true => Some("it is `async`, so its replies are ignored".to_owned()),
             _ if self.hook["timeout"].as_f64().is_none_or(|seconds| seconds < event.timeout as f64) => {
@@ -66,12 +66,12 @@ fn runs_the_hook(hook: &Value) -> bool {
     words.windows(2).any(|pair| pair[0].rsplit('/').next() == Some("pipeline") && pair[1] == "hook")
 }
 
-pub fn entries<'a>(settings: &'a JsonText, event: &str) -> Vec<Entry<'a>> {
+pub fn entries<'a>(settings: &'a Document, event: &str) -> Vec<Entry<'a>> {
     let hooks = |group: &'a Value| elements(group.get("hooks")).iter().map(move |hook| Entry { group, hook });
     elements(settings.get(&["hooks", event])).iter().flat_map(hooks).filter(|entry| runs_the_hook(entry.hook)).collect()
 }
 
-pub fn add_hook(settings: &mut JsonText, event: &Registration) -> Result<()> {
+pub fn add_hook(settings: &mut Document, event: &Registration) -> Result<()> {
     let hooks = json!([{"type": "command", "command": HOOK, "timeout": event.timeout}]);
     let group = match event.matcher {
         Some(matcher) => json!({"matcher": matcher, "hooks": hooks}),
@@ -81,12 +81,12 @@ pub fn add_hook(settings: &mut JsonText, event: &Registration) -> Result<()> {
 }
 
 /// The events that have any hook.
-pub fn hooked_events(settings: &JsonText) -> Vec<String> {
+pub fn hooked_events(settings: &Document) -> Vec<String> {
     settings.get(&["hooks"]).and_then(Value::as_object).into_iter().flat_map(|hooks| hooks.keys().cloned()).collect()
 }
 
 /// Takes our entries off one event, with whatever that leaves empty. Returns whether there were any.
-pub fn remove_hook(settings: &mut JsonText, event: &str) -> Result<bool> {
+pub fn remove_hook(settings: &mut Document, event: &str) -> Result<bool> {
     if !entries(settings, event).iter().any(Entry::is_ours) {
         return Ok(false);
     }
@@ -110,24 +110,24 @@ fn rule(command: &str) -> String {
     format!("Bash(pipeline {command} *)")
 }
 
-pub fn allows(settings: &JsonText, command: &str) -> bool {
+pub fn allows(settings: &Document, command: &str) -> bool {
     let spellings = [rule(command), format!("Bash(pipeline {command}:*)")];
     spellings.iter().any(|spelling| elements(settings.get(ALLOW)).iter().any(|rule| rule == spelling))
 }
 
 /// A rule that also approves `pipeline exec`, and so every command.
-pub fn sweeping_rule(settings: &JsonText) -> Option<&str> {
+pub fn sweeping_rule(settings: &Document) -> Option<&str> {
     let sweeping = ["pipeline *", "pipeline:*", "pipeline*", "pipeline exec *", "pipeline exec:*"];
     let mut rules = elements(settings.get(ALLOW)).iter().filter_map(Value::as_str);
     rules.find(|rule| sweeping.iter().any(|pattern| *rule == format!("Bash({pattern})")))
 }
 
-pub fn add_rule(settings: &mut JsonText, command: &str) -> Result<()> {
+pub fn add_rule(settings: &mut Document, command: &str) -> Result<()> {
     settings.push(ALLOW, rule(command).into())
 }
 
 /// Returns how many there were.
-pub fn remove_rules(settings: &mut JsonText) -> Result<usize> {
+pub fn remove_rules(settings: &mut Document) -> Result<usize> {
     let ours = ALLOWED_COMMANDS.map(rule);
     let was_there = settings.predates_push(ALLOW);
     let removed = settings.remove_elements(ALLOW, |rule| ours.iter().any(|ours| rule == ours))?;
@@ -137,16 +137,16 @@ pub fn remove_rules(settings: &mut JsonText) -> Result<usize> {
     Ok(removed)
 }
 
-pub fn has_status_line(settings: &JsonText) -> bool {
+pub fn has_status_line(settings: &Document) -> bool {
     settings.get(&["statusLine"]).is_some()
 }
 
-pub fn add_status_line(settings: &mut JsonText) -> Result<()> {
+pub fn add_status_line(settings: &mut Document) -> Result<()> {
     settings.insert(&["statusLine"], json!({"type": "command", "command": STATUS_LINE}))
 }
 
 /// Returns whether it was ours.
-pub fn remove_status_line(settings: &mut JsonText) -> Result<bool> {
+pub fn remove_status_line(settings: &mut Document) -> Result<bool> {
     let ours = settings.get(&["statusLine", "command"]).is_some_and(|command| command == STATUS_LINE);
     if ours {
         settings.remove_key(&["statusLine"])?;
@@ -155,7 +155,7 @@ pub fn remove_status_line(settings: &mut JsonText) -> Result<bool> {
 }
 
 /// Removes the key at `path` if it holds nothing, and then its parents likewise.
-fn remove_if_empty(settings: &mut JsonText, path: &[&str]) -> Result<()> {
+fn remove_if_empty(settings: &mut Document, path: &[&str]) -> Result<()> {
     for depth in (1..=path.len()).rev() {
         if settings.get(&path[..depth]).is_some_and(|value| *value == json!([]) || *value == json!({})) {
             settings.remove_key(&path[..depth])?;

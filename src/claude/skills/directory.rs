@@ -7,9 +7,11 @@ use walkdir::WalkDir;
 const SKILL_FILE: &str = "SKILL.md";
 const COMMAND_DEPTH: usize = 8;
 
-pub struct Shelf {
+pub struct SkillDirectory {
     /// What stands before the colon in its skills' names: a plugin, or a subdirectory of the project.
     prefix: Option<String>,
+    /// Its skills are also found first without the prefix.
+    has_bare_names: bool,
     path: PathBuf,
     layout: Layout,
 }
@@ -26,7 +28,7 @@ enum Layout {
 /// A skill's file, not yet read.
 pub struct Listing<'a> {
     pub prefix: Option<&'a str>,
-    /// The name that its place on the shelf gives it.
+    /// The name that its place in the directory gives it.
     pub place: String,
     pub path: PathBuf,
 }
@@ -37,7 +39,7 @@ impl Listing<'_> {
     }
 }
 
-impl Shelf {
+impl SkillDirectory {
     pub fn skills(prefix: Option<&str>, path: PathBuf) -> Self {
         // A plugin may name a skill's own directory.
         if prefix.is_some() && path.join(SKILL_FILE).is_file() {
@@ -58,7 +60,16 @@ impl Shelf {
     }
 
     fn new(prefix: Option<&str>, path: PathBuf, layout: Layout) -> Self {
-        Self { prefix: prefix.map(str::to_owned), path, layout }
+        Self { prefix: prefix.map(str::to_owned), has_bare_names: false, path, layout }
+    }
+
+    pub fn with_bare_names(self) -> Self {
+        Self { has_bare_names: true, ..self }
+    }
+
+    /// Whether it is nothing but the skill in that directory.
+    pub fn is_skill_at(&self, directory: &Path) -> bool {
+        self.path == directory.join(SKILL_FILE)
     }
 
     fn listing(&self, place: String, path: PathBuf) -> Listing<'_> {
@@ -68,10 +79,11 @@ impl Shelf {
     /// The file whose place gives it this full name.
     pub fn get(&self, name: &str) -> Option<Listing<'_>> {
         let place = match &self.prefix {
+            Some(_) if self.has_bare_names && !name.contains(':') => name,
             Some(prefix) => name.strip_prefix(prefix.as_str())?.strip_prefix(':')?,
             None => name,
         };
-        // The name comes from the model, and must not lead off the shelf.
+        // The name comes from the model, and must not lead out of the directory.
         if place.contains('/') || place.split(':').any(|part| matches!(part, "" | "." | "..")) {
             return None;
         }
@@ -87,18 +99,17 @@ impl Shelf {
         path.is_file().then(|| self.listing(place.to_owned(), path))
     }
 
-    /// Everything on the shelf, by name. A directory's skill file is not looked at, and may be missing.
+    /// All that it holds, by name. A directory's skill file is not looked at, and may be missing.
     pub fn list(&self) -> Vec<Listing<'_>> {
         let mut listings: Vec<_> = match &self.layout {
-            Layout::Skills => (self.path.read_dir().into_iter().flatten().flatten())
-                .filter_map(|entry| {
-                    Some(self.listing(entry.file_name().into_string().ok()?, entry.path().join(SKILL_FILE)))
-                })
-                .collect(),
+            Layout::Skills => {
+                let entries = self.path.read_dir().into_iter().flatten().flatten();
+                let named = entries.filter_map(|entry| Some((entry.file_name().into_string().ok()?, entry.path())));
+                named.map(|(name, path)| self.listing(name, path.join(SKILL_FILE))).collect()
+            }
             Layout::Commands => {
-                (WalkDir::new(&self.path).follow_links(true).max_depth(COMMAND_DEPTH).into_iter().flatten())
-                    .filter_map(|entry| Some(self.listing(self.command_name(entry.path())?, entry.into_path())))
-                    .collect()
+                let files = WalkDir::new(&self.path).follow_links(true).max_depth(COMMAND_DEPTH).into_iter().flatten();
+                files.filter_map(|file| Some(self.listing(self.command_name(file.path())?, file.into_path()))).collect()
             }
             Layout::Single(name) => vec![self.listing(name.clone(), self.path.clone())],
         };

@@ -1,17 +1,18 @@
 //! Finding a skill by any name that Claude Code accepts for it, and reading its checks.
 
+mod directory;
 mod frontmatter;
 mod nested;
 mod plugins;
-mod shelf;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
+use directory::{Listing, SkillDirectory};
 use frontmatter::Frontmatter;
-use shelf::{Listing, Shelf};
 
-use crate::error::Result;
+use super::{ClientPaths, transcript};
+use crate::error::{Error, Result};
 use crate::model::check::Validation;
 use crate::workspace::Project;
 
@@ -33,55 +34,66 @@ pub struct Skill {
 }
 
 /// The skill or command that the client would load for `name`. Built-in ones have no file, and are not found.
-pub fn find(name: &str, project: &Project, claude_config: Option<&Path>) -> Result<Option<Skill>> {
-    let mut shelves = own_shelves(project, claude_config);
-    if let Some(listing) = by_place(&shelves, name) {
+pub fn find(name: &str, project: &Project, client: &ClientPaths) -> Result<Option<Skill>> {
+    let mut directories = own_directories(project, client);
+    if let Some(listing) = by_place(&directories, name) {
         return listing.read().map(Some);
     }
-    shelves.extend(plugins::shelves(project, claude_config));
-    if let Some(listing) = by_place(&shelves, name) {
+    directories.extend(plugins::directories(project, client));
+    if let Some(listing) = by_place(&directories, name) {
         return listing.read().map(Some);
     }
-    if let Some(skill) = by_alias(&shelves, name) {
-        return Ok(Some(skill));
+    Ok(by_alias(&directories, name).next().or_else(|| find_elsewhere(name, project, client)))
+}
+
+/// Among the skills that the client comes upon during a session, or is given on its command line.
+fn find_elsewhere(name: &str, project: &Project, client: &ClientPaths) -> Option<Skill> {
+    let seen = client.transcript.as_deref().map(transcript::skill_paths).unwrap_or_default();
+    let mut likely =
+        Vec::from_iter(name.split_once(':').and_then(|(place, _)| nested::of_subdirectory(project, place)));
+    likely.extend(seen.discovered.iter().chain(&client.cwd).flat_map(|place| nested::above(project, place)));
+    likely.extend(seen.loaded.iter().filter_map(|directory| plugins::of_loaded_skill(directory)));
+    if let Some(skill) = by_alias(&likely, name).next() {
+        return Some(skill);
     }
-    let nested = match name.split_once(':') {
-        Some((directory, _)) => nested::shelf(project, directory).into_iter().collect(),
-        None => nested::shelves(project),
-    };
-    Ok(by_alias(&nested, name))
+    let candidates: Vec<_> = by_alias(&nested::all(project), name).collect();
+    if candidates.len() > 1 && candidates.iter().any(|skill| skill.validation != Ok(None)) {
+        // A guess could run another package's checks, and pass.
+        let names: Vec<_> = candidates.iter().map(|skill| skill.name.as_str()).collect();
+        let error = Error::new(format!("several skills are named \"{name}\": {}", names.join(", ")))
+            .hint("`cd` to the directory whose skill you mean, and try again");
+        return Some(Skill { validation: Err(error), ..candidates[0].clone() });
+    }
+    candidates.into_iter().next()
 }
 
 /// By its frontmatter `name`, or by its name without the prefix. A skill that another one hides does not count.
-fn by_alias(shelves: &[Shelf], name: &str) -> Option<Skill> {
+fn by_alias(directories: &[SkillDirectory], name: &str) -> impl Iterator<Item = Skill> {
     let last_part = name.rsplit(':').next().unwrap_or(name);
-    (shelves.iter().flat_map(Shelf::list))
-        .filter(|listing| listing.place == last_part || frontmatter::may_mention(&listing.path, last_part))
+    let listings = directories.iter().flat_map(SkillDirectory::list);
+    listings
+        .filter(move |listing| listing.place == last_part || frontmatter::may_mention(&listing.path, last_part))
         .filter_map(|listing| listing.read().ok())
-        .filter(|skill| skill.aliases.iter().any(|alias| alias == name))
-        .find(|skill| by_place(shelves, &skill.name).is_some_and(|winner| winner.path == skill.path))
+        .filter(move |skill| skill.aliases.iter().any(|alias| alias == name))
+        .filter(|skill| by_place(directories, &skill.name).is_some_and(|winner| winner.path == skill.path))
 }
 
-fn by_place<'a>(shelves: &'a [Shelf], name: &str) -> Option<Listing<'a>> {
-    shelves.iter().find_map(|shelf| shelf.get(name))
+fn by_place<'a>(directories: &'a [SkillDirectory], name: &str) -> Option<Listing<'a>> {
+    directories.iter().find_map(|directory| directory.get(name))
 }
 
 /// Every skill and command that the client would offer here. One that cannot be read has that as its `validation`.
-pub fn all(project: &Project, claude_config: Option<&Path>) -> Vec<Skill> {
-    let mut shelves = own_shelves(project, claude_config);
-    shelves.extend(plugins::shelves(project, claude_config));
-    shelves.extend(nested::shelves(project));
+pub fn all(project: &Project, client: &ClientPaths) -> Vec<Skill> {
+    let mut directories = own_directories(project, client);
+    directories.extend(plugins::directories(project, client));
+    directories.extend(nested::all(project));
     let mut names = HashSet::new();
     let read = |listing: Listing| {
         let skill = listing.read().unwrap_or_else(|error| Skill { validation: Err(error), ..listing.plain() });
         Skill { unguarded: is_unguarded(&skill.path, project), ..skill }
     };
-    shelves
-        .iter()
-        .flat_map(Shelf::list)
-        .filter(|listing| listing.path.is_file() && names.insert(listing.name()))
-        .map(read)
-        .collect()
+    let listings = directories.iter().flat_map(SkillDirectory::list);
+    listings.filter(|listing| listing.path.is_file() && names.insert(listing.name())).map(read).collect()
 }
 
 fn is_unguarded(path: &Path, project: &Project) -> bool {
@@ -96,12 +108,22 @@ fn project_directories(project: &Project) -> Vec<PathBuf> {
     roots.iter().flatten().flat_map(|root| root.ancestors().take(levels)).map(Path::to_owned).collect()
 }
 
-/// In the client's order: personal before the project's, and skills before commands.
-fn own_shelves(project: &Project, claude_config: Option<&Path>) -> Vec<Shelf> {
+/// The personal `.claude` directory, then the project's.
+fn claude_directories(project: &Project, client: &ClientPaths) -> Vec<PathBuf> {
     let in_project = project_directories(project).into_iter().map(|directory| directory.join(".claude"));
-    let homes: Vec<_> = claude_config.map(Path::to_owned).into_iter().chain(in_project).collect();
-    let skills = homes.iter().map(|home| Shelf::skills(None, home.join("skills")));
-    skills.chain(homes.iter().map(|home| Shelf::commands(None, home.join("commands")))).collect()
+    client.config.clone().into_iter().chain(in_project).collect()
+}
+
+/// In the client's order: personal skills, those from where it was started up to the top, and then commands.
+fn own_directories(project: &Project, client: &ClientPaths) -> Vec<SkillDirectory> {
+    let homes = claude_directories(project, client);
+    let mut directories: Vec<_> = homes.iter().map(|home| SkillDirectory::skills(None, home.join("skills"))).collect();
+    let start = client.start.as_ref().or(client.cwd.as_ref());
+    let on_the_way = start.map(|start| nested::above(project, start)).unwrap_or_default();
+    let after_personal = usize::from(client.config.is_some());
+    directories.splice(after_personal..after_personal, on_the_way.into_iter().map(SkillDirectory::with_bare_names));
+    directories.extend(homes.iter().map(|home| SkillDirectory::commands(None, home.join("commands"))));
+    directories
 }
 
 impl Listing<'_> {

@@ -1,13 +1,15 @@
-//! Where the installed plugins keep their skills. A file of the client's that cannot be read lists nothing.
+//! Where plugins keep their skills. A file of the client's that cannot be read lists nothing.
 
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::shelf::Shelf;
+use super::directory::SkillDirectory;
+use crate::claude::{ClientPaths, settings};
 use crate::workspace::{Project, text};
 
 const LIMIT: u64 = 16 << 20;
+const MANIFEST: &str = ".claude-plugin/plugin.json";
 
 fn json(path: &Path) -> Value {
     text::read(path, LIMIT).ok().flatten().and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default()
@@ -18,38 +20,76 @@ fn strings(value: &Value) -> impl Iterator<Item = &str> {
     value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice).iter().filter_map(Value::as_str)
 }
 
-pub fn shelves(project: &Project, claude_config: Option<&Path>) -> Vec<Shelf> {
-    let Some(config) = claude_config else { return Vec::new() };
-    let installed = json(&config.join("plugins/installed_plugins.json"));
-    let Some(plugins) = installed["plugins"].as_object() else { return Vec::new() };
-    let marketplaces = json(&config.join("plugins/known_marketplaces.json"));
-    let directories = super::project_directories(project);
-    let settings: Vec<_> = (directories.iter())
-        .flat_map(|directory| [".claude/settings.local.json", ".claude/settings.json"].map(|name| directory.join(name)))
-        .chain([config.join("settings.json")])
-        .map(|path| json(&path))
-        .collect();
-
-    let mut shelves = Vec::new();
-    for (id, installs) in plugins {
-        // Managed settings and flags can enable a plugin too, so only a `false` rules it out.
-        if settings.iter().find_map(|settings| settings["enabledPlugins"][id].as_bool()) == Some(false) {
-            continue;
-        }
-        let (name, marketplace) = id.rsplit_once('@').unwrap_or((id, ""));
-        let Some(install) = install_here(installs, &directories, project) else { continue };
-        let Some(root) = root(install, &marketplaces[marketplace]) else { continue };
-        let manifest = json(&root.join(".claude-plugin/plugin.json"));
-        let name = manifest["name"].as_str().unwrap_or(name);
-        let places = |key: &'static str| {
-            let declared = strings(&manifest[key]).chain(strings(&install["entryDeclarations"][key]));
-            declared.chain([key]).map(|place| root.join(place).components().collect::<PathBuf>())
-        };
-        shelves.extend(places("skills").map(|path| Shelf::skills(Some(name), path)));
-        shelves.extend(places("commands").map(|path| Shelf::commands(Some(name), path)));
-        shelves.push(Shelf::top_of(name, &root));
+/// Those of the installed plugins, and of the plugins that lie among the personal and the project's skills.
+pub fn directories(project: &Project, client: &ClientPaths) -> Vec<SkillDirectory> {
+    let mut plugins = installed(project, client);
+    plugins.extend(among_skills(project, client));
+    if plugins.is_empty() {
+        return Vec::new();
     }
-    shelves
+    let files = super::project_directories(project).into_iter().flat_map(|root| settings::of_project(&root));
+    let settings: Vec<_> = files.chain(settings::personal(client)).map(|path| json(&path)).collect();
+    // Managed settings and flags can enable a plugin too, so only a `false` rules it out.
+    let is_enabled = |id: &str| settings.iter().find_map(|file| file["enabledPlugins"][id].as_bool()) != Some(false);
+    plugins.into_iter().filter(|plugin| is_enabled(&plugin.id)).flat_map(|plugin| plugin.directories).collect()
+}
+
+struct Plugin {
+    /// `name@marketplace`
+    id: String,
+    directories: Vec<SkillDirectory>,
+}
+
+fn installed(project: &Project, client: &ClientPaths) -> Vec<Plugin> {
+    let home = client.plugin_cache.clone().or_else(|| Some(client.config.as_ref()?.join("plugins")));
+    let Some(home) = home else { return Vec::new() };
+    let installed = json(&home.join("installed_plugins.json"));
+    let marketplaces = json(&home.join("known_marketplaces.json"));
+    let project_directories = super::project_directories(project);
+    let plugin = |(id, installs): (&String, &Value)| {
+        let (name, marketplace) = id.rsplit_once('@').unwrap_or((id, ""));
+        let install = install_here(installs, &project_directories, project)?;
+        let root = root(install, &marketplaces[marketplace])?;
+        let manifest = json(&root.join(MANIFEST));
+        let name = manifest["name"].as_str().unwrap_or(name);
+        let mut directories = declared(name, &root, &[&manifest, &install["entryDeclarations"]]);
+        directories.push(SkillDirectory::top_of(name, &root));
+        Some(Plugin { id: id.clone(), directories })
+    };
+    installed["plugins"].as_object().into_iter().flatten().filter_map(plugin).collect()
+}
+
+/// What `claude plugin init` makes. The skill at the top of such a plugin is an ordinary one.
+fn among_skills(project: &Project, client: &ClientPaths) -> Vec<Plugin> {
+    let homes = super::claude_directories(project, client);
+    let entries = homes.iter().filter_map(|home| home.join("skills").read_dir().ok()).flatten().flatten();
+    let plugin = |root: PathBuf| {
+        let manifest = json(&root.join(MANIFEST));
+        let name = manifest["name"].as_str()?;
+        let mut directories = declared(name, &root, &[&manifest]);
+        directories.retain(|directory| !directory.is_skill_at(&root));
+        Some(Plugin { id: format!("{name}@skills-dir"), directories })
+    };
+    entries.map(|entry| entry.path()).filter_map(plugin).collect()
+}
+
+/// The directories that a plugin's declarations name, and the usual ones.
+fn declared(name: &str, root: &Path, declarations: &[&Value]) -> Vec<SkillDirectory> {
+    let paths = |key: &'static str| {
+        let named = declarations.iter().flat_map(move |declaration| strings(&declaration[key]));
+        named.chain([key]).map(|path| root.join(path).components().collect::<PathBuf>())
+    };
+    let skills = paths("skills").map(|path| SkillDirectory::skills(Some(name), path));
+    skills.chain(paths("commands").map(|path| SkillDirectory::commands(Some(name), path))).collect()
+}
+
+/// A skill that is known only by its directory, as one from `--plugin-dir` is.
+pub fn of_loaded_skill(directory: &Path) -> Option<SkillDirectory> {
+    let in_manifest = |root: &Path| json(&root.join(MANIFEST))["name"].as_str().map(str::to_owned);
+    // A plugin with no manifest is named for its directory.
+    let by_layout = || directory.parent()?.parent()?.file_name()?.to_str().map(str::to_owned);
+    let name = directory.ancestors().find_map(in_manifest).or_else(by_layout)?;
+    Some(SkillDirectory::skills(Some(&name), directory.to_owned()))
 }
 
 /// The installation for this project, else the one for all.

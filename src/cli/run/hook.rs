@@ -34,6 +34,7 @@ fn answer(environment: &Environment) -> Result<Reply> {
     let Some(payload) = read_payload()? else { return Ok(Reply::default()) };
     let Some(event) = payload.event() else { return Ok(Reply::default()) };
     let mut tracker = tracker_for(&payload, environment);
+    tracker.caller.client.transcript = payload.transcript_path.as_ref().map(Into::into);
     tracker.caller.deadline = Some(Instant::now() + event.time_for_checks());
     Ok(hook::handle(
         &mut tracker,

@@ -8,8 +8,8 @@ use anstyle::AnsiColor;
 use crate::cli::Environment;
 use crate::error::Result;
 use crate::model::text::{count, printable};
-use crate::setup::Places;
-use crate::setup::doctor::{self, Finding, Level};
+use crate::setup::Installation;
+use crate::setup::doctor::{self, Diagnosis, Level};
 
 /// Check the installation, settings, skills and history, and say how to fix what is wrong
 ///
@@ -20,25 +20,27 @@ pub struct Args {}
 
 pub fn run(environment: &Environment) -> Result<ExitCode> {
     let project = environment.project()?;
-    let places = Places { project: &project, claude_config: environment.claude_config.as_deref() };
+    let installation = Installation { project: &project, client: &environment.client };
     let tracker = environment.tracker()?;
     let history = environment.history_path_of(&project);
-    let (found, running) = (super::program_on_path("pipeline"), std::env::current_exe()?);
+    let found = super::program_on_path("pipeline");
+    let running = std::env::current_exe()?;
     // Printed as they come, since the last reads the whole database.
-    let parts: [(&str, &dyn Fn() -> Vec<Finding>); 6] = [
+    let parts: [(&str, &dyn Fn() -> Vec<Diagnosis>); 6] = [
         ("binary", &|| doctor::binary(found.as_deref(), &running)),
-        ("hook", &|| doctor::hook(places)),
+        ("hook", &|| doctor::hook(installation)),
         ("settings", &|| doctor::settings(&project)),
-        ("skills", &|| doctor::skills(places)),
+        ("skills", &|| doctor::skills(installation)),
         ("run file", &|| doctor::run_file(&tracker)),
         ("history", &|| doctor::history(&history)),
     ];
 
-    let (mut out, mut levels) = (anstream::stdout(), Vec::new());
+    let mut out = anstream::stdout();
+    let mut levels = Vec::new();
     for (subject, examine) in parts {
-        for finding in examine() {
-            show(&mut out, subject, &finding)?;
-            levels.push(finding.level);
+        for diagnosis in examine() {
+            show(&mut out, subject, &diagnosis)?;
+            levels.push(diagnosis.level);
         }
     }
     let [broken, warnings] =
@@ -47,14 +49,14 @@ pub fn run(environment: &Environment) -> Result<ExitCode> {
     Ok(ExitCode::from(u8::from(broken > 0)))
 }
 
-fn show(out: &mut impl Write, subject: &str, finding: &Finding) -> Result<()> {
-    let colour = match finding.level {
+fn show(out: &mut impl Write, subject: &str, diagnosis: &Diagnosis) -> Result<()> {
+    let colour = match diagnosis.level {
         Level::Ok => AnsiColor::Green,
         Level::Warning => AnsiColor::Yellow,
         Level::Broken => AnsiColor::Red,
     }
     .on_default();
-    let fix = finding.fix.as_ref().map(|fix| format!("\nfix: {fix}")).unwrap_or_default();
-    let text = printable(&format!("{}{fix}", finding.message)).replace('\n', &format!("\n{:19}", ""));
-    Ok(writeln!(out, "{colour}{:<8}{colour:#} {subject:<9} {text}", finding.level)?)
+    let fix = diagnosis.fix.as_ref().map(|fix| format!("\nfix: {fix}")).unwrap_or_default();
+    let text = printable(&format!("{}{fix}", diagnosis.message)).replace('\n', &format!("\n{:19}", ""));
+    Ok(writeln!(out, "{colour}{:<8}{colour:#} {subject:<9} {text}", diagnosis.level)?)
 }

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use crate::cli::{Environment, print, remark};
 use crate::error::Result;
-use crate::setup::Places;
+use crate::setup::Installation;
 use crate::setup::init::{Operation, Plan, Scope};
 
 /// Wire pipeline into this project's Claude Code settings
@@ -36,9 +36,10 @@ pub struct Args {
 
 pub fn run(args: Args, environment: &Environment) -> Result<ExitCode> {
     let project = environment.project()?;
-    let places = Places { project: &project, claude_config: environment.claude_config.as_deref() };
+    let installation = Installation { project: &project, client: &environment.client };
     let scope = if args.local { Scope::Local } else { Scope::Shared };
-    let plan = if args.remove { Plan::remove(places, scope) } else { Plan::install(places, scope, args.skills) }?;
+    let plan =
+        if args.remove { Plan::remove(installation, scope) } else { Plan::install(installation, scope, args.skills) }?;
     if !args.dry_run {
         plan.apply()?;
     }

@@ -57,7 +57,11 @@ pub fn run(args: Args, environment: &Environment) -> Result<()> {
 
     let placed = |error: std::io::Error| Error::from(error).at(target.display());
     let runs = destination::interruptible(|go_on| {
-        let copy = tempfile::Builder::new().prefix(".pipeline-").tempfile_in(directory_of(&target)).map_err(placed)?;
+        let copy = tempfile::Builder::new()
+            .prefix(".pipeline-")
+            .suffix(".tmp")
+            .tempfile_in(directory_of(&target))
+            .map_err(placed)?;
         let runs = store.copy_to(copy.path(), go_on)?;
         copy.as_file().set_permissions(fs_err::metadata(store.path())?.permissions()).map_err(placed)?;
         copy.as_file().sync_all().map_err(placed)?;

@@ -1,5 +1,6 @@
 //! Checks as skills and settings declare them.
 
+mod negation;
 mod script;
 mod values;
 

@@ -124,6 +124,11 @@ impl Settings {
         self.pipelines.get(pipeline)?.steps.iter().find(|step| step.name == name)
     }
 
+    pub fn all_checks(&self) -> impl Iterator<Item = &Check> {
+        let steps = self.pipelines.values().flat_map(|pipeline| &pipeline.steps);
+        steps.flat_map(|step| &step.checks).chain(&self.tasks.checks)
+    }
+
     /// How long an open run lasts without an event.
     pub fn lifetime(&self) -> Millis {
         Millis(Millis::HOUR.0 * i64::from(self.expire_after_hours))

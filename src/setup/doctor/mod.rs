@@ -3,11 +3,14 @@
 mod hook;
 mod skills;
 
+use std::fmt::Display;
 use std::path::Path;
 
 use crate::app::{StateFileOwner, Tracker};
 use crate::error::{Error, Result};
-use crate::model::text::count;
+use crate::model::check::Check;
+use crate::model::secrets::mask;
+use crate::model::text::{count, one_line};
 use crate::store::{SCHEMA_VERSION, Store};
 use crate::workspace::{Project, settings};
 pub use hook::hook;
@@ -22,7 +25,7 @@ pub enum Level {
     Broken,
 }
 
-pub struct Finding {
+pub struct Diagnosis {
     pub level: Level,
     /// May have several lines.
     pub message: String,
@@ -30,7 +33,7 @@ pub struct Finding {
     pub fix: Option<String>,
 }
 
-impl Finding {
+impl Diagnosis {
     fn ok(message: impl Into<String>) -> Self {
         Self { level: Level::Ok, message: message.into(), fix: None }
     }
@@ -51,87 +54,103 @@ impl Finding {
 }
 
 /// `found` is what a shell would run for `pipeline`.
-pub fn binary(found: Option<&Path>, running: &Path) -> Vec<Finding> {
+pub fn binary(found: Option<&Path>, running: &Path) -> Vec<Diagnosis> {
     let real = |path: &Path| std::fs::canonicalize(path).ok();
     vec![match found {
-        None => Finding::broken(
+        None => Diagnosis::broken(
             "`pipeline` is not on PATH, so the hook does nothing",
             format!("add {} to the PATH that Claude Code starts with", running.parent().unwrap_or(running).display()),
         ),
-        Some(found) if real(found) != real(running) => Finding::warning(
+        Some(found) if real(found) != real(running) => Diagnosis::warning(
             format!("the hook runs {}, and this is {}", found.display(), running.display()),
             "keep one of them, or see with `pipeline --version` that they agree",
         ),
-        Some(found) => Finding::ok(format!("version {} at {}", env!("CARGO_PKG_VERSION"), found.display())),
+        Some(found) => Diagnosis::ok(format!("version {} at {}", env!("CARGO_PKG_VERSION"), found.display())),
     }]
 }
 
-pub fn settings(project: &Project) -> Vec<Finding> {
-    vec![match (settings::load(project), project.settings_paths().find(|path| path.exists())) {
-        (Err(error), _) => Finding::of_error(error, "correct the file; until then the hook lets every stop through"),
-        (Ok(_), None) => Finding::ok("none, so the defaults apply"),
-        (Ok(settings), Some(path)) => Finding::ok(format!(
-            "{} is valid, with {}",
-            project.relative(&path).display(),
-            count(settings.pipelines.len(), "pipeline")
-        )),
-    }]
+pub fn settings(project: &Project) -> Vec<Diagnosis> {
+    let settings = match settings::load(project) {
+        Ok(settings) => settings,
+        Err(error) => {
+            return vec![Diagnosis::of_error(error, "correct the file; until then the hook lets every stop through")];
+        }
+    };
+    let Some(path) = project.settings_paths().find(|path| path.exists()) else {
+        return vec![Diagnosis::ok("none, so the defaults apply")];
+    };
+    let path = project.relative(&path).display();
+    let mut diagnoses =
+        vec![Diagnosis::ok(format!("{path} is valid, with {}", count(settings.pipelines.len(), "pipeline")))];
+    diagnoses.extend(ignored_negations(settings.all_checks(), &path));
+    diagnoses
 }
 
-pub fn run_file(tracker: &Tracker) -> Vec<Finding> {
+/// The shell does not stop at a command that starts with `!`, so only the last command of a check can be one.
+fn ignored_negations<'a>(checks: impl Iterator<Item = &'a Check>, file: impl Display) -> Vec<Diagnosis> {
+    let warn = |check: &Check| {
+        let line = one_line(&mask(check.command()?.ignored_negation()?), 80);
+        let message =
+            format!("in {file}, `{line}` cannot fail its check, as it starts with `!` and is not the last line");
+        Some(Diagnosis::warning(message, "end that line with `|| exit 1`, or make it a check of its own"))
+    };
+    checks.filter_map(warn).collect()
+}
+
+pub fn run_file(tracker: &Tracker) -> Vec<Diagnosis> {
     const ELSEWHERE: &str = "set `stateFile` in .claude/pipeline/config.yaml to another path, then run `pipeline init`";
     let (path, owner) = match tracker.state_file_owner() {
         Ok(found) => found,
-        Err(_) => return vec![Finding::warning("its owner is unknown", "mend the settings or the history first")],
+        Err(_) => return vec![Diagnosis::warning("its owner is unknown", "mend the settings or the history first")],
     };
     let path = tracker.project.relative(&path).display();
     vec![match owner {
-        StateFileOwner::Nobody => Finding::ok(format!("{path} will be written by the next run")),
-        StateFileOwner::Us(_) => Finding::ok(format!("{path} is pipeline's")),
+        StateFileOwner::Nobody => Diagnosis::ok(format!("{path} will be written by the next run")),
+        StateFileOwner::Us(_) => Diagnosis::ok(format!("{path} is pipeline's")),
         StateFileOwner::Project(_) => {
-            Finding::ok(format!("{path} is written by hand; it is read, and left alone until `pipeline start`"))
+            Diagnosis::ok(format!("{path} is written by hand; it is read, and left alone until `pipeline start`"))
         }
         StateFileOwner::AnotherTool => {
-            Finding::warning(format!("{path} is another tool's, so runs are recorded but not shown there"), ELSEWHERE)
+            Diagnosis::warning(format!("{path} is another tool's, so runs are recorded but not shown there"), ELSEWHERE)
         }
         StateFileOwner::Unknown(error) => {
-            Finding { level: Level::Warning, ..Finding::of_error(error, "mend or delete it") }
+            Diagnosis { level: Level::Warning, ..Diagnosis::of_error(error, "mend or delete it") }
         }
     }]
 }
 
-pub fn history(path: &Path) -> Vec<Finding> {
+pub fn history(path: &Path) -> Vec<Diagnosis> {
     examine_history(path).unwrap_or_else(|error| {
-        vec![Finding::of_error(error, "check the free space and permissions there, or put a backup in its place")]
+        vec![Diagnosis::of_error(error, "check the free space and permissions there, or put a backup in its place")]
     })
 }
 
-fn examine_history(path: &Path) -> Result<Vec<Finding>> {
+fn examine_history(path: &Path) -> Result<Vec<Diagnosis>> {
     let Some(store) = Store::open(path)? else {
-        return Ok(vec![Finding::ok(format!("nothing recorded yet; it will be {}", path.display()))]);
+        return Ok(vec![Diagnosis::ok(format!("nothing recorded yet; it will be {}", path.display()))]);
     };
     let audit = store.audit()?;
-    let mut findings = Vec::new();
+    let mut diagnoses = Vec::new();
     if !audit.damage.is_empty() {
-        findings.push(Finding::broken(
+        diagnoses.push(Diagnosis::broken(
             format!("{} is damaged\n{}", path.display(), audit.damage.join("\n")),
             "move it away, then put a backup in its place, or salvage it as docs/troubleshooting.md shows",
         ));
     }
     if audit.disagreements > 0 {
-        findings.push(Finding::broken(
+        diagnoses.push(Diagnosis::broken(
             format!("{} with the event log\n{}", count(audit.disagreements, "disagreement"), audit.examples.join("\n")),
             "something other than pipeline changed the file: go by the events in `pipeline show RUN`, or restore a backup",
         ));
     }
-    if findings.is_empty() {
+    if diagnoses.is_empty() {
         let runs = count(audit.runs, "run");
-        findings.push(Finding::ok(format!(
+        diagnoses.push(Diagnosis::ok(format!(
             "{} is sound and agrees with its event log: {runs}, format {SCHEMA_VERSION}",
             path.display()
         )));
         // Begun and dropped, which changes nothing and shows a hung writer or a read-only file.
-        findings.extend(store.write().err().map(|error| Finding::of_error(error, "check its permissions")));
+        diagnoses.extend(store.write().err().map(|error| Diagnosis::of_error(error, "check its permissions")));
     }
-    Ok(findings)
+    Ok(diagnoses)
 }

@@ -101,7 +101,7 @@ fn the_validation_schema_matches_the_reader() {
     let full = json!({"pre": [], "post": every_check(), "completion": {"require_all": false, "max_retries": 2}});
     agree(&schema("validation"), &full, |document| {
         sandbox.write(SKILL, format!("---\nvalidation: {document}\n---\n"));
-        skills::find("demo", &pipeline_history::workspace::Project::locate(&sandbox.root, None), None)
+        skills::find("demo", &pipeline_history::workspace::Project::locate(&sandbox.root, None), &Default::default())
             .unwrap()
             .unwrap()
             .validation

@@ -1,17 +1,22 @@
 //! Finding skills, and reading their frontmatter.
 
+use pipeline_history::claude::ClientPaths;
 use pipeline_history::claude::skills::{self, Skill};
 use pipeline_history::workspace::Project;
 use serde_json::json;
 
 use super::SKILL;
-use crate::support::{Sandbox, assert_has};
+use crate::support::{Call, Sandbox, assert_has};
 
 const BLOCK: &str = "validation:\n  post:\n    - type: tests_pass\n      command: exit 1\n";
 
+fn client(sandbox: &Sandbox) -> ClientPaths {
+    ClientPaths { config: Some(sandbox.home.join(".claude")), ..ClientPaths::default() }
+}
+
 fn find(sandbox: &Sandbox, name: &str) -> Option<Skill> {
     let project = Project::locate(&sandbox.root, Some(&sandbox.home));
-    skills::find(name, &project, Some(&sandbox.home.join(".claude"))).unwrap()
+    skills::find(name, &project, &client(sandbox)).unwrap()
 }
 
 #[track_caller]
@@ -102,7 +107,7 @@ fn installed_plugins_are_searched_where_the_client_loads_them() {
     }
     assert!(find(&sandbox, "off:s").is_none() && find(&sandbox, "theirs:s").is_none());
 
-    let all = skills::all(&Project::locate(&sandbox.root, None), Some(&sandbox.home.join(".claude")));
+    let all = skills::all(&Project::locate(&sandbox.root, None), &client(&sandbox));
     assert_eq!(all.len(), 5);
     assert_eq!(all.iter().filter(|skill| skill.unguarded).map(|skill| &skill.name).collect::<Vec<_>>(), ["live:s"]);
 }
@@ -179,4 +184,93 @@ fn forks_and_hooks_that_the_client_ignores_are_noticed() {
     let skill = read("---\ndescription: a: b\ncontext: fork\nhooks:\n  Stop: []\n  pre_tool_use: [./a.sh]\n---\n");
     assert!(skill.forked);
     assert_eq!(skill.ignored_hooks, ["pre_tool_use"]);
+}
+
+/// A skill whose prerequisite fails with this message.
+fn refusing(message: &str) -> String {
+    format!("---\nvalidation: {{pre: [{{type: custom_command, command: exit 1, message: {message}}}]}}\n---\n")
+}
+
+/// The hook, asked whether the agent may load a skill while it is in `cwd`.
+fn request(sandbox: &Sandbox, name: &str, cwd: &str) -> Call {
+    let transcript = sandbox.home.join("transcript.jsonl");
+    let payload = json!({"tool_name": "Skill", "tool_input": {"skill": name}, "cwd": sandbox.path(cwd),
+        "transcript_path": transcript});
+    sandbox.hook("PreToolUse", "A", payload)
+}
+
+fn two_packages() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("apps/api/.claude/skills/deploy/SKILL.md", refusing("from-api"));
+    sandbox.write("apps/web/.claude/skills/deploy/SKILL.md", refusing("from-web"));
+    sandbox.write("apps/web/src/page.js", "");
+    sandbox
+}
+
+#[test]
+fn of_two_packages_skills_the_one_where_the_agent_works_is_taken() {
+    let sandbox = two_packages();
+    request(&sandbox, "deploy", "apps/web/src").ok().says("from-web");
+    request(&sandbox, "deploy", "apps/web/src").env("CLAUDE_PROJECT_DIR", &sandbox.root).ok().says("from-web");
+    request(&sandbox, "apps/api:deploy", "apps/web").ok().says("from-api");
+    sandbox.pipeline(&["check", "deploy", "--pre"]).within(sandbox.path("apps/web")).exits(1).says("from-web");
+}
+
+#[test]
+fn from_the_top_the_transcript_says_which_packages_skill_is_meant_and_nothing_is_guessed() {
+    let sandbox = two_packages();
+    request(&sandbox, "deploy", "").ok().says("apps/api:deploy, apps/web:deploy").says("deny");
+    let found = json!({"attachment": {"type": "dynamic_skill", "skillDir": sandbox.path("apps/web/.claude/skills")}});
+    sandbox.write("../transcript.jsonl", found.to_string());
+    request(&sandbox, "deploy", "").ok().says("from-web");
+}
+
+#[test]
+fn a_packages_skill_hides_the_projects_only_if_the_client_was_started_there() {
+    let sandbox = two_packages();
+    sandbox.write(".claude/skills/deploy/SKILL.md", refusing("from-top"));
+    let started_in =
+        |place: &str| request(&sandbox, "deploy", "apps/web").env("CLAUDE_PROJECT_DIR", sandbox.path(place));
+    started_in("apps/web").ok().says("from-web");
+    started_in("").ok().says("from-top");
+}
+
+#[test]
+fn a_plugin_among_the_skills_is_found_unless_it_is_turned_off() {
+    for skills in [".claude/skills", "../.claude/skills"] {
+        let sandbox = Sandbox::new();
+        sandbox.write(&format!("{skills}/box/.claude-plugin/plugin.json"), r#"{"name": "kit", "skills": ["./"]}"#);
+        sandbox.write(&format!("{skills}/box/SKILL.md"), refusing("from-top"));
+        sandbox.write(&format!("{skills}/box/skills/inner/SKILL.md"), refusing("from-inner"));
+        request(&sandbox, "box", "").ok().says("from-top");
+        request(&sandbox, "kit:inner", "").ok().says("from-inner");
+        assert_eq!(skills::all(&Project::locate(&sandbox.root, None), &client(&sandbox)).len(), 2);
+        sandbox.write(".claude/settings.json", r#"{"enabledPlugins": {"kit@skills-dir": false}}"#);
+        assert!(find(&sandbox, "kit:inner").is_none());
+    }
+}
+
+#[test]
+fn plugins_are_found_in_a_cache_directory_of_the_users_choice() {
+    let sandbox = Sandbox::new();
+    let plugins = json!({"kit@remote": [{"scope": "user", "installPath": sandbox.home.join("moved/kit")}]});
+    sandbox.write("../moved/installed_plugins.json", json!({"version": 2, "plugins": plugins}).to_string());
+    sandbox.write("../moved/kit/skills/a/SKILL.md", refusing("from-cache"));
+    request(&sandbox, "kit:a", "")
+        .env("CLAUDE_CODE_PLUGIN_CACHE_DIR", sandbox.home.join("moved"))
+        .ok()
+        .says("from-cache");
+}
+
+#[test]
+fn a_skill_from_a_plugin_directory_is_found_once_the_transcript_names_it() {
+    let sandbox = Sandbox::new();
+    sandbox.write("../elsewhere/.claude-plugin/plugin.json", r#"{"name": "kit"}"#);
+    sandbox.write("../elsewhere/skills/a/SKILL.md", refusing("from-elsewhere"));
+    let text = format!("Base directory for this skill: {}\n\nText.", sandbox.home.join("elsewhere/skills/a").display());
+    let line = |from_client: bool| json!({"type": "user", "isMeta": from_client, "message": {"content": [{"type": "text", "text": text}]}});
+    sandbox.write("../transcript.jsonl", line(false).to_string());
+    assert_eq!(request(&sandbox, "kit:a", "").ok().stdout, "");
+    sandbox.write("../transcript.jsonl", line(true).to_string());
+    request(&sandbox, "kit:a", "").ok().says("from-elsewhere");
 }

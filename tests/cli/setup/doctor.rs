@@ -139,3 +139,32 @@ fn a_newer_database_and_one_edited_behind_our_back_are_broken() {
         finds(&sandbox, 1, &[finding]);
     }
 }
+
+#[test]
+fn a_matcher_that_hides_skills_is_a_problem_and_init_mends_it() {
+    for (event, matcher) in [("PreToolUse", "Bash.*"), ("PreToolUse", "Edit, Write"), ("UserPromptExpansion", "Skill")]
+    {
+        let sandbox = wired();
+        edit_settings(&sandbox, |settings| settings["hooks"][event][0]["matcher"] = json!(matcher));
+        finds(&sandbox, 1, &[&format!("on {event} in"), matcher]);
+        sandbox.pipeline(&["init"]).ok();
+        finds(&sandbox, 0, &["0 problems, 0 warnings"]);
+    }
+
+    let sandbox = wired();
+    edit_settings(&sandbox, |settings| {
+        settings["hooks"]["PreToolUse"][0]["matcher"] = json!("^(Skill|Bash)$");
+        settings["hooks"]["UserPromptExpansion"][0]["matcher"] = json!(".*");
+        settings["hooks"]["Stop"][0]["matcher"] = json!("ignored");
+    });
+    finds(&sandbox, 0, &["0 problems, 0 warnings"]);
+}
+
+#[test]
+fn a_negated_line_that_is_not_the_last_is_a_warning() {
+    let sandbox = wired();
+    let checks = json!([{"type": "custom_command", "command": "! grep TODO a\n! grep BUG a"}]);
+    sandbox.configure(&json!({"tasks": {"checks": checks}}).to_string());
+    sandbox.write(".claude/skills/lint/SKILL.md", format!("---\nvalidation: {}\n---\n", json!({"post": checks})));
+    finds(&sandbox, 0, &["config.yaml, `! grep TODO a`", "SKILL.md, `! grep TODO a`", "0 problems, 2 warnings"]);
+}

@@ -243,9 +243,12 @@ fn git_ignores_the_working_files_also_in_a_project_made_a_repository_later() {
     let sandbox = Sandbox::plain();
     sandbox.configure("stateFile: ./out/run[1].json\n");
     sandbox.pipeline(&["init"]).ok();
-    for file in
-        ["out/run[1].json", "out/.pipeline-a1B2c3", ".claude/pipeline/history.db", ".claude/pipeline/history.db-wal"]
-    {
+    for file in [
+        "out/run[1].json",
+        "out/.pipeline-a1B2c3.tmp",
+        ".claude/pipeline/history.db",
+        ".claude/pipeline/history.db-wal",
+    ] {
         sandbox.write(file, "x");
     }
     sandbox.git(&["init", "-q"]);
@@ -292,4 +295,14 @@ fn the_home_directory_is_not_taken_for_a_project() {
     let sandbox = Sandbox::plain();
     assert_has(&sandbox.pipeline(&["init"]).within(&sandbox.home).exits(1).stderr, "personal settings");
     assert!(!sandbox.home.join(".claude").exists());
+}
+
+#[test]
+fn git_does_not_ignore_the_projects_own_files_whose_names_start_like_ours() {
+    let sandbox = Sandbox::new();
+    sandbox.write(".gitignore", "# Added by `pipeline init` for ./.claude\n.pipeline-*\n# end of pipeline\n");
+    sandbox.write(".pipeline-ci.yml", "x");
+    sandbox.write(".pipeline-state.tmp", "x");
+    sandbox.pipeline(&["init"]).ok();
+    assert_eq!(sandbox.git(&["ls-files", "--others", "--exclude-standard", ".pipeline-*"]), ".pipeline-ci.yml");
 }
