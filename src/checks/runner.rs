@@ -115,7 +115,7 @@ impl Runner<'_> {
                 finding => finding,
             },
             Rule::CoverageThreshold { percent, report, command } => {
-                let work = coverage::Work { files: &files, began: self.work_began };
+                let work = coverage::Work { files: &files, deleted: &[], began: self.work_began };
                 coverage::check(*percent, report, command.as_ref(), &work, shell)?
             }
             Rule::SchemaValid { schema, path } => schema::check(schema, path.as_deref(), &files, shell)?,

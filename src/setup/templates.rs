@@ -48,8 +48,8 @@ pub fn skills() -> [Template; 6] {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::claude::settings::wiring::ALLOWED_COMMANDS;
     use crate::model::settings::{Pipeline, Settings};
-    use crate::setup::wiring::ALLOWED_COMMANDS;
     use crate::workspace::settings::parse;
 
     #[test]

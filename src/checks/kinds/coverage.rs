@@ -20,6 +20,8 @@ const LIMIT: u64 = 64 << 20;
 /// What the report must be newer than.
 pub struct Work<'a> {
     pub files: &'a [PathBuf],
+    /// The files that the work has deleted or renamed.
+    pub deleted: &'a [PathBuf],
     pub began: Option<Timestamp>,
 }
 
@@ -75,6 +77,33 @@ fn newer_work(report: &Path, work: &Work, root: &Path) -> Result<Option<String>>
     let is_newer = |file: &Path| {
         fs::metadata(root.join(file)).and_then(|metadata| metadata.modified()).is_ok_and(|time| time > written)
     };
-    let newer = work.files.iter().find(|file| files::is_source(file) && !is_reports(file) && is_newer(file));
-    Ok(newer.map(|file| file.display().to_string()))
+    let is_code = |file: &&PathBuf| files::is_source(file) && !is_reports(file);
+    if let Some(file) = work.files.iter().filter(is_code).find(|file| is_newer(file)) {
+        return Ok(Some(file.display().to_string()));
+    }
+    // A deletion leaves its time only on the nearest directory that is still there.
+    let went_later =
+        |file: &&PathBuf| file.ancestors().find(|directory| root.join(directory).is_dir()).is_some_and(is_newer);
+    let deleted = work.deleted.iter().filter(is_code).find(went_later);
+    Ok(deleted.map(|file| format!("the deletion of {}", file.display())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_report_is_stale_if_code_was_deleted_after_it_was_written() {
+        let root = tempfile::tempdir().unwrap();
+        let report = fs::File::create(root.path().join("lcov.info")).unwrap();
+        let newer_than_report = |deleted: &str| {
+            let work = Work { files: &[], deleted: &[deleted.into()], began: None };
+            newer_work(&root.path().join("lcov.info"), &work, root.path()).unwrap()
+        };
+        report.set_modified(SystemTime::now() + Duration::from_secs(60)).unwrap();
+        assert_eq!(newer_than_report("tests/test_app.py"), None);
+        report.set_modified(SystemTime::now() - Duration::from_secs(60)).unwrap();
+        assert_eq!(newer_than_report("tests/test_app.py").unwrap(), "the deletion of tests/test_app.py");
+        assert_eq!(newer_than_report("notes.md"), None);
+    }
 }

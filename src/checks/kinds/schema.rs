@@ -16,8 +16,8 @@ use crate::workspace::text;
 const LIMIT: u64 = 32 << 20;
 /// A parsed value takes up to 400 bytes however short its text is, so a limit on bytes does not bound the memory.
 const MAX_VALUES: usize = 1_000_000;
-/// The validator builds all of a document's faults before it gives the first, so a large one is asked for only one.
-const MAX_VALUES_FOR_ALL_FAULTS: usize = 20_000;
+/// The validator builds all of a document's faults before it gives the first, so a larger one gets only a verdict.
+const MAX_VALUES_TO_EXPLAIN: usize = 100_000;
 const FAULTS_PER_FILE: usize = 10;
 
 /// Checks the files that `pattern` names, or without one the `changed` files.
@@ -93,8 +93,9 @@ fn faults_of(path: &Path, validator: &Validator) -> Result<Vec<String>> {
     };
     let text = read(path)?;
     Ok(match serde_json::from_str(&text) {
-        Ok(document) if count_values(&text) > MAX_VALUES_FOR_ALL_FAULTS => {
-            validator.validate(&document).err().map(describe).into_iter().collect()
+        Ok(document) if validator.is_valid(&document) => Vec::new(),
+        Ok(_) if count_values(&text) > MAX_VALUES_TO_EXPLAIN => {
+            vec![format!("it does not conform; faults are listed only for up to {MAX_VALUES_TO_EXPLAIN} values")]
         }
         Ok(document) => validator.iter_errors(&document).take(FAULTS_PER_FILE).map(describe).collect(),
         Err(error) => vec![format!("not valid JSON: {error}")],

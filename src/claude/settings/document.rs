@@ -32,11 +32,7 @@ impl Document {
     /// Adds an element to the array at `path`, which is made if need be.
     pub(super) fn push(&mut self, path: &[&str], element: Value) -> Result<()> {
         match self.node(path)?.and_then(|node| node.as_array()) {
-            // It starts on the line of the bracket, by which `predates_push` knows such an array.
-            Some(array) if array.elements().is_empty() => {
-                array.append(CstInputValue::Null).as_null_keyword().and_then(|null| null.replace_with(input(element)));
-            }
-            Some(array) if is_in_line(&array.children()) => {
+            Some(array) if array.elements().is_empty() || is_in_line(&array.children()) => {
                 return self.append_in_line(&array.children(), &element.to_string());
             }
             Some(array) => drop(array.append(input(element))),
@@ -48,7 +44,7 @@ impl Document {
         self.refresh()
     }
 
-    /// Whether the array at `path` was there before `push`, which starts a new one's first element on a line of its own.
+    /// Whether the array at `path` was there before `push`, which fills an empty one in line and spreads out a new one.
     pub(super) fn predates_push(&self, path: &[&str]) -> bool {
         let in_line = |path| self.node(path).ok().flatten().is_some_and(|node| is_in_line(&node.children()));
         path.split_last().is_some_and(|(_, parent)| in_line(path) && !in_line(parent))
@@ -69,11 +65,12 @@ impl Document {
 
     /// The library would spread the container over several lines, which removing the member would not undo.
     fn append_in_line(&mut self, children: &[CstNode], member: &str) -> Result<()> {
-        let Some(last) = children.iter().rfind(|child| is_member(child)) else { return Ok(()) };
+        let Some(last) = children.iter().rfind(|child| is_member(child)).or(children.first()) else { return Ok(()) };
+        let comma = if is_member(last) { ", " } else { "" };
         let enclosing = last.ancestors().flat_map(|ancestor| ancestor.previous_siblings().collect::<Vec<_>>());
         let before = enclosing.chain(last.previous_siblings()).chain([last.clone()]);
         let mut text = self.text();
-        text.insert_str(before.map(|node| node.to_string().len()).sum(), &format!(", {member}"));
+        text.insert_str(before.map(|node| node.to_string().len()).sum(), &format!("{comma}{member}"));
         *self = Self::parse(&text)?;
         Ok(())
     }

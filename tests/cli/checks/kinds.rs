@@ -253,12 +253,13 @@ fn large_files_are_checked_or_refused_within_a_gigabyte_of_memory() {
     let capped = || sandbox.program("sh", &["-c", "ulimit -v 1000000; exec pipeline check gated"]).exits(1);
     let list = |item: &str, count: usize| format!("[{}0]", format!("{item},").repeat(count));
     sandbox.write(".gitignore", "large\n");
-    sandbox.write("schema.json", r#"{"items": {"type": "string"}}"#);
+    sandbox.write("schema.json", r#"{"anyOf": [{"items": {"type": "string"}}, {"items": {"type": "boolean"}}]}"#);
     sandbox.gate_with("{type: schema_valid, schema: schema.json, path: large}");
     for (document, answer) in [
         (list("0", 30_000_000), "larger than the limit"),
         (list("0", 1_000_000), "more than the limit of 1000000 values"),
-        (list(r#"{"":{"":{"":0}}}"#, 249_999), "at /0"),
+        (list(r#"{"":{"":{"":0}}}"#, 249_999), "it does not conform"),
+        (list("0", 99_998), "at the top"),
     ] {
         sandbox.write("large", document);
         capped().says(answer);
