@@ -36,7 +36,7 @@ impl Handlers {
 }
 
 /// signal-hook can set a disposition, but cannot ask for the present one.
-fn is_ignored(signal: c_int) -> bool {
+pub(super) fn is_ignored(signal: c_int) -> bool {
     // SAFETY: all zeros is a valid `sigaction`, and with a null new action the call only fills in the old one.
     unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();

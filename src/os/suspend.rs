@@ -6,14 +6,17 @@ use std::sync::{Arc, LazyLock};
 
 use signal_hook::consts::SIGTSTP;
 
+use super::signals::is_ignored;
+
 struct Flags {
     /// Ctrl-Z takes effect at once.
     allowed: Arc<AtomicBool>,
     requested: Arc<AtomicBool>,
 }
 
-/// `None` if the handlers cannot be installed. Ctrl-Z then works as it does anywhere.
-static FLAGS: LazyLock<Option<Flags>> = LazyLock::new(|| install_handlers().ok());
+/// `None` if the handlers cannot be installed, or Ctrl-Z is ignored, as in a shell's `$(…)`. It then stays as it was.
+static FLAGS: LazyLock<Option<Flags>> =
+    LazyLock::new(|| if is_ignored(SIGTSTP) { None } else { install_handlers().ok() });
 
 fn install_handlers() -> io::Result<Flags> {
     let flags = Flags { allowed: Arc::new(AtomicBool::new(true)), requested: Arc::default() };
