@@ -2,6 +2,7 @@
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rusqlite::{Connection, MAIN_DB, OpenFlags};
 
@@ -12,6 +13,8 @@ use crate::error::{Error, Result};
 
 /// Holds most of the index of a million run ids.
 const BULK_CACHE_KIB: i64 = 48_000;
+
+const GIVE_WAY: Duration = Duration::from_millis(2);
 
 pub struct Store {
     pub(super) connection: Connection,
@@ -110,6 +113,14 @@ impl Writer<'_> {
     /// Once this returns the change is on disk. The lock is still held.
     pub fn commit(&self) -> Result<()> {
         Ok(self.connection.execute_batch("COMMIT")?)
+    }
+
+    /// Ends one transaction of a long job. The lock has no queue, so those who were waiting get a moment to take it.
+    pub fn commit_and_give_way(self) -> Result<()> {
+        self.commit()?;
+        drop(self);
+        std::thread::sleep(GIVE_WAY);
+        Ok(())
     }
 }
 

@@ -7,6 +7,8 @@ mod reader;
 pub mod sanity;
 
 use std::io::{BufReader, Read};
+use std::sync::mpsc;
+use std::{iter, thread};
 
 use crate::error::Result;
 use crate::model::time::Timestamp;
@@ -14,8 +16,8 @@ use crate::store::transfer::Edition;
 use crate::store::{Store, Writer};
 use reader::{Reader, Record};
 
-/// The runs in this many bytes of a file share a transaction, which then takes about a tenth of a second.
-const TRANSACTION_SIZE: usize = 4 << 20;
+/// The runs in this many bytes of a file share a transaction, which then takes about a twentieth of a second.
+const TRANSACTION_SIZE: usize = 3 << 20;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Summary {
@@ -33,25 +35,31 @@ pub fn check(file: impl Read, now: Timestamp) -> Result<usize> {
 }
 
 /// Writes whole runs. If it is cut short, importing the file again finishes the job.
-pub fn merge(store: &Store, file: impl Read, now: Timestamp) -> Result<Summary> {
-    let mut records = Reader::new(BufReader::new(file), now);
-    let mut summary = Summary::default();
+pub fn merge(store: &Store, file: impl Read + Send, now: Timestamp) -> Result<Summary> {
     store.expect_bulk_work()?;
-    loop {
-        // The lock is free while the next runs are read, which is when other writers get their chance.
-        let batch = next_batch(&mut records)?;
-        if batch.is_empty() {
-            return Ok(summary);
+    thread::scope(|scope| {
+        // One batch is parsed while the one before is written.
+        let (sender, batches) = mpsc::sync_channel(0);
+        let mut records = Reader::new(BufReader::new(file), now);
+        let parse =
+            move || iter::from_fn(|| next_batch(&mut records).transpose()).try_for_each(|batch| sender.send(batch));
+        thread::Builder::new().spawn_scoped(scope, parse)?;
+
+        let mut summary = Summary::default();
+        for batch in batches {
+            let batch = batch?;
+            let writer = store.write()?;
+            for record in &batch {
+                merge_run(&writer, record, &mut summary)?;
+            }
+            writer.commit_and_give_way()?;
         }
-        let writer = store.write()?;
-        for record in &batch {
-            merge_run(&writer, record, &mut summary)?;
-        }
-        writer.commit()?;
-    }
+        Ok(summary)
+    })
 }
 
-fn next_batch(records: &mut impl Iterator<Item = Result<Record>>) -> Result<Vec<Record>> {
+/// `None` at the end of the file.
+fn next_batch(records: &mut impl Iterator<Item = Result<Record>>) -> Result<Option<Vec<Record>>> {
     let mut batch = Vec::new();
     let mut size = 0;
     while size < TRANSACTION_SIZE
@@ -61,7 +69,7 @@ fn next_batch(records: &mut impl Iterator<Item = Result<Record>>) -> Result<Vec<
         size += record.size;
         batch.push(record);
     }
-    Ok(batch)
+    Ok((!batch.is_empty()).then_some(batch))
 }
 
 fn merge_run(writer: &Writer, record: &Record, summary: &mut Summary) -> Result<()> {

@@ -1,7 +1,7 @@
 //! What `--by` means.
 
 use std::cmp::Reverse;
-use std::ops::Range;
+use std::sync::Arc;
 
 use foldhash::HashMap;
 
@@ -41,7 +41,6 @@ pub struct Grouping {
     by: Vec<Dimension>,
     /// In the order of each group's labels.
     sorted: Vec<Dimension>,
-    period_around: Box<dyn Fn(Timestamp) -> Range<Timestamp> + Sync>,
     merges_tasks: bool,
 }
 
@@ -60,8 +59,7 @@ impl Grouping {
         }
         let mut sorted = by.clone();
         sorted.sort_by_key(|&dimension| sort_rank(dimension));
-        let period = by.iter().copied().find_map(period_of).unwrap_or(Period::Day);
-        Ok(Self { by, sorted, period_around: Box::new(move |time| period.around(time)), merges_tasks: false })
+        Ok(Self { by, sorted, merges_tasks: false })
     }
 
     /// Makes one step, with no name, of all the tasks of task lists.
@@ -86,11 +84,11 @@ impl Grouping {
         if self.has(Dimension::Check) { Records::checks() } else { Records::attempts() }
     }
 
-    pub fn keys(&self) -> Vec<Key<'_>> {
-        let key = |&dimension: &Dimension| match dimension {
-            Dimension::Step if self.merges_tasks => Key::StepMergingTasks,
-            _ if period_of(dimension).is_some() => Key::Period(&*self.period_around),
-            _ => Key::Name(dimension),
+    pub fn keys(&self) -> Vec<Key> {
+        let key = |&dimension: &Dimension| match period_of(dimension) {
+            Some(period) => Key::Period(Arc::new(move |time| period.around(time))),
+            None if dimension == Dimension::Step && self.merges_tasks => Key::StepMergingTasks,
+            None => Key::Name(dimension),
         };
         self.sorted.iter().map(key).collect()
     }
@@ -98,7 +96,7 @@ impl Grouping {
 
 /// Keeps the rows that matter most, in this order: the latest period, then the heaviest, then as they were.
 pub fn keep_foremost<M: Measure>(rows: &mut Vec<Row<M>>, limit: usize) {
-    rows.sort_by_cached_key(|row| Reverse((row.labels.iter().find_map(Label::period_start), row.figures.weight())));
+    rows.sort_by_cached_key(|row| Reverse((row.labels.iter().find_map(Label::period), row.figures.weight())));
     rows.truncate(limit);
 }
 
@@ -120,14 +118,14 @@ impl Captions {
 
     /// The start of a row, with room for the rest.
     pub fn row<'c>(&'c mut self, labels: &'c [Label]) -> Vec<Cell<'c>> {
-        let period_name = match self.period.zip(labels.iter().find_map(Label::period_start)) {
+        let period_name = match self.period.zip(labels.iter().find_map(Label::period)) {
             Some((period, start)) => self.names.entry(start).or_insert_with(|| period.name(start)),
             None => "",
         };
         let mut row = Vec::with_capacity(labels.len() + 16);
         row.extend(self.places.iter().map(|&place| match &labels[place] {
             Label::Name(name) => Cell::Text(name),
-            Label::Period { .. } => Cell::Mark(period_name),
+            Label::Period(_) => Cell::Mark(period_name),
             Label::Null => Cell::Null,
         }));
         row

@@ -1,5 +1,7 @@
 //! Small trend lines for the rows of a table.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 
 use super::{Counts, Grouping, Sample};
@@ -17,18 +19,19 @@ pub enum Trend {
 
 impl Trend {
     /// A line for each of these groups, over equal slices of the time from the first matching run to the last.
+    /// The grouping must have no period of its own.
     pub fn lines(self, selection: Selection, grouping: &Grouping, groups: &[&[Label]]) -> Result<Vec<String>> {
         let Some(starts) = selection.store.starts(selection.filter)? else { return Ok(Vec::new()) };
         let first = *starts.start();
         let length = (*starts.end() - first).0 / SLICES as i64 + 1;
-        let slice_of = |time: Timestamp| {
+        let slice_of = move |time: Timestamp| {
             let start = time - Millis((time - first).0.rem_euclid(length));
             start..start + Millis(length)
         };
-        let keys = [grouping.keys(), vec![Key::Period(&slice_of)]].concat();
+        let keys = [grouping.keys(), vec![Key::Period(Arc::new(slice_of))]].concat();
         let mut lines: HashMap<_, _> = groups.iter().map(|&labels| (labels.to_vec(), [None; SLICES])).collect();
         for (labels, value) in self.values(selection, grouping, &keys)? {
-            if let [group @ .., Label::Period { start, .. }] = &labels[..]
+            if let [group @ .., Label::Period(start)] = &labels[..]
                 && let Some(line) = lines.get_mut(group)
             {
                 line[((*start - first).0 / length) as usize] = value;

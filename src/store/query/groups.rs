@@ -2,90 +2,21 @@
 
 use std::cell::RefCell;
 use std::ops::Range;
+use std::sync::mpsc;
 
-use foldhash::HashMap;
 use rayon::prelude::*;
-use rusqlite::Row;
+use rusqlite::functions::FunctionFlags;
 
-use super::{Dimension, Filter, Records};
+use super::collect::Collect;
+use super::{Filter, Group, Key, Records};
 use crate::error::Result;
-use crate::model::run::RunKind;
-use crate::model::time::Timestamp;
 use crate::store::Store;
-use crate::store::values::text;
 
 /// Fewer runs than this take less time than another connection and its thread.
 const RUNS_PER_THREAD: i64 = 2000;
 const MOST_THREADS: usize = 4;
-
-/// Something that puts a record in its group.
-#[derive(Clone, Copy)]
-pub enum Key<'a> {
-    Name(Dimension),
-    /// The step, except that all the tasks of task lists are one, with no name.
-    StepMergingTasks,
-    /// The period that holds the run's start.
-    Period(&'a (dyn Fn(Timestamp) -> Range<Timestamp> + Sync)),
-}
-
-impl Key<'_> {
-    fn sql(self) -> String {
-        match self {
-            Self::Name(dimension) => dimension.sql().to_owned(),
-            Self::StepMergingTasks => format!("iif(run.kind = {}, NULL, record.step)", RunKind::Tasks as u8),
-            Self::Period(_) => Dimension::Day.sql().to_owned(),
-        }
-    }
-}
-
-/// A group's value for one key.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Label {
-    Null,
-    Name(String),
-    Period { start: Timestamp, end: Timestamp },
-}
-
-impl Label {
-    pub fn name(&self) -> Option<&str> {
-        match self {
-            Self::Name(name) => Some(name),
-            _ => None,
-        }
-    }
-
-    pub fn period_start(&self) -> Option<Timestamp> {
-        match self {
-            Self::Period { start, .. } => Some(*start),
-            _ => None,
-        }
-    }
-
-    /// Takes the next row's value. It reuses the last one's memory or period, as doing without doubles a query's time.
-    fn update(&mut self, key: Key, row: &Row, column: usize) -> rusqlite::Result<()> {
-        if let Key::Period(period_of) = key {
-            let time = row.get(column)?;
-            if !matches!(*self, Self::Period { start, end } if (start..end).contains(&time)) {
-                let Range { start, end } = period_of(time);
-                *self = Self::Period { start, end };
-            }
-            return Ok(());
-        }
-        match (text(row, column)?, &mut *self) {
-            (Some(name), Self::Name(old)) => name.clone_into(old),
-            (Some(name), _) => *self = Self::Name(name.to_owned()),
-            (None, _) => *self = Self::Null,
-        }
-        Ok(())
-    }
-}
-
-pub struct Group<R> {
-    /// One for each key.
-    pub labels: Vec<Label>,
-    /// Never empty, and in no particular order.
-    pub records: Vec<R>,
-}
+/// A scan reads each page once, so a larger cache would only be memory to set up.
+const SCAN_CACHE_KIB: i64 = 256;
 
 /// The runs that a filter chooses, in one state of the database.
 #[derive(Clone, Copy)]
@@ -113,46 +44,32 @@ impl Store {
     }
 
     /// The groups of the records of the runs with these keys, in the order of their labels.
-    fn read_groups<R>(
+    fn read_groups<R: Send + 'static>(
         &self,
         records: &Records<R>,
         filter: &Filter,
         by: &[Key],
         runs: Range<i64>,
     ) -> Result<Vec<Group<R>>> {
-        let columns: Vec<_> =
-            records.columns.iter().map(|&sql| sql.to_owned()).chain(by.iter().map(|key| key.sql())).collect();
-        let condition = filter.record_condition();
-        // Finding a record's run is quicker than finding a run's records, unless the filter rules many runs out.
-        let tables = match filter.is_all() {
-            true => format!("{} AS record CROSS JOIN run", records.table),
-            false => format!("run CROSS JOIN {} AS record", records.table),
-        };
-        let sql = format!(
-            "SELECT {} FROM {tables} ON run.id = record.run WHERE {outer} >= {} AND {outer} < {} AND {} AND {}",
-            columns.join(", "),
-            runs.start,
-            runs.end,
-            records.condition,
-            condition.sql,
-            outer = if filter.is_all() { "record.run" } else { "run.id" },
-        );
-        let mut statement = self.connection.prepare(&sql)?;
-        let mut rows = statement.query(condition.params())?;
+        let (result, collected) = mpsc::channel();
+        let collect = Collect { read: records.read, keys: by.to_vec(), result };
+        self.connection.create_aggregate_function("collect", -1, FunctionFlags::SQLITE_UTF8, collect)?;
+        self.connection.pragma_update(None, "cache_size", -SCAN_CACHE_KIB)?;
 
-        let mut groups: HashMap<Vec<Label>, Vec<R>> = HashMap::default();
-        let mut labels = vec![Label::Null; by.len()];
-        while let Some(row) = rows.next()? {
-            for (place, label) in labels.iter_mut().enumerate() {
-                label.update(by[place], row, records.columns.len() + place)?;
-            }
-            let record = (records.read)(row)?;
-            match groups.get_mut(&labels) {
-                Some(group) => group.push(record),
-                None => drop(groups.insert(labels.clone(), vec![record])),
-            }
-        }
-        let mut groups: Vec<_> = groups.into_iter().map(|(labels, records)| Group { labels, records }).collect();
+        let columns = records.columns.iter().map(|&column| column.to_owned());
+        let arguments = Vec::from_iter(columns.chain(by.iter().map(Key::sql))).join(", ");
+        let table = records.table;
+        let keys = format!("BETWEEN {} AND {}", runs.start, runs.end - 1);
+        // Finding each record's run is quicker than finding each run's records, unless a filter rules runs out.
+        let source = match filter.is_all() {
+            true => format!("{table} AS record CROSS JOIN run ON run.id = record.run WHERE record.run {keys}"),
+            false => format!("run CROSS JOIN {table} AS record ON record.run = run.id WHERE run.id {keys}"),
+        };
+        let condition = filter.record_condition();
+        let sql = format!("SELECT collect({arguments}) FROM {source} AND {} AND {}", records.condition, condition.sql);
+        self.connection.query_row(&sql, condition.params(), |_| Ok(()))?;
+
+        let mut groups: Vec<_> = collected.try_iter().flatten().collect();
         groups.sort_unstable_by(|a, b| a.labels.cmp(&b.labels));
         Ok(groups)
     }
@@ -165,7 +82,7 @@ impl<'a> Selection<'a> {
     }
 
     /// The selected runs' records in groups, which are in the order of their labels.
-    pub fn groups<R: Send>(self, records: &Records<R>, by: &[Key]) -> Result<Vec<Group<R>>> {
+    pub fn groups<R: Send + 'static>(self, records: &Records<R>, by: &[Key]) -> Result<Vec<Group<R>>> {
         let filter = self.filter;
         let keys = self.store.key_range()?;
         let connections = &mut *self.connections.borrow_mut();

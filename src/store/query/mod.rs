@@ -1,5 +1,6 @@
 //! Reading many runs, for listings and statistics. Nothing here writes.
 
+mod collect;
 mod dimension;
 pub(super) mod expiry;
 mod filter;
@@ -7,8 +8,9 @@ mod groups;
 mod records;
 mod runs;
 
+pub use collect::{Group, Key, Label};
 pub use dimension::Dimension;
 pub use filter::Filter;
-pub use groups::{Group, Key, Label, Selection};
+pub use groups::Selection;
 pub use records::{CheckOnFiles, Failure, Outcome, Records};
 pub use runs::RunRow;

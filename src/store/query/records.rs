@@ -1,6 +1,6 @@
 //! The rows that statistics are made of. Each kind reads only the columns that it needs, as every column costs time.
 
-use rusqlite::Row;
+use rusqlite::functions::Context;
 
 use crate::model::run::{StepError, StepStatus};
 use crate::model::time::Timestamp;
@@ -20,7 +20,7 @@ pub struct Records<R> {
     pub(super) condition: String,
     pub(super) columns: &'static [&'static str],
     /// Is given a row that begins with `columns`.
-    pub(super) read: fn(&Row) -> rusqlite::Result<R>,
+    pub(super) read: fn(&Context) -> rusqlite::Result<R>,
 }
 
 /// How an attempt or a check ended.
@@ -34,8 +34,8 @@ pub struct Outcome {
 
 impl Outcome {
     /// From a row that has the attempt's number second and the time third.
-    fn read(row: &Row, passed: bool) -> rusqlite::Result<Self> {
-        let first = row.get::<_, Option<i64>>(1)? == Some(1);
+    fn read(row: &Context, passed: bool) -> rusqlite::Result<Self> {
+        let first = row.get::<Option<i64>>(1)? == Some(1);
         Ok(Self { passed, first, failed_at: if passed { None } else { row.get(2)? } })
     }
 }
@@ -75,7 +75,7 @@ impl Records<Outcome> {
             table: "attempt",
             condition: format!("record.status IN ({COMPLETED}, {FAILED})"),
             columns: &["record.status", "record.number", "record.ended_at"],
-            read: |row| Outcome::read(row, row.get::<_, StepStatus>(0)? == StepStatus::Completed),
+            read: |row| Outcome::read(row, row.get::<StepStatus>(0)? == StepStatus::Completed),
         }
     }
 
@@ -126,6 +126,6 @@ fn check_ran() -> String {
 }
 
 /// From a row that has the outcome first.
-fn check_passed(row: &Row) -> rusqlite::Result<bool> {
-    Ok(row.get::<_, verdict::Outcome>(0)? == verdict::Outcome::Passed)
+fn check_passed(row: &Context) -> rusqlite::Result<bool> {
+    Ok(row.get::<verdict::Outcome>(0)? == verdict::Outcome::Passed)
 }

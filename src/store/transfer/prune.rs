@@ -14,9 +14,6 @@ use crate::store::{RunKey, Store, Writer, migrate};
 
 const RUNS_PER_TRANSACTION: usize = 512;
 
-/// The file lock has no queue, so those who were waiting for it need time to wake.
-const GIVE_WAY: Duration = Duration::from_millis(3);
-
 /// Writers wait while the log is being emptied, so it waits only this long for readers.
 const WAIT_FOR_READERS: Duration = Duration::from_millis(500);
 
@@ -125,7 +122,6 @@ impl Store {
                 WriteLock::take(self.path())?.release_reserve()?;
                 self.empty_log()?;
             }
-            std::thread::sleep(GIVE_WAY);
         }
         Ok(progress.deleted)
     }
@@ -196,7 +192,8 @@ impl Writer<'_> {
             progress.record = Some(self.connection.last_insert_rowid());
             migrate::release_free_pages(&self.connection)?;
         }
-        self.commit()?;
+        drop(still_qualifies);
+        self.commit_and_give_way()?;
         Ok(progress)
     }
 }

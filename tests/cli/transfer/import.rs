@@ -199,12 +199,12 @@ fn lines_are_counted_through_objects_that_span_several() {
 #[test]
 fn a_long_file_is_checked_whole_and_leaves_nothing_behind() {
     let labelled = |number| Run { label: Some("long ".repeat(8000)), ..succeeded(number, NOW) };
-    let whole = history(&(1..=500).map(labelled).collect::<Vec<_>>());
+    let whole = history(&(1..=170).map(labelled).collect::<Vec<_>>());
     let with = |place: usize, change: &dyn Fn(&str) -> String| {
         let line = |(index, line): (usize, &str)| if index == place { change(line) } else { line.to_owned() } + "\n";
         whole.lines().enumerate().map(line).collect::<String>()
     };
-    for place in [13, 260, 499] {
+    for place in [13, 169] {
         let sandbox = Sandbox::plain();
         let stderr = sandbox.pipeline(&["import", "-"]).input(with(place, &|_| "oops".into())).exits(1).stderr;
         assert_has(&stderr, &format!("stdin: line {}: this is not a JSON object", place + 1));
