@@ -116,7 +116,7 @@ impl<'a> Name<'a> {
 
 /// Whether a value that looks like any word is a secret all the same, as in a file of settings or a header.
 fn takes_plain_word(name: &Name, word: Word, form: Form) -> bool {
-    let value = word.text().trim_start_matches('&').trim_end_matches(['.', ',', ')']);
+    let value = word.text().trim_start_matches('&').trim_end_matches(['.', ',', ')', ':']);
     match form {
         Form::Option => !is_one_of(value, WORDS_AFTER_OPTIONS),
         Form::SpacedEquals => name.starts_line(),
@@ -151,11 +151,16 @@ fn is_source_code(name: &Name, word: Word, form: Form) -> bool {
     let is_attribute = path.split_once('.').is_some_and(|(owner, field)| {
         is_one_of(owner, "self this process os config settings") || is_secret_name(field)
     });
-    let is_reference = is_attribute || (path.contains('_') && is_secret_name(path)) || path == name.text;
+    let is_namesake = (path.contains('_') && is_secret_name(path)) || name.text == path || path == "token";
+    let is_reference = !path.is_empty() && (is_attribute || is_namesake);
+    let is_indented = name.before.ends_with("  ") || name.before.ends_with('\t');
     let is_argument = is_whole && !rest.is_empty();
     match form {
         Form::Option => false,
+        Form::Equals if value == name.text && name.text.contains('_') => true,
         Form::Equals => !path.is_empty() && (is_call || (is_argument && is_reference)),
+        Form::SpacedEquals if is_indented && is_whole && path.contains('.') => true,
+        Form::Colon if is_argument && path.starts_with(char::is_uppercase) && ends_with(path, "Token") => true,
         _ => is_call || (is_whole && is_reference) || is_one_of(value, "await new"),
     }
 }

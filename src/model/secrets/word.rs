@@ -102,6 +102,7 @@ pub(super) fn is_placeholder(value: &str) -> bool {
     });
     is_variable
         || value.starts_with(MASK)
+        || value.ends_with(MASK)
         || !value.contains(char::is_alphanumeric)
-        || is_one_of(value.trim_end_matches([',', ')', '}']), "true false null nil none undefined")
+        || is_one_of(value.trim_end_matches([',', ')', '}', ':']), "true false null nil none undefined")
 }
