@@ -1,114 +1,74 @@
-//! The generated histories, and scratch projects that use them.
+//! Scratch projects, and files that are kept from one benchmark to the next.
 
-use std::cell::OnceCell;
 use std::fs;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use pipeline_history::model::id::Fingerprint;
-use pipeline_history::model::time::Millis;
 use serde_json::{Value, json};
 
-use crate::measure::{Job, Sample, interleave, warm};
+use crate::measure::{Job, warm};
 
 pub const SESSION: &str = "0b5e55ed-0000-4000-8000-000000000001";
 const BINARY: &str = env!("CARGO_BIN_EXE_pipeline");
 /// Under target/, as the system's temporary directory may be in memory, where a sync is free.
 const STORAGE: &str = env!("CARGO_TARGET_TMPDIR");
 
-/// Which of the three histories.
-#[derive(Clone, Copy)]
-pub enum Size {
-    Small,
-    Medium,
-    Large,
-}
-
-pub const SIZES: [Size; 3] = [Size::Small, Size::Medium, Size::Large];
-
 pub struct Workspace {
-    sizes: [usize; 3],
+    small: bool,
     cache: PathBuf,
+    /// Also the home directory of every job.
     scratch: PathBuf,
-    /// The copies that jobs use and may write to.
-    histories: [OnceCell<PathBuf>; 3],
 }
 
 impl Workspace {
-    pub fn new(sizes: [usize; 3]) -> Self {
-        let home = Path::new(STORAGE).join("speed");
-        let (cache, scratch) = (home.join(cache_key()), home.join("scratch"));
-        let entries = fs::read_dir(&home).into_iter().flatten().map(|entry| entry.unwrap().path());
+    pub fn new(small: bool) -> Self {
+        let storage = Path::new(STORAGE).join("speed");
+        let cache = storage.join(cache_key());
+        let scratch = storage.join("scratch");
+        fs::create_dir_all(&cache).unwrap();
+        let entries = fs::read_dir(&storage).unwrap().map(|entry| entry.unwrap().path());
         entries.filter(|path| *path != cache).for_each(|stale| fs::remove_dir_all(stale).unwrap());
-        [&cache, &scratch].iter().for_each(|directory| fs::create_dir_all(directory).unwrap());
+        fs::create_dir(&scratch).unwrap();
         fs::write(scratch.join(".gitconfig"), "[user]\nname = Dev\nemail = dev@example.com\n[gc]\nauto = 0\n").unwrap();
-        Self { sizes, cache, scratch, histories: Default::default() }
+        Self { small, cache, scratch }
     }
 
-    pub fn runs(&self, size: Size) -> usize {
-        self.sizes[size as usize]
+    /// A large number of runs or files, or a hundredth of it with `--small`.
+    pub fn scaled(&self, count: usize) -> usize {
+        if self.small { count / 100 } else { count }
     }
 
-    /// A file that is kept between benchmarks. It gets its name only once it is whole.
+    /// A file that `make` writes once. It gets its name only when it is whole.
     pub fn cached(&self, name: &str, make: impl FnOnce(&Path)) -> PathBuf {
-        let (path, unfinished) = (self.cache.join(name), self.scratch.join(name));
+        let path = self.cache.join(name);
         if !path.exists() {
             eprintln!("(making {name})");
+            let unfinished = self.scratch.join(name);
             make(&unfinished);
+            // Otherwise it would be flushed while something is being timed.
+            fs::File::open(&unfinished).unwrap().sync_all().unwrap();
             fs::rename(unfinished, &path).unwrap();
         }
+        warm(&path);
         path
     }
 
-    fn history(&self, size: Size) -> &Path {
-        self.histories[size as usize].get_or_init(|| {
-            let runs = self.runs(size).to_string();
-            // In another process, so that this one stays small.
-            let original = self.cached(&format!("{runs}.db"), |path| {
-                let mut generator = Command::new(std::env::current_exe().unwrap());
-                assert!(generator.args(["--bench", "generate", &runs]).arg(path).status().unwrap().success());
-            });
-            let copy = self.scratch.join(format!("copy-of-{runs}.db"));
-            fs::copy(original, &copy).unwrap();
-            // Otherwise the first write that is timed would pay for flushing it.
-            fs::File::open(&copy).unwrap().sync_all().unwrap();
-            copy
-        })
-    }
-
-    /// A small repository whose history has this size.
-    pub fn project(&self, size: Size) -> Project {
-        warm(self.history(size));
-        Project { history: Some(self.history(size).to_owned()), ..self.new_project() }
-    }
-
-    /// A small repository in which nothing has been recorded.
-    pub fn new_project(&self) -> Project {
+    /// A repository of that many committed files, in which nothing has been recorded.
+    pub fn repository(&self, files: usize) -> Project {
         let root = tempfile::Builder::new().prefix("project-").tempdir_in(&self.scratch).unwrap().keep();
         let project = Project { root, home: self.scratch.clone(), history: None };
         project.program("git", &["init", "-q", "-b", "main"]).run();
         project.write(".gitignore", ".claude/pipeline-state.json\n");
-        (0..20).for_each(|number| project.write(&format!("src/module_{number}.txt"), "some source\n"));
+        for number in 0..files {
+            project.write(&format!("src/{}/{number}.txt", number / 50), "some source\n");
+        }
         project.commit();
         project
     }
 
-    /// Times the job that `case` sets up, on each size of history.
-    pub fn at_each_size(&self, case: impl Fn(Project) -> Job) -> [Sample; 3] {
-        interleave(SIZES.map(|size| case(self.project(size))))
-    }
-
-    /// The same, interleaved with a peer.
-    pub fn beside(&self, peer: Job, case: impl Fn(Project) -> Job) -> (Sample, [Sample; 3]) {
-        let [small, medium, large] = SIZES.map(|size| case(self.project(size)));
-        let [theirs, ours @ ..] = interleave([peer, small, medium, large]);
-        (theirs, ours)
-    }
-
-    /// The least that any process costs.
-    pub fn empty_process(&self) -> Job {
-        let program = ["/bin/true", "/usr/bin/true"].into_iter().find(|path| Path::new(path).exists()).unwrap();
-        self.new_project().program(program, &[])
+    pub fn project(&self) -> Project {
+        self.repository(20)
     }
 }
 
@@ -118,13 +78,14 @@ impl Drop for Workspace {
     }
 }
 
-/// Changes with the schema, the generator and the week, since queries such as `--since 30d` need recent runs.
+/// Changes with the schema and the generator.
 fn cache_key() -> String {
-    let migrations = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/migrations")).unwrap();
-    let mut parts: Vec<_> = migrations.map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap()).collect();
-    parts.sort();
-    parts.extend([include_str!("history.rs").to_owned(), (crate::now().0 / (7 * Millis::DAY.0)).to_string()]);
-    Fingerprint::of(parts.concat().as_bytes()).to_string()
+    let entries = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/migrations")).unwrap();
+    let mut migrations: Vec<_> = entries.map(|entry| fs::read(entry.unwrap().path()).unwrap()).collect();
+    migrations.sort();
+    let mut hasher = DefaultHasher::new();
+    (migrations, include_str!("history.rs")).hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
 }
 
 #[derive(Clone)]
@@ -135,14 +96,22 @@ pub struct Project {
 }
 
 impl Project {
+    /// One of the files that every repository has.
+    pub const SOURCE: &str = "src/0/0.txt";
+
+    pub fn with_history(self, database: &Path) -> Self {
+        Self { history: Some(database.to_owned()), ..self }
+    }
+
     pub fn write(&self, relative: &str, content: &str) {
         let path = self.root.join(relative);
         fs::create_dir_all(path.parent().unwrap()).unwrap();
         fs::write(path, content).unwrap();
     }
 
-    pub fn configure(&self, yaml: &str) {
-        self.write(".claude/pipeline/config.yaml", yaml);
+    /// Gives `SOURCE` a content that it has not had before.
+    pub fn edit(&self) {
+        self.write(Self::SOURCE, &format!("version {}\n", fastrand::u64(..)));
     }
 
     pub fn commit(&self) {
@@ -168,24 +137,22 @@ impl Project {
     }
 
     pub fn hook(&self, event: &str, fields: Value) -> Job {
-        let mut payload = json!({
-            "hook_event_name": event, "session_id": SESSION, "cwd": self.root, "permission_mode": "default",
-            "transcript_path": self.home.join("transcript.jsonl"),
-        });
-        payload.as_object_mut().unwrap().extend(fields.as_object().cloned().unwrap_or_default());
-        self.command("hook").input(&payload.to_string())
+        self.command("hook").input(&self.payload(event, fields))
     }
 
-    /// Makes the transcript that payloads name a gigabyte long, without using the space.
-    pub fn lengthen_transcript(&self) {
-        fs::File::create(self.home.join("transcript.jsonl")).unwrap().set_len(1 << 30).unwrap();
+    pub fn payload(&self, event: &str, mut fields: Value) -> String {
+        fields["hook_event_name"] = json!(event);
+        fields["session_id"] = json!(SESSION);
+        fields["cwd"] = json!(self.root);
+        fields["permission_mode"] = json!("default");
+        fields["transcript_path"] = json!(self.home.join("transcript.jsonl"));
+        fields.to_string()
     }
 
     fn job(&self, program: &str, arguments: &[&str], session: &str) -> Job {
-        let inherited = std::env::var("PATH").unwrap_or_default();
         let mut command = Command::new(program);
         command.args(arguments).current_dir(&self.root).env_clear();
-        command.env("PATH", format!("{}:{inherited}", Path::new(BINARY).parent().unwrap().display()));
+        command.env("PATH", std::env::var_os("PATH").unwrap_or_default());
         command.env("HOME", &self.home).env("CLAUDE_CODE_SESSION_ID", session);
         command.envs(self.history.iter().map(|history| ("PIPELINE_DB", history)));
         Job::new(command, &self.home)

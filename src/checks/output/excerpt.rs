@@ -78,7 +78,7 @@ impl<'a> Selection<'a> {
         Self { lines, chosen, longest_line: LONGEST_LINE.min(limit / 4), room: limit.saturating_sub(Self::GAP_COST) }
     }
 
-    /// Chooses lines in the given order, until one would take more than `share` characters in all, or more than is left.
+    /// Chooses lines in the given order, until they have used `share` characters or all the room that is left.
     fn take(&mut self, indexes: impl IntoIterator<Item = usize>, share: usize) {
         let floor = self.room.saturating_sub(share);
         for index in indexes {

@@ -117,7 +117,7 @@ fn write_for_excel(field: &mut Vec<u8>, cell: Cell) -> io::Result<()> {
     }
 }
 
-/// Whether a spreadsheet may turn the text into a number or date that reads differently: `1.10`, `007`, `3/4`, `12e45`.
+/// Whether a spreadsheet may change the text by taking it for a number or a date: `1.10`, `007`, `3/4`, `12e45`.
 fn would_become_a_number(text: &str) -> bool {
     let digits = text.bytes().filter(u8::is_ascii_digit).count();
     let numeric = digits > 0
