@@ -97,7 +97,8 @@ impl Capture {
 }
 
 fn shows_failure(block: &[u8]) -> bool {
-    lines::may_show_failure(block) && clean(block).lines().any(|line| lines::kind(line) >= Kind::Failure)
+    let is_failure = |line: &str| lines::kind(line) >= Kind::Failure;
+    lines::possible_failures(block).any(|raw| clean(raw).lines().any(is_failure))
 }
 
 #[cfg(test)]

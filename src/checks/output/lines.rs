@@ -1,6 +1,6 @@
 //! What a line of output is, as the common test runners, compilers and linters print them.
 
-use memchr::memmem;
+use memchr::{memchr, memmem, memrchr};
 
 /// From least to most telling.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -87,9 +87,20 @@ impl Markers {
     }
 }
 
-/// A quick look at raw output. If it says no, `kind` would find no failure there.
-pub(super) fn may_show_failure(bytes: &[u8]) -> bool {
-    FAILURE_WORDS.iter().any(|word| memmem::find(bytes, word.as_bytes()).is_some())
+/// The lines of raw output that may be failures, in no order. Finding them is far quicker than looking at every line.
+pub(super) fn possible_failures(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    FAILURE_WORDS.iter().flat_map(move |word| {
+        let finder = memmem::Finder::new(word);
+        let mut rest = bytes;
+        std::iter::from_fn(move || {
+            let found = finder.find(rest)?;
+            let start = memrchr(b'\n', &rest[..found]).map_or(0, |line_end| line_end + 1);
+            let end = memchr(b'\n', &rest[found..]).map_or(rest.len(), |length| found + length);
+            let line = &rest[start..end];
+            rest = &rest[end..];
+            Some(line)
+        })
+    })
 }
 
 /// Passes come first, because a passing test's name may speak of errors.
@@ -154,10 +165,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_quick_look_misses_no_marker() {
+    fn the_quick_search_misses_no_marker() {
         for markers in [FAILURES, CAUSES] {
             for marker in [markers.starts, markers.within, markers.ends].concat() {
-                assert!(may_show_failure(marker.as_bytes()), "{marker}");
+                let printed = format!("before\n{marker}\nafter");
+                assert_eq!(possible_failures(printed.as_bytes()).next(), Some(marker.as_bytes()));
             }
         }
     }
