@@ -61,7 +61,7 @@ pub fn upgrade(connection: &mut Connection, path: &Path) -> Result<()> {
     })
 }
 
-/// A temporary, read-only copy in this version's format, of a database that may not be changed.
+/// A temporary, read-only copy in this version's format, of a database that cannot be changed.
 pub fn upgraded_copy(original: &Connection) -> Result<Connection> {
     let mut copy = Connection::open("")?;
     Backup::new(original, &mut copy)?.run_to_completion(i32::MAX, Duration::ZERO, None)?;
@@ -89,7 +89,11 @@ fn back_up(connection: &Connection, path: &Path, version: u32) -> Result<()> {
         transaction.commit()?;
     }
     let backup = backup_path(path, version);
-    connection.backup(MAIN_DB, &backup, None::<fn(rusqlite::backup::Progress)>)?;
+    if let Err(error) = connection.backup(MAIN_DB, &backup, None::<fn(rusqlite::backup::Progress)>) {
+        // Part of a copy would only take what little room there is.
+        let _ = std::fs::remove_file(backup);
+        return Err(error.into());
+    }
     Ok(fs_err::set_permissions(backup, fs_err::metadata(path)?.permissions())?)
 }
 

@@ -18,7 +18,9 @@ const GIVE_WAY: Duration = Duration::from_millis(2);
 
 pub struct Store {
     pub(super) connection: Connection,
-    pub(super) path: PathBuf,
+    path: PathBuf,
+    /// Why a file in an older format could not be migrated. `connection` is then to a temporary copy that was.
+    migration_failure: Option<Error>,
 }
 
 impl Store {
@@ -31,10 +33,7 @@ impl Store {
         match migrate::version(&store.connection, path)? {
             0 => return Ok(None),
             SCHEMA_VERSION => {}
-            _ if store.connection.is_readonly(MAIN_DB)? => {
-                store.connection = migrate::upgraded_copy(&store.connection)?
-            }
-            _ => store.upgrade()?,
+            _ => store.upgrade_or_copy()?,
         }
         Ok(Some(store))
     }
@@ -53,7 +52,19 @@ impl Store {
     }
 
     fn connect(path: &Path, flags: OpenFlags) -> Result<Self> {
-        Ok(Self { connection: journal::connect(path, flags)?, path: path.to_owned() })
+        Ok(Self::new(journal::connect(path, flags)?, path))
+    }
+
+    pub(super) fn new(connection: Connection, path: &Path) -> Self {
+        Self { connection, path: path.to_owned(), migration_failure: None }
+    }
+
+    /// A read-only file or a full disk must not stop the history from being read.
+    fn upgrade_or_copy(&mut self) -> Result<()> {
+        let Err(error) = self.upgrade() else { return Ok(()) };
+        self.connection = migrate::upgraded_copy(&self.connection).map_err(|_| error.clone())?;
+        self.migration_failure = Some(error);
+        Ok(())
     }
 
     fn upgrade(&mut self) -> Result<()> {
@@ -70,6 +81,12 @@ impl Store {
 
     pub(super) fn has_wal(&self) -> Result<bool> {
         Ok(self.connection.pragma_query_value(None, "journal_mode", |row| row.get::<_, String>(0))? == "wal")
+    }
+
+    /// Whether other connections can read beside this one without holding up a writer.
+    pub(super) fn shares_wal(&self) -> Result<bool> {
+        let locking: String = self.connection.pragma_query_value(None, "locking_mode", |row| row.get(0))?;
+        Ok(self.has_wal()? && locking == "normal")
     }
 
     /// Runs `read` on one consistent state of the database. Inside a transaction, that is the transaction's.
@@ -91,6 +108,9 @@ impl Store {
 
     /// Takes the write lock and begins a transaction.
     pub fn write(&self) -> Result<Writer<'_>> {
+        if let Some(error) = &self.migration_failure {
+            return Err(error.clone());
+        }
         let lock = WriteLock::take(&self.path)?;
         let begun = self.connection.execute_batch("BEGIN IMMEDIATE");
         let writer = Writer { store: self, _lock: lock };

@@ -9,6 +9,8 @@ use crate::error::Result;
 /// Moves the database, unless another process has it open: that one would go on writing to the old place.
 pub fn relocate(from: &Path, to: &Path) -> Result<()> {
     let Some(store) = Store::open(from)? else { return Ok(()) };
+    // Nothing may move a file that cannot be written, or one that is only being read through a copy.
+    drop(store.write()?);
     let had_log = store.has_wal()?;
     // Leaving WAL mode takes the log into the file, and SQLite refuses that while there is another connection.
     store.connection.execute_batch("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")?;

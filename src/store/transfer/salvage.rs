@@ -39,7 +39,7 @@ impl Store {
         // Despite its name, this is what has SQLite accept a file that is shorter than its header says.
         connection.execute_batch("PRAGMA writable_schema = ON")?;
         match migrate::version(&connection, path)? {
-            SCHEMA_VERSION => Ok(Self { connection, path: path.to_owned() }),
+            SCHEMA_VERSION => Ok(Self::new(connection, path)),
             0 => Err(Error::new("it holds no history")),
             _ => Err(Error::new("an older pipeline wrote it, and only that version can read it as it is")),
         }

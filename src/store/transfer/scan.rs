@@ -195,8 +195,7 @@ impl Store {
     /// Runs `read` on one state of the database, and gives it up to `wanted` more connections that see that same state.
     pub fn read_with_connections<T>(&self, wanted: usize, read: impl FnOnce(Vec<Store>) -> Result<T>) -> Result<T> {
         // Without WAL, a writer that waited for the first connection would lock the others out, and both would stall.
-        let journal: String = self.connection.pragma_query_value(None, "journal_mode", |row| row.get(0))?;
-        let wanted = if journal == "wal" { wanted } else { 0 };
+        let wanted = if self.shares_wal()? { wanted } else { 0 };
         let before = self.generation()?;
         // A connection that cannot be opened only makes the work slower.
         let mut others: Vec<_> = (0..wanted).filter_map(|_| Store::open(self.path()).ok()?).collect();
