@@ -1,21 +1,22 @@
 //! Keeping the current-run file true, without ever destroying what somebody else put there.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::ledger::text_of;
-use super::{Ledger, Site, Slot, Tracker};
+use super::Tracker;
+use super::places::text_of;
+use crate::engine::facts::Facts;
+use crate::engine::transition::Action;
 use crate::error::{Error, Result};
-use crate::model::control::{Control, Role};
-use crate::model::event::{Source, Stamp};
 use crate::model::id::Fingerprint;
-use crate::model::run::{Run, RunStatus};
+use crate::model::live::{LiveRun, Place};
+use crate::model::run::Run;
 use crate::model::state_file::StateFile;
 use crate::model::text::shell_word;
-use crate::model::transition::Action;
-use crate::store::{StateFileRecord, Writer};
-use crate::workspace::state_file;
+use crate::model::time::Timestamp;
+use crate::store::{RunKey, StateFileRecord, Store, Writer};
+use crate::workspace::{settings, state_file};
 
 /// Whose file is at the current-run path.
 #[derive(Debug, Clone, PartialEq)]
@@ -30,42 +31,31 @@ pub enum StateFileOwner {
     Unknown(Error),
 }
 
-/// One path's record, as this change has left it.
-pub(super) struct FileEntry {
+/// The file at one path, as it was found.
+pub(super) struct CurrentFile {
     path: PathBuf,
     /// The path as people in the project write it.
     name: String,
-    record: StateFileRecord,
-    before: StateFileRecord,
-    /// The run to export on commit.
-    show: Option<Slot>,
-    /// The run that mirrors the file, which may have no key yet.
-    observed: Option<Slot>,
-    /// `start` has recorded a hand-written file, and may now replace it.
-    take_over: bool,
+    pub record: StateFileRecord,
+    pub owner: StateFileOwner,
 }
 
-impl FileEntry {
-    pub fn has_changes(&self) -> bool {
-        self.record != self.before || self.show.is_some()
-    }
-}
-
+/// What is to be written once the change is committed.
 pub(super) struct Export {
     path: PathBuf,
-    text: String,
+    /// `None` if the file is somebody else's.
+    text: Option<String>,
     notice: Option<String>,
 }
 
 impl Export {
-    /// The change is committed by now, so a failure here is only worth a warning.
-    pub fn write(self, tracker: &Tracker) {
-        match state_file::write(&self.path, &self.text) {
-            Ok(()) => self.notice.into_iter().for_each(|notice| tracker.notice(notice)),
-            Err(error) => tracker.notice(format!(
-                "The run is recorded, but its current-run file could not be written: {}",
-                error.message
-            )),
+    /// Returns what the person should hear of. The run is recorded by now, so a failure is only worth a warning.
+    pub fn write(self) -> Option<String> {
+        match self.text.map(|text| state_file::write(&self.path, &text)) {
+            Some(Err(error)) => {
+                Some(format!("The run is recorded, but its current-run file could not be written: {}", error.message))
+            }
+            _ => self.notice,
         }
     }
 }
@@ -73,176 +63,106 @@ impl Export {
 impl Tracker {
     /// The current-run file's path here, and whose it is.
     pub fn state_file_owner(&self) -> Result<(PathBuf, StateFileOwner)> {
-        self.read(|ledger| {
-            let index = ledger.file_of(&*self.here()?)?;
-            Ok((ledger.files[index].path.clone(), ledger.owner_of(index)))
-        })
+        let name = settings::load(&self.project)?.state_file;
+        let file = CurrentFile::read(&self.project.root, &name, Store::open(&self.history)?.as_ref())?;
+        Ok((file.path, file.owner))
+    }
+
+    pub(super) fn current_file(&self, place: &Place, facts: &mut Facts) -> Result<CurrentFile> {
+        CurrentFile::read(&place.directory(), &self.settings(place, facts)?.state_file, self.store.as_ref())
     }
 }
 
-impl Ledger<'_> {
-    pub(super) fn file_of(&mut self, site: &Site) -> Result<usize> {
-        let path = site.project.root.join(&site.settings.state_file);
-        if let Some(index) = self.files.iter().position(|file| file.path == path) {
-            return Ok(index);
-        }
-        let record = self.store.map(|store| store.state_file(&text_of(&path))).transpose()?.unwrap_or_default();
-        let name = text_of(&site.settings.state_file);
-        self.files.push(FileEntry {
-            path,
-            name,
-            before: record.clone(),
-            record,
-            show: None,
-            observed: None,
-            take_over: false,
-        });
-        Ok(self.files.len() - 1)
+impl CurrentFile {
+    fn read(root: &Path, name: &Path, store: Option<&Store>) -> Result<Self> {
+        let path = root.join(name);
+        let name = text_of(name);
+        let record = store.map(|store| store.state_file(&text_of(&path))).transpose()?.unwrap_or_default();
+        let owner = match state_file::read(&path) {
+            Ok(Some(text)) => owner_of(text, &name, &record, store),
+            Ok(None) => StateFileOwner::Nobody,
+            Err(error) => StateFileOwner::Unknown(error),
+        };
+        Ok(Self { path, name, record, owner })
     }
 
-    pub(super) fn owner_of(&self, index: usize) -> StateFileOwner {
-        let FileEntry { path, record, name, .. } = &self.files[index];
-        let text = match state_file::read(path) {
-            Ok(Some(text)) => text,
-            Ok(None) => return StateFileOwner::Nobody,
-            Err(error) => return StateFileOwner::Unknown(error),
-        };
-        let value: Value = match serde_json::from_str(&text) {
-            Ok(value) => value,
-            Err(_) if record.written => return StateFileOwner::Us(text),
-            Err(error) => {
-                return StateFileOwner::Unknown(
-                    Error::new(format!("{name} is not valid JSON: {error}")).hint("mend or delete it"),
-                );
-            }
-        };
-        // An id that is no longer known, where we wrote last, belongs to a run that has been pruned.
-        let known = |id: &str| {
-            (record.written && record.shown_run.is_none())
-                || (id.len() == 36 && self.store.is_some_and(|store| store.find_run(id).is_ok()))
-        };
-        if value["currentRun"]["id"].as_str().is_some_and(known) {
-            return StateFileOwner::Us(text);
-        }
-        match StateFile::read(&value, &mut Vec::new()) {
-            Ok(Some(file)) => StateFileOwner::Project(file),
-            Ok(None) => StateFileOwner::AnotherTool,
-            Err(error) => StateFileOwner::Unknown(error.at(name)),
+    /// Whether it is ours and does not show this run as it is. Once the run has closed, it may be deleted for good.
+    pub fn misrepresents(&self, shown: &LiveRun, now: Timestamp) -> bool {
+        match &self.owner {
+            StateFileOwner::Us(text) => *text != StateFile::of(&shown.run).text(),
+            StateFileOwner::Nobody => shown.is_open(now),
+            _ => false,
         }
     }
 
-    pub(super) fn show_in_file(&mut self, slot: Slot) -> Result<()> {
-        let index = self.file_of(&*self.site(slot)?)?;
-        self.files[index].show = Some(slot);
-        Ok(())
+    /// Records which run mirrors the hand-written file, and as of which content.
+    pub fn note_mirror(&mut self, run: Option<RunKey>, hash: Fingerprint, writer: &Writer) -> Result<()> {
+        self.save(
+            StateFileRecord { observed_run: run, observed_hash: Some(hash), written: false, ..self.record },
+            writer,
+        )
     }
 
-    /// Records a hand-written file, so that the run being started may replace it.
-    pub(super) fn take_over_file(&mut self) -> Result<Option<Slot>> {
-        let index = self.file_of(&*self.tracker.here()?)?;
-        let StateFileOwner::Project(file) = self.owner_of(index) else { return Ok(None) };
-        self.files[index].take_over = true;
-        self.mirror(index, &file).map(Some)
-    }
-
-    /// What Stop does about the file: restores ours, or records a hand-written one and returns its run.
-    /// The inner error says why a file that may be somebody's run cannot be read.
-    pub fn observe_file(&mut self) -> Result<Result<Option<Slot>>> {
-        let index = self.file_of(&*self.tracker.here()?)?;
-        let found = match self.owner_of(index) {
-            StateFileOwner::Project(file) => return self.mirror(index, &file).map(|slot| Ok(Some(slot))),
-            StateFileOwner::Unknown(error) if !self.files[index].record.warned => return Ok(Err(error)),
-            StateFileOwner::Unknown(_) | StateFileOwner::AnotherTool => return Ok(Ok(None)),
-            StateFileOwner::Us(text) => Some(text),
-            StateFileOwner::Nobody => None,
-        };
-        if let Some(key) = self.files[index].record.shown_run {
-            let slot = self.load(key, None)?;
-            // Once its run has closed, the file may be deleted for good.
-            if found.map_or(self[slot].is_open(self.now), |text| text != StateFile::of(&self[slot].run).text()) {
-                self.files[index].show = Some(slot);
-            }
-        }
-        Ok(Ok(None))
-    }
-
-    /// The observed run that a hand-written file describes, brought up to date.
-    fn mirror(&mut self, index: usize, file: &StateFile) -> Result<Slot> {
-        let (stamp, now) = (Stamp { source: Source::File, ..self.stamp() }, self.now);
-        let hash = Fingerprint::of(file.text().as_bytes());
-        let previous = self.files[index].record.observed_run.map(|key| self.load(key, None)).transpose()?;
-        let record = &mut self.files[index].record;
-        record.written = false;
-        if let Some(slot) = previous.filter(|_| record.observed_hash == Some(hash)) {
-            return Ok(slot);
-        }
-        record.observed_hash = Some(hash);
-
-        let continues = |run: &Run| {
-            let same_start = file.start_time.is_none_or(|start| start == run.started_at);
-            let begun_afresh = run.status == RunStatus::Succeeded && file.to_run(now).status != RunStatus::Succeeded;
-            same_start && !begun_afresh && run.status != RunStatus::Cancelled
-        };
-        let slot = match previous.filter(|&slot| continues(&self[slot].run)) {
-            Some(slot) => self[slot].reopen(stamp).map(|()| slot)?,
-            None => {
-                let run = file.begin(Self::new_id(), stamp);
-                previous.into_iter().for_each(|slot| self[slot].supersede(&run.run_id.short(), stamp));
-                self.add(run, Control { role: Role::HandWritten, ..Control::default() })
-            }
-        };
-        // The file belongs to the tree, not to whichever session happened to see it.
-        self[slot].owner = None;
-        file.absorb(&mut self[slot].run, stamp, now);
-        self.files[index].observed = Some(slot);
-        Ok(slot)
-    }
-
-    /// Decides under the lock what each file must become, and saves the records.
-    pub(super) fn prepare_exports(&mut self, writer: &Writer) -> Result<Vec<Export>> {
-        let mut exports = Vec::new();
-        for index in 0..self.files.len() {
-            if let Some(slot) = self.files[index].observed {
-                self.files[index].record.observed_run = self.entry(slot).key;
-            }
-            if let Some(slot) = self.files[index].show {
-                exports.extend(self.prepare_export(index, slot));
-                self.files[index].record.shown_run = self.entry(slot).key;
-            }
-            let FileEntry { path, record, before, .. } = &self.files[index];
-            if record != before {
-                writer.save_state_file(&text_of(path), record)?;
-            }
-        }
-        Ok(exports)
-    }
-
-    fn prepare_export(&mut self, index: usize, slot: Slot) -> Option<Export> {
-        let owner = self.owner_of(index);
-        let edit = match &owner {
-            StateFileOwner::Us(text) => self.loaded_state(slot).and_then(|run| describe_edit(text, run)),
-            _ => None,
-        };
-        let text = StateFile::of(&self[slot].run).text();
-        let FileEntry { path, name, record, take_over, .. } = &mut self.files[index];
-        let obstacle = match owner {
+    /// Makes this the run that the file shows. `before` is the run as it was, and `take_over` lets a hand-written
+    /// file be replaced.
+    pub fn show(
+        mut self,
+        key: RunKey,
+        run: &Run,
+        before: Option<&Run>,
+        take_over: bool,
+        writer: &Writer,
+    ) -> Result<Export> {
+        let name = &self.name;
+        let obstacle = match self.owner {
             StateFileOwner::Nobody | StateFileOwner::Us(_) => None,
-            StateFileOwner::Project(_) if *take_over => None,
-            StateFileOwner::Project(_) => Some("was written by hand"),
+            StateFileOwner::Project(_) => (!take_over).then_some("was written by hand"),
             StateFileOwner::AnotherTool => Some("is another tool's"),
             StateFileOwner::Unknown(_) => Some("cannot be read"),
         };
-        if let Some(obstacle) = obstacle.filter(|_| !record.warned) {
-            self.tracker.notice(format!(
-                "{name} {obstacle}, so it is left alone. Runs are recorded all the same; set `stateFile` in .claude/pipeline/config.yaml to export them elsewhere."
-            ));
+        let notice = match (obstacle, &self.owner, before) {
+            (Some(obstacle), ..) if !self.record.warned => Some(format!(
+                "{name} {obstacle}, so it is left alone. Runs are recorded all the same; \
+                 set `stateFile` in .claude/pipeline/config.yaml to export them elsewhere."
+            )),
+            (_, StateFileOwner::Us(text), Some(before)) => {
+                describe_edit(text, before).map(|edit| format!("{name} {edit}"))
+            }
+            _ => None,
+        };
+        let written = obstacle.is_none();
+        self.save(StateFileRecord { shown_run: Some(key), written, warned: !written, ..self.record }, writer)?;
+        Ok(Export { path: self.path, text: written.then(|| StateFile::of(run).text()), notice })
+    }
+
+    fn save(&mut self, record: StateFileRecord, writer: &Writer) -> Result<()> {
+        if record != self.record {
+            writer.save_state_file(&text_of(&self.path), &record)?;
         }
-        (record.written, record.warned) = (obstacle.is_none(), obstacle.is_some());
-        obstacle.is_none().then(|| Export {
-            path: path.clone(),
-            text,
-            notice: edit.map(|edit| format!("{name} {edit}")),
-        })
+        self.record = record;
+        Ok(())
+    }
+}
+
+fn owner_of(text: String, name: &str, record: &StateFileRecord, store: Option<&Store>) -> StateFileOwner {
+    let value: Value = match serde_json::from_str(&text) {
+        Ok(value) => value,
+        Err(_) if record.written => return StateFileOwner::Us(text),
+        Err(error) => {
+            let error = Error::new(format!("{name} is not valid JSON: {error}"));
+            return StateFileOwner::Unknown(error.hint("mend or delete it"));
+        }
+    };
+    // An id that is no longer known, where we wrote last, belongs to a run that has been pruned.
+    let was_pruned = record.written && record.shown_run.is_none();
+    let is_known = |id: &str| was_pruned || (id.len() == 36 && store.is_some_and(|store| store.find_run(id).is_ok()));
+    if value["currentRun"]["id"].as_str().is_some_and(is_known) {
+        return StateFileOwner::Us(text);
+    }
+    match StateFile::read(&value, &mut Vec::new()) {
+        Ok(Some(file)) => StateFileOwner::Project(file),
+        Ok(None) => StateFileOwner::AnotherTool,
+        Err(error) => StateFileOwner::Unknown(error.at(name)),
     }
 }
 

@@ -1,164 +1,130 @@
-//! The use cases that commands and the hook share: start, transition, check, observe.
+//! The use cases: gather facts, call the engine, run checks, commit.
 
+mod commands;
 mod current_file;
-mod gate;
+mod decide;
+mod facts;
 mod history;
 pub mod import;
-mod ledger;
-mod overview;
+mod places;
 pub mod prune;
-mod ralph;
-mod skill;
-mod start;
-mod steer;
-mod target;
-mod tasks;
-mod transition;
-mod trial;
+mod state;
 
-use std::cell::{OnceCell, RefCell};
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::rc::Rc;
 use std::time::Instant;
 
-use crate::checks::Snapshot;
+pub use current_file::StateFileOwner;
+pub use history::history_path;
+pub use state::{FileUse, Query};
+
+use crate::engine::facts::{SkillFacts, SkillQuery};
 use crate::error::Result;
-use crate::model::event::Source;
+use crate::model::event::{Actor, Source};
 use crate::model::run::Origin;
-use crate::model::settings::Settings;
 use crate::model::time::Timestamp;
 use crate::store::Store;
-use crate::workspace::{self, Project};
-pub use current_file::StateFileOwner;
-pub use gate::{Due, Finding, Plan};
-pub use history::history_path;
-pub use ledger::{Ledger, Slot};
-pub use overview::Overview;
-pub use ralph::SpecRun;
-pub use skill::Invocation;
-pub use start::{Start, Started};
-pub use transition::{Moved, Transition};
+use crate::workspace::Project;
+use crate::workspace::snapshot::SnapshotStore;
 
-/// Who is asking, and what the library may not read from the environment itself.
+pub type SkillFinder = dyn Fn(&Project, &SkillQuery) -> Result<Option<SkillFacts>>;
+
+/// Who is asking, and what the use cases may not read from the environment themselves.
 pub struct Caller {
+    pub is_agent: bool,
     pub session: Option<String>,
     pub source: Source,
-    pub home: Option<PathBuf>,
-    pub client: crate::claude::ClientPaths,
+    /// The call is a hook event of the main agent, whose runs follow it.
+    pub is_main_agent: bool,
+    /// When checks must be over, or `None` if there is no limit.
+    pub deadline: Option<Instant>,
+    /// False for an event that must be answered at once.
+    pub may_run_checks: bool,
     pub clock: fn() -> Timestamp,
-    /// These two are functions because few calls need them.
+    /// These are functions because few calls need them.
     pub origin: fn(&Project) -> Origin,
     pub variables: fn() -> Vec<(OsString, OsString)>,
-    /// When checks must be over.
-    pub deadline: Option<Instant>,
+    pub is_clients_variable: fn(&str, &[(OsString, OsString)]) -> bool,
+    pub find_skill: Box<SkillFinder>,
+    /// The files that other tools keep about the work, by the ends of their paths.
+    pub tool_files: Vec<&'static str>,
     /// Told each check's name as it starts.
     pub on_check: Box<dyn Fn(&str)>,
 }
 
-/// One project root and its settings. A work tree can hold several.
-pub struct Site {
-    pub project: Project,
-    pub settings: Settings,
+impl Caller {
+    fn actor(&self) -> Actor<'_> {
+        if self.is_agent { Actor::Agent(self.session.as_deref()) } else { Actor::Terminal }
+    }
 }
 
+/// One project and its history, as one caller uses them.
 pub struct Tracker {
     pub project: Project,
     pub caller: Caller,
     history: PathBuf,
-    store: OnceCell<Store>,
-    sites: RefCell<Vec<(PathBuf, Rc<Site>)>>,
-    snapshot: RefCell<Option<(PathBuf, Rc<Snapshot>)>>,
-    notices: RefCell<Vec<String>>,
+    /// The history was named by the caller, so other repositories may use it too.
+    is_history_shared: bool,
+    store: Option<Store>,
+    snapshots: Option<SnapshotStore>,
+    notices: Vec<String>,
 }
 
 impl Tracker {
-    pub fn new(project: Project, history: PathBuf, caller: Caller) -> Self {
+    /// With no `database`, the history is the project's own.
+    pub fn new(project: Project, database: Option<PathBuf>, caller: Caller) -> Self {
         Self {
+            is_history_shared: database.is_some(),
+            history: database.unwrap_or_else(|| history_path(&project)),
             project,
             caller,
-            history,
-            store: OnceCell::new(),
-            sites: RefCell::default(),
-            snapshot: RefCell::default(),
-            notices: RefCell::default(),
+            store: None,
+            snapshots: None,
+            notices: Vec::new(),
         }
     }
 
-    /// The history, if there is one.
-    pub fn store(&self) -> Result<Option<&Store>> {
-        if self.store.get().is_none()
-            && let Some(store) = Store::open(&self.history)?
-        {
-            return Ok(Some(self.store.get_or_init(|| store)));
+    /// Opens the history, if there is one.
+    fn open(&mut self) -> Result<()> {
+        if self.store.is_none() {
+            self.store = Store::open(&self.history)?;
         }
-        Ok(self.store.get())
+        Ok(())
     }
 
     /// Lets go of the database before a long wait, so that whoever uses it last can leave it whole.
     pub fn close(&mut self) {
-        self.store.take();
-        self.snapshot.take();
+        self.store = None;
+        self.snapshots = None;
     }
 
-    /// The caller's own project root.
-    pub fn here(&self) -> Result<Rc<Site>> {
-        self.site(&self.project.root)
-    }
-
-    fn site(&self, root: &std::path::Path) -> Result<Rc<Site>> {
-        if let Some((_, site)) = self.sites.borrow().iter().find(|(known, _)| known == root) {
-            return Ok(site.clone());
-        }
-        let elsewhere = root != self.project.root && root.is_dir();
-        let project = if elsewhere { Project::locate(root, self.caller.home.as_deref()) } else { self.project.clone() };
-        let site = Rc::new(Site { settings: workspace::settings::load(&project)?, project });
-        self.sites.borrow_mut().push((root.to_owned(), site.clone()));
-        Ok(site)
+    /// Whether the calling session has a run here that the hook must attend to.
+    pub fn has_session_runs(&mut self) -> Result<bool> {
+        self.open()?;
+        let Some((store, session)) = self.store.as_ref().zip(self.caller.session.as_deref()) else { return Ok(false) };
+        store.has_active_runs(session)
     }
 
     /// Things that the person should hear about, besides the result.
-    pub fn take_notices(&self) -> Vec<String> {
-        self.notices.take()
+    pub fn take_notices(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.notices)
     }
+}
 
-    fn notice(&self, text: String) {
-        self.notices.borrow_mut().push(text);
-    }
-
-    /// Looks at one consistent state of the history. Changes to the ledger are thrown away.
-    pub fn read<T>(&self, look: impl FnOnce(&mut Ledger) -> Result<T>) -> Result<T> {
-        match self.store()? {
-            Some(store) => store.snapshot(|| look(&mut Ledger::new(self, Some(store)))),
-            None => look(&mut Ledger::new(self, None)),
+/// The trackers in which the calling session has runs, one for each history. If there are none, just `usual`.
+pub fn with_session_runs(usual: Tracker, others: Vec<Tracker>) -> Vec<Tracker> {
+    let mut all = vec![usual];
+    for other in others {
+        if all.iter().all(|known| known.history != other.history) {
+            all.push(other);
         }
     }
-
-    /// Makes one atomic change. It is first worked out without the lock, so a call that fails or changes nothing
-    /// neither waits nor creates a file. `change` runs again, under the lock, only if somebody else wrote meanwhile.
-    pub fn update<T>(&self, mut change: impl FnMut(&mut Ledger) -> Result<T>) -> Result<T> {
-        let existing = self.store()?;
-        let mut ledger = Ledger::new(self, existing);
-        let (mut outcome, seen) = match existing {
-            Some(store) => store.snapshot(|| Ok((change(&mut ledger)?, Some(store.generation()?))))?,
-            None => (change(&mut ledger)?, None),
-        };
-        if !ledger.has_changes() {
-            return Ok(outcome);
-        }
-        let store = match existing {
-            Some(store) => store,
-            None => {
-                let created = Store::create(&self.history)?;
-                self.store.get_or_init(|| created)
-            }
-        };
-        let writer = store.write()?;
-        if seen != Some(store.generation()?) {
-            ledger = Ledger::new(self, Some(store));
-            outcome = change(&mut ledger)?;
-        }
-        ledger.commit(&writer)?;
-        Ok(outcome)
+    if all.len() == 1 {
+        return all;
     }
+    // A history that cannot be read may hold a run, and must be reported.
+    let holding: Vec<_> = all.iter_mut().map(|tracker| tracker.has_session_runs().unwrap_or(true)).collect();
+    let has_any = holding.contains(&true);
+    let kept = all.into_iter().enumerate().filter(|(index, _)| if has_any { holding[*index] } else { *index == 0 });
+    kept.map(|(_, tracker)| tracker).collect()
 }

@@ -20,7 +20,11 @@ pub fn prune(
     // The copies go first: after an interruption, nothing would say which runs they had held.
     remove_current_run_files(store, project, plan)?;
     plan.backups.iter().try_for_each(fs_err::remove_file)?;
-    store.prune(order, plan, report)
+    let deleted = store.prune(order, plan, report)?;
+    if let Some(project) = project {
+        super::history::remove_outdated_snapshots(store, project)?;
+    }
+    Ok(deleted)
 }
 
 fn remove_current_run_files(store: &Store, project: Option<&Project>, plan: &PrunePlan) -> Result<()> {

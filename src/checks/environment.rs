@@ -14,11 +14,16 @@ const DEPTH: &str = "PIPELINE_CHECK_DEPTH";
 const SHORTEST_SECRET: usize = 6;
 
 #[derive(Clone, Copy)]
-pub struct Environment<'a>(pub &'a [(OsString, OsString)]);
+pub struct Environment<'a> {
+    /// All of this process's.
+    pub variables: &'a [(OsString, OsString)],
+    /// Whether a variable is the client's own, and none of a check's business.
+    pub is_clients: fn(&str, &[(OsString, OsString)]) -> bool,
+}
 
 impl<'a> Environment<'a> {
     pub fn get(self, name: &str) -> Option<&'a OsStr> {
-        self.0.iter().find(|(key, value)| key == name && !value.is_empty()).map(|(_, value)| value.as_os_str())
+        self.variables.iter().find(|(key, value)| key == name && !value.is_empty()).map(|(_, value)| value.as_os_str())
     }
 
     pub fn depth(self) -> u8 {
@@ -27,33 +32,24 @@ impl<'a> Environment<'a> {
 
     /// A command that runs in `root`, the same whether the hook or a person starts it.
     pub fn command(self, program: impl AsRef<OsStr>, root: &Path) -> Command {
-        let kept = self.0.iter().filter(|(name, _)| !self.is_withheld(&name.to_string_lossy()));
+        let kept = self.variables.iter().filter(|(name, _)| !self.is_withheld(&name.to_string_lossy()));
         let mut command = Command::new(program);
         command.current_dir(root).env_clear().envs(kept.map(|(name, value)| (name, value)));
-        // The client's own value names the main checkout, even in a worktree.
-        command.env("CLAUDE_PROJECT_DIR", root).env("PWD", root).env(DEPTH, self.depth().saturating_add(1).to_string());
+        command.env("PWD", root).env(DEPTH, self.depth().saturating_add(1).to_string());
         command
     }
 
-    /// The client's credentials, and whatever would make a nested `pipeline` or `claude` act as this session, or
-    /// turn a test's git commands towards the repository whose hook called us.
+    /// Git's variables would turn a test's git commands towards the repository whose hook called us.
     fn is_withheld(self, name: &str) -> bool {
-        match name {
-            "CLAUDECODE" | "CLAUDE_ENV_FILE" | "PIPELINE_RUN" => true,
-            "ANTHROPIC_CUSTOM_HEADERS" | "AWS_BEARER_TOKEN_BEDROCK" => true,
-            "AWS_ACCESS_KEY_ID" | "AWS_SECRET_ACCESS_KEY" | "AWS_SESSION_TOKEN" => {
-                self.get("CLAUDE_CODE_USE_BEDROCK").is_some()
-            }
-            "GOOGLE_APPLICATION_CREDENTIALS" => self.get("CLAUDE_CODE_USE_VERTEX").is_some(),
-            _ if REPOSITORY_VARIABLES.contains(&name) => true,
-            _ if name.starts_with("CLAUDE_CODE_") || Script::VARIABLES.contains(&name) => true,
-            _ => (name.starts_with("ANTHROPIC_") || name.starts_with("CLAUDE_")) && secrets::is_secret_name(name),
-        }
+        name == "PIPELINE_RUN"
+            || Script::VARIABLES.contains(&name)
+            || REPOSITORY_VARIABLES.contains(&name)
+            || (self.is_clients)(name, self.variables)
     }
 
     /// Masks the values of secret-looking variables, and every secret that shows by its form.
     pub fn mask(self, text: &str) -> String {
-        let secret = self.0.iter().filter(|(name, _)| secrets::is_secret_name(&name.to_string_lossy()));
+        let secret = self.variables.iter().filter(|(name, _)| secrets::is_secret_name(&name.to_string_lossy()));
         // Line by line, since output is often indented or has other line ends.
         let mut values: Vec<_> =
             secret.filter_map(|(_, value)| value.to_str()).flat_map(str::lines).map(str::trim).collect();

@@ -1,4 +1,4 @@
-//! Running checks: their kinds, their processes, and the changed files that they look at.
+//! Running checks: their kinds, their processes and their output.
 
 mod environment;
 mod files;
@@ -6,7 +6,6 @@ mod kinds;
 mod output;
 mod runner;
 mod shell;
-mod snapshot;
 
+pub use environment::Environment;
 pub use runner::Runner;
-pub use snapshot::{Changes, Snapshot};

@@ -5,11 +5,11 @@ use std::process::Command;
 use std::time::Instant;
 
 use super::environment::Environment;
-use super::output::Tail;
+use super::output::Capture;
 use crate::model::check::Script;
 use crate::model::text::shell_word;
 use crate::model::verdict::Outcome;
-use crate::os::{self, Ending};
+use crate::os::{self, Ending, SignalGuard};
 
 /// Linux allows one argument 128 KiB, and `npm run` joins all of its own into one.
 const BATCH_BYTES: usize = 48 << 10;
@@ -48,17 +48,20 @@ impl Finding {
 
 /// Where, with what and until when one check runs.
 pub struct Shell<'a> {
+    /// The directory that it runs in, from which its paths start.
     pub root: &'a Path,
+    pub project_root: &'a Path,
     pub environment: Environment<'a>,
     pub skill_directory: Option<&'a Path>,
     pub deadline: Instant,
+    pub signals: &'a SignalGuard,
 }
 
 impl Shell<'_> {
     /// Runs a script as often as its use of `files`, which start from the root, takes.
     pub fn run(&self, script: &Script, files: &[PathBuf]) -> Finding {
         if !script.takes_files() {
-            return self.execute(self.shell(&script.0));
+            return self.execute(self.shell(script, &script.0));
         }
         let files: Vec<_> = files.iter().map(|file| as_operand(file)).collect();
         if script.takes_many() {
@@ -66,7 +69,7 @@ impl Shell<'_> {
         }
         let text = script.for_one();
         combine(files.iter().map(|file| {
-            let mut command = self.shell(&text);
+            let mut command = self.shell(script, &text);
             command.envs(Script::VARIABLES.map(|name| (name, file)));
             let mut finding = self.execute(command);
             if !finding.has_passed() {
@@ -78,14 +81,23 @@ impl Shell<'_> {
 
     /// Runs a script once, with these words for `$OUTPUT_PATH`.
     pub fn run_with(&self, script: &Script, words: &[PathBuf]) -> Finding {
-        let mut command = self.shell(&script.for_many(words.len()));
+        let mut command = self.shell(script, &script.for_many(words.len()));
         command.args(words);
         self.execute(command)
     }
 
-    fn shell(&self, text: &str) -> Command {
-        let mut command = self.environment.command(os::SHELL, self.root);
-        command.args(["-c", "--", text, "sh"]).envs(self.skill_directory.map(|path| ("CLAUDE_SKILL_DIR", path)));
+    /// Any line that fails, fails the check. So does any command of a pipe, unless the script uses `!`: then
+    /// `! git diff | grep -q TODO` would pass when grep finds a match and git dies of the closed pipe.
+    fn shell(&self, script: &Script, text: &str) -> Command {
+        let bash = os::find_bash(self.environment.get("PATH"));
+        let mut command = self.environment.command(bash.as_deref().unwrap_or(Path::new(os::SHELL)), self.root);
+        if bash.is_some() && !script.negates() {
+            command.args(["-o", "pipefail"]);
+        }
+        command.args(["-e", "-c", "--", text, "sh"]);
+        // The client's own value names the main checkout, even in a worktree.
+        command.env("CLAUDE_PROJECT_DIR", self.project_root);
+        command.envs(self.skill_directory.map(|path| ("CLAUDE_SKILL_DIR", path)));
         command
     }
 
@@ -96,15 +108,11 @@ impl Shell<'_> {
                 "checks are starting checks: a check must not run `pipeline check` or complete a step",
             );
         }
-        if Instant::now() >= self.deadline {
+        if Instant::now() >= self.deadline || self.signals.caught().is_some() {
             return Finding::timeout();
         }
-        let (program, mut tail) = (command.get_program().to_owned(), Tail::default());
-        let signals = os::SignalGuard::hold();
-        let ending = os::run_until(command, self.deadline, &signals, &mut |chunk| tail.push(chunk));
-        if let Some(signal) = signals.caught() {
-            os::die_by(signal);
-        }
+        let (program, mut tail) = (command.get_program().to_owned(), Capture::default());
+        let ending = os::run_until(command, self.deadline, self.signals, &mut |chunk| tail.push(chunk));
         let finding = match ending {
             Ok(Some(Ending::Exited(code))) => Finding { exit_code: Some(code), ..exited(code) },
             Ok(Some(Ending::Signalled(signal))) => {

@@ -1,5 +1,7 @@
 //! All that is particular to Claude Code.
 
+pub mod environment;
+pub mod hook;
 mod paths;
 pub mod settings;
 pub mod skills;

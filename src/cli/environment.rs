@@ -6,16 +6,23 @@ use std::path::{Path, PathBuf};
 
 use crate::app::{self, Caller, Tracker};
 use crate::claude::ClientPaths;
+use crate::claude::hook::Payload;
+use crate::claude::{environment as claude, skills};
 use crate::error::{Error, Result};
 use crate::model::event::Source;
 use crate::model::run::Origin;
 use crate::model::time::Timestamp;
+use crate::ralph;
 use crate::store::Store;
 use crate::workspace::{self, Project};
 
 /// A variable's value. Set and empty counts as unset.
 pub fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+pub fn is_set(name: &str) -> bool {
+    variable(name).is_some()
 }
 
 /// The time, which tests fix through `PIPELINE_TEST_NOW`.
@@ -56,30 +63,64 @@ impl Environment {
         Ok(Project::locate(&current_directory()?, self.home.as_deref()))
     }
 
-    /// For a command typed here, by a person or by the agent of a session.
+    /// For a command typed here, by a person or by an agent.
     pub fn tracker(&self) -> Result<Tracker> {
-        let mut tracker = self.tracker_in(&current_directory()?, variable("CLAUDE_CODE_SESSION_ID"), Source::Cli);
-        if std::io::stderr().is_terminal() {
-            tracker.caller.on_check = Box::new(|name| super::remark(format_args!("Checking: {name}")));
-        }
-        Ok(tracker)
+        self.command_tracker(self.project()?)
     }
 
-    pub fn tracker_in(&self, directory: &Path, session: Option<String>, source: Source) -> Tracker {
-        let project = Project::locate(directory, self.home.as_deref());
-        let caller = Caller {
-            session,
-            source,
-            home: self.home.clone(),
-            client: ClientPaths { cwd: Some(directory.to_owned()), ..self.client.clone() },
-            clock: now,
-            origin,
-            variables: || env::vars_os().collect(),
-            deadline: None,
-            on_check: Box::new(|_| ()),
+    /// Like `tracker`, but in a project around this one if only that has runs of the calling session.
+    pub fn session_tracker(&self) -> Result<Tracker> {
+        let here = self.tracker()?;
+        let around = here.project.around(self.home.as_deref()).take_while(|_| is_set(claude::SESSION));
+        let around = around.map(|project| self.command_tracker(project)).collect::<Result<_>>()?;
+        Ok(app::with_session_runs(here, around).swap_remove(0))
+    }
+
+    fn command_tracker(&self, project: Project) -> Result<Tracker> {
+        let session = variable(claude::SESSION);
+        let mut caller = caller(Source::Cli, self.client_in(&current_directory()?));
+        caller.is_agent = session.is_some() || claude::OTHER_AGENTS.into_iter().any(is_set);
+        caller.session = session;
+        if std::io::stderr().is_terminal() {
+            caller.on_check = Box::new(|name| super::remark(format_args!("Checking: {name}")));
+        }
+        Ok(Tracker::new(project, self.database.clone(), caller))
+    }
+
+    pub fn client_in(&self, directory: &Path) -> ClientPaths {
+        ClientPaths { cwd: Some(directory.to_owned()), ..self.client.clone() }
+    }
+
+    pub fn client_of(&self, payload: &Payload) -> ClientPaths {
+        ClientPaths {
+            transcript: payload.transcript_path.as_ref().map(Into::into),
+            ..self.client_in(payload.directory())
+        }
+    }
+
+    /// The projects in which the payload's session has runs: that of its directory, those around it, and the one where
+    /// the client was started. If it has none, just the project that new runs belong in.
+    pub fn hook_trackers(&self, payload: &Payload) -> Vec<Tracker> {
+        let tracker = |project| {
+            let session = payload.session().map(str::to_owned);
+            let is_main_agent = payload.agent_id.is_none();
+            let caller =
+                Caller { is_agent: true, session, is_main_agent, ..caller(Source::Hook, self.client_of(payload)) };
+            Tracker::new(project, self.database.clone(), caller)
         };
-        let history = self.history_path_of(&project);
-        Tracker::new(project, history, caller)
+        let home = self.home.as_deref();
+        let here = Project::locate(payload.directory(), home);
+        let started_in = self.client.start.as_ref().filter(|start| **start != here.root);
+        let started_in = started_in.map(|start| Project::locate(start, home));
+        let others: Vec<_> = here.around(home).chain(started_in.clone()).collect();
+        // An agent that has wandered into a directory with no settings is still at work for its own project.
+        let has_wandered = |start: &Project| start.history_path() != here.history_path() && !here.has_settings();
+        match started_in.filter(has_wandered) {
+            Some(start) => {
+                app::with_session_runs(tracker(start), [here].into_iter().chain(others).map(tracker).collect())
+            }
+            None => app::with_session_runs(tracker(here), others.into_iter().map(tracker).collect()),
+        }
     }
 
     pub fn history_path_of(&self, project: &Project) -> PathBuf {
@@ -103,7 +144,26 @@ impl Environment {
     }
 }
 
-fn current_directory() -> Result<PathBuf> {
+/// A caller that is nobody in particular.
+fn caller(source: Source, client: ClientPaths) -> Caller {
+    Caller {
+        is_agent: false,
+        session: None,
+        source,
+        is_main_agent: false,
+        deadline: None,
+        may_run_checks: true,
+        clock: now,
+        origin,
+        variables: || env::vars_os().collect(),
+        is_clients_variable: claude::is_withheld,
+        find_skill: Box::new(move |project, query| skills::facts(query, project, &client)),
+        tool_files: [&claude::TOOL_FILES[..], &ralph::TOOL_FILES].concat(),
+        on_check: Box::new(|_| ()),
+    }
+}
+
+pub fn current_directory() -> Result<PathBuf> {
     env::current_dir().map_err(|error| {
         Error::new(format!("the current directory cannot be read: {error}"))
             .hint("if it was deleted, `cd` to the project")

@@ -1,7 +1,7 @@
 //! A run in words, the same for the agent, the terminal and the status line.
 
-use super::control::{PauseCause, Role, Tracked};
-use super::run::{Run, RunKind, RunStatus, StepStatus};
+use super::live::{LiveRun, Mode, PauseCause};
+use super::run::{Run, RunKind};
 use super::text::{one_line, shell_word};
 
 impl Run {
@@ -37,12 +37,12 @@ impl Run {
     }
 }
 
-impl Tracked {
+impl LiveRun {
     /// The command that gives a task run to the session that types it.
     pub fn adoption_command(&self) -> String {
-        match &self.control.role {
-            Role::Tasks { file } => format!("pipeline start --tasks {}", shell_word(file)),
-            Role::Ralph(_) => "/ralph-specum:implement".to_owned(),
+        match &self.state.mode {
+            Mode::Tasks(tasks) => format!("pipeline start --tasks {}", shell_word(&tasks.file)),
+            Mode::External(external) => external.command.clone(),
             _ => format!("pipeline resume --run {}", self.run.run_id.short()),
         }
     }
@@ -50,7 +50,7 @@ impl Tracked {
     /// How a paused run goes on.
     pub fn way_out(&self) -> String {
         let run = self.run.run_id.short();
-        match self.control.pause {
+        match self.state.pause {
             Some(PauseCause::Asked) => {
                 format!("It goes on at a person's next prompt, or with `pipeline resume --run {run}`.")
             }
@@ -58,38 +58,5 @@ impl Tracked {
                 "A person can continue it with `pipeline resume --run {run}`, or end it with `pipeline cancel --run {run}`."
             ),
         }
-    }
-
-    /// What is to be done next, if anything can be.
-    pub fn next_action(&self, skill: Option<&str>) -> Option<String> {
-        if self.run.status == RunStatus::Paused {
-            return Some(self.way_out());
-        }
-        let step = &self.run.steps[self.run.current_step()?];
-        let name = one_line(&step.name, 200);
-        Some(match &self.control.role {
-            Role::Tasks { file } => format!("Next task: {name}. Tick its box in {file} when it is done."),
-            Role::Ralph(_) | Role::HandWritten | Role::LoneExec => format!("Next: {name}."),
-            Role::Skill => "Its checks run when the turn ends.".to_owned(),
-            Role::Pipeline => {
-                let word = shell_word(&step.name);
-                let begin = match (step.status, skill) {
-                    (StepStatus::InProgress, _) => "Finish it".to_owned(),
-                    (_, Some(skill)) => {
-                        format!("Load the skill {skill} or run `pipeline step start {word}`, do the work")
-                    }
-                    (_, None) => format!("Run `pipeline step start {word}`, do the work"),
-                };
-                let error = step
-                    .attempts
-                    .last()
-                    .filter(|_| step.status == StepStatus::Failed)
-                    .and_then(|attempt| attempt.errors.last());
-                let failure = error
-                    .map(|error| format!(", which failed with: {}", one_line(&error.message, 300)))
-                    .unwrap_or_default();
-                format!("Next step: {name}{failure}. {begin}, then run `pipeline step complete {word}`.")
-            }
-        })
     }
 }

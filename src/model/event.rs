@@ -15,7 +15,7 @@ coded_enum! {
         RunResumed = 6,
         /// A failed or closed run is running again.
         RunReopened = 7,
-        /// The event's session now owns the run.
+        /// The event's session now owns the run, or has taken it to another work tree.
         RunAdopted = 8,
         StepStarted = 9,
         StepCompleted = 10,
@@ -50,6 +50,37 @@ coded_enum! {
     }
 }
 
+coded_enum! {
+    /// An `Actor`, as the history keeps it.
+    ActorKind {
+        Agent = 0,
+        Terminal = 1,
+    }
+}
+
+/// Who gives an input.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Actor<'a> {
+    /// With its session, if that is known.
+    Agent(Option<&'a str>),
+    /// A person, or a script of theirs.
+    Terminal,
+}
+
+impl<'a> Actor<'a> {
+    pub fn session(self) -> Option<&'a str> {
+        if let Self::Agent(session) = self { session } else { None }
+    }
+
+    pub fn is_agent(self) -> bool {
+        self != Self::Terminal
+    }
+
+    pub fn kind(self) -> ActorKind {
+        if self.is_agent() { ActorKind::Agent } else { ActorKind::Terminal }
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Event {
@@ -66,6 +97,12 @@ pub struct Event {
     pub attempt: Option<u32>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+    /// Unknown for events from before it was recorded.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub actor: Option<ActorKind>,
+    /// The person whose decision this was.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub user: Option<String>,
 }
 
 /// When a change is made, and by whom.
@@ -73,5 +110,13 @@ pub struct Event {
 pub struct Stamp<'a> {
     pub at: Timestamp,
     pub source: Source,
-    pub session: Option<&'a str>,
+    pub actor: Actor<'a>,
+    /// Set for a person's decision.
+    pub user: Option<&'a str>,
+}
+
+impl<'a> Stamp<'a> {
+    pub fn new(at: Timestamp, source: Source, actor: Actor<'a>) -> Self {
+        Self { at, source, actor, user: None }
+    }
 }

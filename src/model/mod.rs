@@ -1,4 +1,4 @@
-//! Runs, steps, attempts and checks, and their rules. No I/O.
+//! Runs, steps, attempts and checks, as data. No I/O.
 
 /// An enum with a stable code for the store and a snake_case name for everyone else. Codes are never reused.
 macro_rules! coded_enum {
@@ -20,20 +20,17 @@ macro_rules! coded_enum {
 }
 
 pub mod check;
-pub mod conclusion;
-pub mod control;
 mod describe;
 pub mod event;
 pub mod id;
-pub mod limits;
+pub mod live;
 pub mod metadata;
-pub mod ralph;
 pub mod run;
 pub mod secrets;
 pub mod settings;
+pub mod snapshot;
 pub mod state_file;
 pub mod task;
 pub mod text;
 pub mod time;
-pub mod transition;
 pub mod verdict;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::event::{Event, EventKind, Stamp};
 use super::id::RunId;
+use super::snapshot::TreeState;
 use super::time::{Millis, Timestamp};
 use super::verdict::CheckRecord;
 use crate::error::{Error, Result};
@@ -74,7 +75,7 @@ pub struct Run {
     pub label: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub project_type: Option<String>,
-    /// As last written. `lapse` brings it up to date.
+    /// As last written. `apply_expiry` brings it up to date.
     pub status: RunStatus,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -152,6 +153,9 @@ pub struct Attempt {
     pub errors: Vec<StepError>,
     #[serde(default, skip_serializing_if = "Metadata::is_empty")]
     pub metadata: Metadata,
+    /// The code that it ended on, if a snapshot was taken.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tree: Option<TreeState>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -190,7 +194,7 @@ impl Run {
             expires_at: None,
             paused_at: None,
             paused_ms: Millis(0),
-            session_id: stamp.session.map(str::to_owned),
+            session_id: stamp.actor.session().map(str::to_owned),
             user: None,
             project: None,
             branch: None,
@@ -213,10 +217,12 @@ impl Run {
             at: self.updated_at,
             kind,
             source: stamp.source,
-            session_id: stamp.session.map(str::to_owned),
+            session_id: stamp.actor.session().map(str::to_owned),
             step,
             attempt: step.and_then(|step| self.steps[step].attempts.last()?.number),
             detail,
+            actor: Some(stamp.actor.kind()),
+            user: stamp.user.map(str::to_owned),
         });
     }
 
@@ -225,7 +231,7 @@ impl Run {
     }
 
     /// Shows a running run that has expired as abandoned at its last event.
-    pub fn lapse(&mut self, now: Timestamp) {
+    pub fn apply_expiry(&mut self, now: Timestamp) {
         if self.status == RunStatus::Running && self.has_expired(now) {
             self.status = RunStatus::Abandoned;
             self.reason = Some(EXPIRED.to_owned());
@@ -309,6 +315,7 @@ impl Attempt {
             reason: None,
             errors: Vec::new(),
             metadata: Metadata::new(),
+            tree: None,
         }
     }
 }

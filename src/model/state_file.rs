@@ -3,15 +3,11 @@
 use serde::Serialize;
 use serde_json::Value;
 use strum::VariantNames;
-use uuid::Uuid;
 
-use super::event::{EventKind, Source, Stamp};
 use super::id::RunId;
-use super::run::{Evidence, Metadata, Run, RunKind, RunStatus, Step, StepError, StepStatus};
+use super::run::{Metadata, Run, RunStatus, Step, StepError, StepStatus};
 use super::secrets::{mask, mask_name};
-use super::settings::{DEFAULT_PIPELINE, Settings};
 use super::time::{Millis, Timestamp};
-use super::transition::{Action, Notes};
 use crate::error::{Error, Result};
 
 const MOST_STEPS: usize = 1000;
@@ -125,57 +121,6 @@ impl StateFile {
     pub fn started_at(&self) -> Option<Timestamp> {
         self.start_time.or_else(|| self.times().min())
     }
-
-    /// An observed run whose steps are all pending, ready for `absorb`.
-    pub fn begin(&self, id: RunId, stamp: Stamp) -> Run {
-        let steps = self.steps.iter().map(|step| Step::pending(&step.name, step.optional)).collect();
-        let mut run =
-            Run::begin(id, RunKind::Steps, self.pipeline.as_deref().unwrap_or(DEFAULT_PIPELINE), steps, stamp);
-        run.observed = true;
-        run.started_at = self.started_at().unwrap_or(stamp.at);
-        // Agents write local time with a Z, so the start can lie ahead of us. The run must not end before it.
-        run.updated_at = run.updated_at.max(run.started_at);
-        run
-    }
-
-    /// The file as a run of its own. The same run always gets the same id.
-    pub fn to_run(&self, now: Timestamp) -> Run {
-        let names: std::collections::BTreeSet<_> = self.steps.iter().map(|step| &step.name).collect();
-        let identity = match self.start_time {
-            Some(start) => format!("{start} {:?} {names:?}", self.project_type),
-            None => self.text(),
-        };
-        let id = self.id.unwrap_or_else(|| RunId(Uuid::new_v5(&Uuid::NAMESPACE_OID, identity.as_bytes())));
-        let stamp = Stamp { at: self.started_at().unwrap_or(now), source: Source::File, session: None };
-        let mut run = self.begin(id, stamp);
-        self.absorb(&mut run, stamp, now);
-        // These three cannot be told from the steps.
-        if let Some(status @ (RunStatus::Paused | RunStatus::Abandoned | RunStatus::Cancelled)) = self.status {
-            run.set_status(status, None, stamp);
-        }
-        let open = matches!(run.status, RunStatus::Running | RunStatus::Failed);
-        run.expires_at = open.then(|| run.updated_at + Settings::default().lifetime());
-        run
-    }
-
-    /// Brings `run` into line with the file. Attempts get the file's times or none; events lie between `stamp` and `now`.
-    pub fn absorb(&self, run: &mut Run, stamp: Stamp, now: Timestamp) {
-        run.project_type = self.project_type.clone().or(run.project_type.take());
-        for state in &self.steps {
-            let position = run.position(&state.name).unwrap_or_else(|| {
-                run.steps.push(Step::pending(&state.name, state.optional));
-                run.log(EventKind::StepAdded, Some(run.steps.len() - 1), None, stamp);
-                run.steps.len() - 1
-            });
-            let at = state.end_time.or(state.start_time).map_or(stamp.at, |time| time.min(now).max(stamp.at));
-            state.absorb(run, position, Stamp { at, ..stamp });
-        }
-        run.settle(stamp);
-        if run.ended_at.is_some() {
-            run.ended_at =
-                self.steps.iter().filter_map(|step| step.end_time).max().filter(|end| *end >= run.started_at);
-        }
-    }
 }
 
 impl StepState {
@@ -202,37 +147,6 @@ impl StepState {
             errors: step["errors"].as_array().map(|errors| errors.iter().map(error).collect()),
             metadata: super::metadata::clean(step["metadata"].clone()).map_err(|error| error.at(&place))?,
         })
-    }
-
-    fn absorb(&self, run: &mut Run, position: usize, stamp: Stamp) {
-        let step = &run.steps[position];
-        let Some(action) = Action::leading_to(self.status) else {
-            if step.status != StepStatus::Pending {
-                run.reset(position, "the file says pending", stamp);
-            }
-            return;
-        };
-        let last_end = step.attempts.last().and_then(|attempt| attempt.ended_at);
-        let retried = self.start_time.zip(last_end).is_some_and(|(start, last_end)| start > last_end);
-        if retried && step.status == self.status {
-            run.force(position, Action::Start, Evidence::Claimed, Notes::default(), stamp);
-        }
-        let known_start = run.steps[position]
-            .attempts
-            .last()
-            .filter(|last| last.status == StepStatus::InProgress && !retried)
-            .and_then(|last| last.started_at);
-        let notes =
-            Notes { metadata: self.metadata.clone(), errors: self.errors.clone().unwrap_or_default(), reason: None };
-        run.force(position, action, Evidence::Claimed, notes, stamp);
-        if let Some(attempt) = run.steps[position].attempts.last_mut() {
-            attempt.started_at = self.start_time.or(known_start);
-            if action != Action::Start {
-                let between = self.end_time.zip(attempt.started_at).map(|(end, start)| end - start);
-                attempt.ended_at = self.end_time.filter(|_| between.is_none_or(|length| length.0 >= 0));
-                attempt.duration_ms = self.duration_ms.or(between.filter(|length| length.0 >= 0));
-            }
-        }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Making users' text fit a line, and safe to print.
 
 use std::borrow::Cow;
+use std::path::{Path, PathBuf};
 
 /// At most `limit` characters, ending in an ellipsis if some were cut.
 pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
@@ -8,6 +9,15 @@ pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
         None => Cow::Borrowed(text),
         Some(_) => text.chars().take(limit.saturating_sub(1)).chain(['…']).collect(),
     }
+}
+
+/// At most `limit` characters. A message starts at one end of a long text, and a stream finishes at the other.
+pub fn both_ends(text: &str, limit: usize) -> Cow<'_, str> {
+    if text.len() <= limit || text.chars().nth(limit).is_none() {
+        return text.into();
+    }
+    let end = text.char_indices().rev().take(limit / 2).last().map_or(text.len(), |(at, _)| at);
+    format!("{}{}", shorten(text, limit / 2), &text[end..]).into()
 }
 
 /// Replaces whatever a terminal would act on rather than show. Line ends and tabs stay.
@@ -40,6 +50,22 @@ pub fn is_plain_line(text: &str, limit: usize) -> bool {
 /// "1 run", "2 runs".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// "a, b and 3 more". Empty if there are no names.
+pub fn listed(names: impl IntoIterator<Item = String>, most: usize) -> String {
+    let mut names = names.into_iter();
+    let shown = names.by_ref().take(most).map(|name| one_line(&name, 100)).collect::<Vec<_>>().join(", ");
+    match names.count() {
+        0 => shown,
+        more => format!("{shown} and {more} more"),
+    }
+}
+
+/// The way to `path` from `directory`. Both start from the same place.
+pub fn relative_path(path: &Path, directory: &Path) -> PathBuf {
+    let found = directory.ancestors().enumerate().find_map(|(up, above)| Some((up, path.strip_prefix(above).ok()?)));
+    found.map_or_else(|| path.to_owned(), |(up, rest)| Path::new(&"../".repeat(up)).join(rest))
 }
 
 /// One literal shell word, quoted only if it has to be.

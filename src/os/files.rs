@@ -1,12 +1,14 @@
 //! File metadata, and ways to open, write and replace a file.
 
 use std::borrow::Borrow;
-use std::fs::{File, Metadata};
+use std::ffi::OsStr;
+use std::fs::{File, Metadata, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
-/// What shows that a file has not been written since it was last looked at, in the widths that git's index keeps.
+/// What shows that a file has not been written since it was last looked at.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct FileStamp {
     /// Seconds and nanoseconds.
@@ -30,6 +32,22 @@ impl FileStamp {
 
 pub fn is_executable(metadata: &Metadata) -> bool {
     metadata.is_file() && metadata.mode() & 0o100 != 0
+}
+
+/// Asks without opening the file: closing any descriptor of a database would drop this process's locks on it.
+pub fn is_readable(path: &Path) -> bool {
+    rustix::fs::access(path, rustix::fs::Access::READ_OK).is_ok()
+}
+
+/// A path as git prints it.
+pub fn path_from_bytes(bytes: &[u8]) -> &Path {
+    Path::new(OsStr::from_bytes(bytes))
+}
+
+/// A directory that only its owner can look into. Those above it get the usual permissions.
+pub fn create_private_directory(path: &Path) -> io::Result<()> {
+    fs_err::create_dir_all(path)?;
+    fs_err::set_permissions(path, Permissions::from_mode(0o700))
 }
 
 /// Opens a file for reading. A named pipe in its place gives nothing, rather than a wait for a writer.

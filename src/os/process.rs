@@ -1,7 +1,9 @@
 //! Child processes and their groups.
 
+use std::ffi::OsStr;
 use std::io::{self, PipeReader, Read};
 use std::os::unix::process::ExitStatusExt;
+use std::path::PathBuf;
 use std::process::{Command, ExitStatus, Stdio};
 use std::time::{Duration, Instant};
 
@@ -15,6 +17,14 @@ use super::SignalGuard;
 
 /// By its full path, so that it is found with an empty `PATH`.
 pub const SHELL: &str = "/bin/sh";
+
+/// The first `bash` on this search path, else the system's own, if there is one.
+pub fn find_bash(search_path: Option<&OsStr>) -> Option<PathBuf> {
+    let directories =
+        std::env::split_paths(search_path.unwrap_or_default()).filter(|directory| directory.is_absolute());
+    let mut candidates = directories.chain(["/bin".into()]).map(|directory| directory.join("bash"));
+    candidates.find(|path| path.metadata().is_ok_and(|metadata| super::is_executable(&metadata)))
+}
 
 /// How long a process group has between TERM and KILL. Claude Code gives the hook itself 1.5 s.
 const GRACE: Duration = Duration::from_millis(500);

@@ -7,10 +7,10 @@ use serde_json::json;
 use super::Installation;
 use super::ignore_block::IgnoreBlock;
 use super::templates::{self, CONFIG, Template};
+use crate::claude::hook::EVENTS;
 use crate::claude::settings::wiring::{self, ALLOWED_COMMANDS};
 use crate::claude::settings::{self as client_settings, Document, SettingsFile};
 use crate::error::{Error, Result};
-use crate::hook::EVENTS;
 use crate::model::text::count;
 use crate::workspace::{Project, settings, text};
 

@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::model::event::Event;
 use crate::model::id::RunId;
 use crate::model::run::{Attempt, Run, Step};
+use crate::model::snapshot::TreeState;
 use crate::model::verdict::{CheckRecord, CheckResult};
 
 /// How much of a run to read. Each includes the one before.
@@ -46,7 +47,7 @@ impl Store {
         Error::new(format!("no run's id starts with \"{prefix}\"")).hint("`pipeline history` lists the runs")
     }
 
-    /// The run as it was last written; `Run::lapse` applies expiry.
+    /// The run as it was last written; `Run::apply_expiry` applies expiry.
     pub fn load(&self, key: RunKey, detail: Detail) -> Result<Run> {
         self.snapshot(|| {
             let mut run = self
@@ -62,17 +63,19 @@ impl Store {
                 })?;
             }
             if detail >= Detail::Attempts {
-                let sql = "SELECT position, number, status, evidence, started_at, ended_at, duration_ms, paused_ms, reason, errors, metadata
+                let sql = "SELECT position, number, status, evidence, started_at, ended_at, duration_ms, paused_ms, reason, errors, metadata,
+                                  snapshot, head_commit, dirty
                            FROM attempt WHERE run = ? ORDER BY position, seq";
                 for (position, attempt) in self.rows(sql, key, attempt_from)? {
                     run.steps.get_mut(position as usize).ok_or_else(|| failure::damaged("an attempt has no step"))?.attempts.push(attempt);
                 }
             }
             if detail >= Detail::Whole {
-                let sql = "SELECT position, attempt, name, type, phase, outcome, started_at, duration_ms, exit_code, command, message, output, fingerprint
+                let sql = "SELECT position, attempt, name, type, phase, outcome, started_at, duration_ms, exit_code, command, message, output, fingerprint,
+                                  snapshot, head_commit, dirty, check_hash
                            FROM check_result WHERE run = ? ORDER BY seq";
                 run.checks = self.rows(sql, key, check_from)?;
-                let sql = "SELECT since_start, kind, source, session, position, attempt, detail FROM event WHERE run = ? ORDER BY seq";
+                let sql = "SELECT since_start, kind, source, session, position, attempt, detail, actor, user FROM event WHERE run = ? ORDER BY seq";
                 run.events = self.rows(sql, key, |row| event_from(row, &run))?;
             }
             Ok(run)
@@ -112,6 +115,12 @@ fn run_from(row: &Row) -> rusqlite::Result<Run> {
     })
 }
 
+/// From the three columns that begin at `first`.
+fn tree_from(row: &Row, first: usize) -> rusqlite::Result<Option<TreeState>> {
+    let Some(snapshot) = row.get(first)? else { return Ok(None) };
+    Ok(Some(TreeState { snapshot, head_commit: row.get(first + 1)?, dirty: row.get(first + 2)? }))
+}
+
 fn attempt_from(row: &Row) -> rusqlite::Result<(u32, Attempt)> {
     let attempt = Attempt {
         number: row.get(1)?,
@@ -124,6 +133,7 @@ fn attempt_from(row: &Row) -> rusqlite::Result<(u32, Attempt)> {
         reason: row.get(8)?,
         errors: row.get::<_, Json<_>>(9)?.0,
         metadata: row.get::<_, Json<_>>(10)?.0,
+        tree: tree_from(row, 11)?,
     };
     Ok((row.get(0)?, attempt))
 }
@@ -141,6 +151,8 @@ fn check_from(row: &Row) -> rusqlite::Result<CheckRecord> {
         message: row.get(10)?,
         output: row.get(11)?,
         fingerprint: row.get(12)?,
+        tree: tree_from(row, 13)?,
+        check_hash: row.get(16)?,
     };
     Ok(CheckRecord { step: row.get::<_, u32>(0)? as usize, attempt: row.get(1)?, result })
 }
@@ -157,5 +169,7 @@ fn event_from(row: &Row, run: &Run) -> rusqlite::Result<Event> {
         step: row.get::<_, Option<u32>>(4)?.map(|position| position as usize),
         attempt: row.get(5)?,
         detail: row.get(6)?,
+        actor: row.get(7)?,
+        user: row.get(8)?,
     })
 }

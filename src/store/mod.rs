@@ -1,5 +1,6 @@
 //! All SQL: open, migrate, write, query.
 
+mod evidence;
 mod failure;
 mod journal;
 mod live;
@@ -13,7 +14,7 @@ mod save;
 pub mod transfer;
 mod values;
 
-pub use live::{Live, StateFileRecord};
+pub use live::{LiveRow, StateFileRecord, TreeNames};
 pub use load::Detail;
 pub use migrate::SCHEMA_VERSION;
 pub use open::{Store, Writer};

@@ -81,8 +81,7 @@ impl Writer<'_> {
             "DELETE FROM check_result WHERE run = ?",
             "DELETE FROM attempt WHERE run = ?",
             "DELETE FROM step WHERE run = ?",
-            "DELETE FROM live WHERE run = ?",
-            "DELETE FROM baseline WHERE run = ?",
+            "DELETE FROM live_run WHERE run = ?",
             "UPDATE state_file SET shown_run = NULL WHERE shown_run = ?",
             "UPDATE state_file SET observed_run = NULL WHERE observed_run = ?",
             "DELETE FROM run WHERE id = ?",
@@ -134,9 +133,9 @@ impl Writer<'_> {
     fn save_attempt(&self, key: RunKey, position: u32, seq: u32, step: &str, attempt: &Attempt) -> Result<()> {
         let mut replace = self.connection.prepare_cached(
             "REPLACE INTO attempt (run, position, seq, step, number, status, evidence, started_at, ended_at,
-                                   duration_ms, paused_ms, reason, errors, metadata)
+                                   duration_ms, paused_ms, reason, errors, metadata, snapshot, head_commit, dirty)
              VALUES (:run, :position, :seq, :step, :number, :status, :evidence, :started_at, :ended_at,
-                     :duration_ms, :paused_ms, :reason, :errors, :metadata)",
+                     :duration_ms, :paused_ms, :reason, :errors, :metadata, :snapshot, :head_commit, :dirty)",
         )?;
         replace.execute(named_params! {
             ":run": key,
@@ -153,6 +152,9 @@ impl Writer<'_> {
             ":reason": attempt.reason,
             ":errors": (!attempt.errors.is_empty()).then_some(Json(&attempt.errors)),
             ":metadata": (!attempt.metadata.is_empty()).then_some(Json(&attempt.metadata)),
+            ":snapshot": attempt.tree.as_ref().map(|tree| &tree.snapshot),
+            ":head_commit": attempt.tree.as_ref().map(|tree| &tree.head_commit),
+            ":dirty": attempt.tree.as_ref().map(|tree| tree.dirty),
         })?;
         Ok(())
     }
@@ -161,9 +163,11 @@ impl Writer<'_> {
         for (seq, record) in (first_seq..).zip(&run.checks) {
             let mut insert = self.connection.prepare_cached(
                 "INSERT INTO check_result (run, seq, position, attempt, phase, outcome, type, name, fingerprint,
-                                           started_at, duration_ms, exit_code, command, message, output)
+                                           started_at, duration_ms, exit_code, command, message, output,
+                                           snapshot, head_commit, dirty, check_hash)
                  VALUES (:run, :seq, :position, :attempt, :phase, :outcome, :type, :name, :fingerprint,
-                         :started_at, :duration_ms, :exit_code, :command, :message, :output)",
+                         :started_at, :duration_ms, :exit_code, :command, :message, :output,
+                         :snapshot, :head_commit, :dirty, :check_hash)",
             )?;
             let result = &record.result;
             insert.execute(named_params! {
@@ -182,6 +186,10 @@ impl Writer<'_> {
                 ":command": result.command,
                 ":message": result.message,
                 ":output": result.output,
+                ":snapshot": result.tree.as_ref().map(|tree| &tree.snapshot),
+                ":head_commit": result.tree.as_ref().map(|tree| &tree.head_commit),
+                ":dirty": result.tree.as_ref().map(|tree| tree.dirty),
+                ":check_hash": result.check_hash,
             })?;
         }
         Ok(())
@@ -189,8 +197,8 @@ impl Writer<'_> {
 
     fn append_events(&self, key: RunKey, first_seq: u32, run: &Run) -> Result<()> {
         let mut insert = self.connection.prepare_cached(
-            "INSERT INTO event (run, seq, since_start, kind, source, position, attempt, session, detail)
-             VALUES (:run, :seq, :since_start, :kind, :source, :position, :attempt, :session, :detail)",
+            "INSERT INTO event (run, seq, since_start, kind, source, position, attempt, session, detail, actor, user)
+             VALUES (:run, :seq, :since_start, :kind, :source, :position, :attempt, :session, :detail, :actor, :user)",
         )?;
         for (seq, event) in (first_seq..).zip(&run.events) {
             // Most events are in the run's own session, so NULL stands for that, and the empty text for none.
@@ -209,6 +217,8 @@ impl Writer<'_> {
                 ":attempt": event.attempt,
                 ":session": session,
                 ":detail": event.detail,
+                ":actor": event.actor,
+                ":user": event.user,
             })?;
         }
         Ok(())

@@ -7,9 +7,10 @@ use serde::de::DeserializeOwned;
 
 use super::RunKey;
 use crate::model::check::CheckType;
-use crate::model::event::{EventKind, Source};
+use crate::model::event::{ActorKind, EventKind, Source};
 use crate::model::id::{Fingerprint, RunId};
 use crate::model::run::{Evidence, RunKind, RunStatus, StepStatus};
+use crate::model::snapshot::ObjectId;
 use crate::model::time::{Millis, Timestamp};
 use crate::model::verdict::{Outcome, Phase};
 
@@ -32,9 +33,21 @@ macro_rules! integer_column {
     )+};
 }
 
-integer_column!(RunKind, RunStatus, StepStatus, Evidence, EventKind, Source, Phase, Outcome, CheckType: |value| value as i64, |code| u8::try_from(code).ok().and_then(Self::from_repr));
+integer_column!(ActorKind, RunKind, RunStatus, StepStatus, Evidence, EventKind, Source, Phase, Outcome, CheckType: |value| value as i64, |code| u8::try_from(code).ok().and_then(Self::from_repr));
 integer_column!(RunKey, Timestamp, Millis: |value| value.0, |number| Some(Self(number)));
 integer_column!(Fingerprint: |value| value.0.cast_signed(), |number| Some(Self(number.cast_unsigned())));
+
+impl ToSql for ObjectId {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        Ok(self.as_str().into())
+    }
+}
+
+impl FromSql for ObjectId {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        Self::try_from(value.as_str()?.to_owned()).map_err(|cause| FromSqlError::Other(cause.into()))
+    }
+}
 
 impl ToSql for RunId {
     fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {

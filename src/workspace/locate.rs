@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::git::GitDirs;
 
-const OUR_DIRECTORY: &str = ".claude/pipeline";
+pub const OUR_DIRECTORY: &str = ".claude/pipeline";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Project {
@@ -44,6 +44,20 @@ impl Project {
         }
         let root = start.ancestors().take_while(|ancestor| *ancestor != tree).find(marked).unwrap_or(tree);
         Self { tree: tree.to_owned(), root: root.to_owned(), git: Some(git) }
+    }
+
+    /// The projects whose directories hold this one, nearest first.
+    pub fn around(&self, home: Option<&Path>) -> impl Iterator<Item = Self> {
+        let real_home = home.and_then(|home| std::fs::canonicalize(home).ok());
+        let outer = move |inner: &Self| {
+            let parent = inner.tree.parent().filter(|parent| Some(*parent) != real_home.as_deref())?;
+            Some(Self::locate(parent, home)).filter(|outer| outer.git.is_some() || outer.our_directory().is_dir())
+        };
+        std::iter::successors(outer(self), outer)
+    }
+
+    pub fn has_settings(&self) -> bool {
+        self.settings_paths().any(|path| path.exists())
     }
 
     /// The same root in the main checkout, if this is a linked worktree.

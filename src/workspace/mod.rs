@@ -3,12 +3,14 @@
 pub mod git;
 mod locate;
 pub mod origin;
-pub mod ralph;
+#[cfg(test)]
+mod schemas;
 pub mod settings;
+pub mod snapshot;
 pub mod state_file;
 pub mod tasks;
 pub mod text;
 pub mod yaml;
 
 pub use git::GitDirs;
-pub use locate::Project;
+pub use locate::{OUR_DIRECTORY, Project};

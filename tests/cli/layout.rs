@@ -2,17 +2,20 @@
 
 use std::path::Path;
 
-const MAY_IMPORT: [(&str, &[&str]); 9] = [
+const MAY_IMPORT: [(&str, &[&str]); 10] = [
     ("model", &[]),
+    ("engine", &["model"]),
     ("store", &["model"]),
     ("workspace", &["model"]),
-    ("claude", &["model", "workspace"]),
-    ("checks", &["model", "workspace"]),
-    ("app", &["model", "workspace", "claude", "store", "checks"]),
-    ("report", &["model", "workspace", "claude", "store", "checks", "app"]),
-    ("hook", &["model", "workspace", "claude", "store", "checks", "app"]),
-    ("setup", &["model", "workspace", "claude", "store", "checks", "app", "hook"]),
+    ("checks", &["model", "engine", "workspace"]),
+    ("ralph", &["model", "engine", "workspace"]),
+    ("app", &["model", "engine", "workspace", "store", "checks"]),
+    ("report", &["model", "store", "app"]),
+    ("claude", &["model", "engine", "workspace", "app", "ralph"]),
+    ("setup", &["model", "workspace", "store", "app", "claude"]),
 ];
+
+const IMPURE: [&str; 5] = ["std::fs", "fs_err", "std::process", "::now()", "crate::os"];
 
 #[test]
 fn imports_point_down_and_each_kind_of_outside_contact_has_one_home() {
@@ -30,6 +33,7 @@ fn imports_point_down_and_each_kind_of_outside_contact_has_one_home() {
             for foreign in ["env::var", "println!", "os::unix", "libc::"]
                 .into_iter()
                 .chain((layer != "store").then_some("rusqlite"))
+                .chain(IMPURE.into_iter().filter(|_| matches!(layer, "model" | "engine")))
             {
                 assert!(!text.contains(foreign), "{path} uses {foreign}");
             }

@@ -14,9 +14,10 @@ use crate::transfer::sample::files_holding;
 /// Whether `now` has all that `then` had. A later version may add fields.
 fn keeps(now: &Value, then: &Value) -> bool {
     match (now, then) {
-        (Value::Object(now), Value::Object(then)) => {
-            then.iter().all(|(key, then)| now.get(key).is_some_and(|now| keeps(now, then)))
-        }
+        (Value::Object(now), Value::Object(then)) => then
+            .iter()
+            .filter(|(key, _)| *key != "history_format")
+            .all(|(key, then)| now.get(key).is_some_and(|now| keeps(now, then))),
         (Value::Array(now), Value::Array(then)) => {
             now.len() == then.len() && now.iter().zip(then).all(|(now, then)| keeps(now, then))
         }

@@ -6,12 +6,11 @@ use crate::error::{Error, Result};
 use crate::model::run::Run;
 
 pub(super) const MARKER: &str = "history_format";
-const VERSION: &str = "1";
+/// Each format has only added fields to the one before, so all are read alike.
+const VERSION: u8 = 2;
 
 pub fn push(buffer: &mut Vec<u8>, run: &Run) {
-    for part in ["{\"", MARKER, "\":", VERSION] {
-        buffer.extend_from_slice(part.as_bytes());
-    }
+    buffer.extend(format!("{{\"{MARKER}\":{VERSION}").bytes());
     let brace = buffer.len();
     // A run cannot fail to go into memory.
     let _ = serde_json::to_writer(&mut *buffer, run);
@@ -19,13 +18,15 @@ pub fn push(buffer: &mut Vec<u8>, run: &Run) {
     buffer.push(b'\n');
 }
 
-/// Reads a line that begins with this version's marker, without building a `Value` of it. `None` for any other,
+/// Reads a line that begins with a marker that this version knows, without building a `Value` of it. `None` for any other,
 /// and for one with a fault.
 pub(super) fn parse(line: &mut [u8]) -> Option<Run> {
     let mut rest = &*line;
-    for token in ["{", "\"", MARKER, "\"", ":", VERSION, ","] {
+    for token in ["{", "\"", MARKER, "\"", ":"] {
         rest = rest.trim_ascii_start().strip_prefix(token.as_bytes())?;
     }
+    let (version, rest) = rest.trim_ascii_start().split_first()?;
+    let rest = rest.trim_ascii_start().strip_prefix(b",").filter(|_| (b'1'..=b'0' + VERSION).contains(version))?;
     let comma = line.len() - rest.len() - 1;
     line[comma] = b'{';
     // Checking the encoding of the whole line is quicker than of each string in it.
@@ -35,14 +36,14 @@ pub(super) fn parse(line: &mut [u8]) -> Option<Run> {
 }
 
 pub(super) fn check_version(marker: &Value) -> Result<()> {
-    if marker.as_u64() == VERSION.parse().ok() {
+    if marker.as_u64().is_some_and(|version| (1..=VERSION.into()).contains(&version)) {
         return Ok(());
     }
     Err(match marker.as_u64() {
-        Some(newer @ 1..) => {
-            Error::new(format!("this run was exported by a newer pipeline (format {newer}; this one reads {VERSION})"))
-                .hint("upgrade pipeline, and import it again")
-        }
-        _ => Error::new(format!("\"{MARKER}\" must be the number {VERSION}")).hint("export the history again"),
+        Some(newer @ 1..) => Error::new(format!(
+            "this run was exported by a newer pipeline (format {newer}; this one reads up to {VERSION})"
+        ))
+        .hint("upgrade pipeline, and import it again"),
+        _ => Error::new(format!("\"{MARKER}\" must be a number from 1 to {VERSION}")).hint("export the history again"),
     })
 }

@@ -7,6 +7,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use super::{history_line, sanity};
+use crate::engine::hand_written;
 use crate::error::{Error, Result};
 use crate::model::run::Run;
 use crate::model::secrets::mask_imported_run;
@@ -111,7 +112,7 @@ impl<R: BufRead> Reader<R> {
         let file = StateFile::from_value(value)?.ok_or(unknown)?;
         let undated = file.started_at().is_none();
         // A dated file must give the same run whenever it is imported, even if its clock was ahead of ours.
-        let run = file.to_run(if undated { self.now } else { Timestamp(i64::MAX) });
+        let run = hand_written::to_run(&file, if undated { self.now } else { Timestamp(i64::MAX) });
         Ok(Record { run, undated, size })
     }
 

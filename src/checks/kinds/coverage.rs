@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use super::coverage_report::{self, Lines};
-use crate::checks::files;
 use crate::checks::shell::{Finding, Shell};
 use crate::error::Result;
 use crate::model::check::Script;
+use crate::model::check::{has_extension, is_source};
 use crate::model::time::Timestamp;
 use crate::model::verdict::Outcome;
 use crate::os::FileStamp;
@@ -72,12 +72,12 @@ fn newer_work(report: &Path, work: &Work, root: &Path) -> Result<Option<String>>
     // HTML reports bring scripts of their own, which may be written last.
     let is_reports = |file: &Path| {
         file.iter().any(|part| part == "htmlcov" || part == "lcov-report")
-            || (file.starts_with("coverage") && files::has_extension(file, "js"))
+            || (file.starts_with("coverage") && has_extension(file, "js"))
     };
     let is_newer = |file: &Path| {
         fs::metadata(root.join(file)).and_then(|metadata| metadata.modified()).is_ok_and(|time| time > written)
     };
-    let is_code = |file: &&PathBuf| files::is_source(file) && !is_reports(file);
+    let is_code = |file: &&PathBuf| is_source(file) && !is_reports(file);
     if let Some(file) = work.files.iter().filter(is_code).find(|file| is_newer(file)) {
         return Ok(Some(file.display().to_string()));
     }

@@ -9,6 +9,8 @@ use serde_json::Value;
 use crate::checks::files;
 use crate::checks::shell::{Finding, Shell};
 use crate::error::{Error, Result};
+use crate::model::check::has_extension;
+use crate::model::text::relative_path;
 use crate::model::text::{count, one_line};
 use crate::model::verdict::Outcome;
 use crate::workspace::text;
@@ -43,7 +45,7 @@ pub fn check(schema: &str, pattern: Option<&str>, changed: &[PathBuf], shell: &S
         }
         let found = faults_of(path, &validator)?;
         failed += usize::from(!found.is_empty());
-        faults.extend(found.iter().map(|fault| format!("{}: {fault}", files::relative(path, shell.root).display())));
+        faults.extend(found.iter().map(|fault| format!("{}: {fault}", relative_path(path, shell.root).display())));
     }
     let checked = count(paths.len(), "file");
     Ok(match failed {
@@ -137,13 +139,13 @@ impl LocalFiles {
         }
         let is_same_host = address.split('/').take(3).eq(self.id.split('/').take(3));
         let (base, _) = self.id.rsplit_once('/').filter(|_| is_same_host)?;
-        Some(self.directory.join(files::relative(&decoded(address), &decoded(base)))).filter(|path| path.is_file())
+        Some(self.directory.join(relative_path(&decoded(address), &decoded(base)))).filter(|path| path.is_file())
     }
 
     /// The schema beside the main one that has this `$id`.
     fn by_id(&self, address: &str) -> Option<Value> {
         let paths = self.directory.read_dir().ok()?.flatten().map(|entry| entry.path());
-        let mut schemas = paths.filter(|path| files::has_extension(path, "json")).flat_map(|path| read_schema(&path));
+        let mut schemas = paths.filter(|path| has_extension(path, "json")).flat_map(|path| read_schema(&path));
         schemas.find(|schema| id_of(schema) == Some(address))
     }
 }

@@ -9,10 +9,11 @@ use std::path::{Path, PathBuf};
 use jsonc_parser::cst::CstRootNode;
 use serde_json::{Value, json};
 
-use crate::checks::files;
 use crate::checks::shell::{Finding, Shell};
 use crate::error::Result;
 use crate::model::check::Script;
+use crate::model::check::has_extension;
+use crate::model::text::relative_path;
 use crate::model::text::shell_word;
 use crate::model::verdict::Outcome;
 use crate::workspace::text;
@@ -30,7 +31,7 @@ pub fn check(command: &Script, changed: &[PathBuf], shell: &Shell) -> Result<Fin
     let Some(other_commands) = with_project(command, Path::new("")) else { return Ok(shell.run(command, changed)) };
     let mut by_project: BTreeMap<_, Vec<_>> = BTreeMap::new();
     for file in changed {
-        if files::has_extension(file, TYPESCRIPT) || files::has_extension(file, JAVASCRIPT) {
+        if has_extension(file, TYPESCRIPT) || has_extension(file, JAVASCRIPT) {
             by_project.entry(project_of(file, shell.root)).or_default().push(file.clone());
         }
     }
@@ -78,8 +79,8 @@ fn check_in_project(command: &Script, project: &Path, changed: &[PathBuf], shell
     let base =
         CstRootNode::parse(&text, &Default::default()).ok().and_then(|root| root.to_serde_value()).unwrap_or_default();
     let takes_javascript = ["allowJs", "checkJs"].iter().any(|option| base["compilerOptions"][option] == true);
-    let sources = changed.iter().filter(|file| takes_javascript || files::has_extension(file, TYPESCRIPT));
-    let sources: Vec<_> = sources.map(|file| files::relative(&shell.root.join(file), directory)).collect();
+    let sources = changed.iter().filter(|file| takes_javascript || has_extension(file, TYPESCRIPT));
+    let sources: Vec<_> = sources.map(|file| relative_path(&shell.root.join(file), directory)).collect();
     if sources.is_empty() {
         return Ok(None);
     }
@@ -87,7 +88,7 @@ fn check_in_project(command: &Script, project: &Path, changed: &[PathBuf], shell
     fs_err::write(extension.path(), extended(project, &base, &sources).to_string())?;
     let Some(command) = with_project(command, extension.path()) else { return Ok(None) };
     let finding = shell.run(&command, changed);
-    let note = format!("(with the options in {})", files::relative(project, shell.root).display());
+    let note = format!("(with the options in {})", relative_path(project, shell.root).display());
     Ok(Some(Finding { output: format!("{}\n{note}", finding.output), ..finding }))
 }
 

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use super::GAP;
 use super::lines::{self, Kind};
-use crate::model::text::shorten;
+use crate::model::text::both_ends;
 
 const LONGEST_LINE: usize = 400;
 /// How many lines are shown around the cause of a failure.
@@ -110,13 +110,4 @@ impl<'a> Selection<'a> {
         }
         shown.join("\n")
     }
-}
-
-/// At most `limit` characters. A message starts at one end of a long text, and a stream finishes at the other.
-pub(super) fn both_ends(text: &str, limit: usize) -> Cow<'_, str> {
-    if text.len() <= limit || text.chars().nth(limit).is_none() {
-        return text.into();
-    }
-    let end = text.char_indices().rev().take(limit / 2).last().map_or(text.len(), |(at, _)| at);
-    format!("{}{}", shorten(text, limit / 2), &text[end..]).into()
 }

@@ -10,19 +10,22 @@ mod tests;
 use std::io::{self, Write};
 use std::path::Path;
 
-pub use capture::Capture as Tail;
-use excerpt::{both_ends, excerpt};
+pub use capture::Capture;
+use excerpt::excerpt;
+
+use crate::model::text::both_ends;
 
 /// The line that stands for lines that were left out.
 const GAP: &str = "…";
 /// In characters.
 const LONGEST_SAVED_LINE: usize = 100_000;
 const LONGEST_SAVED_TEXT: usize = 8_000_000;
+/// How many files of saved output a directory keeps.
+const MOST_SAVED: usize = 30;
 
 pub struct Summary {
     pub text: String,
     /// Whether the file now has the output.
-    #[cfg_attr(not(test), expect(dead_code))]
     pub saved: bool,
 }
 
@@ -35,11 +38,6 @@ pub fn summarize(masked: &str, limit: usize, file: Option<&Path>) -> Summary {
     Summary { text: excerpt.text, saved }
 }
 
-/// `summarize` with no file.
-pub fn end_of(masked: &str, limit: usize) -> String {
-    summarize(masked, limit, None).text
-}
-
 fn save(masked: &str, path: &Path) -> io::Result<()> {
     let lines: Vec<_> = masked.lines().map(|line| both_ends(line, LONGEST_SAVED_LINE)).collect();
     let directory = path.parent().unwrap_or(path);
@@ -48,5 +46,11 @@ fn save(masked: &str, path: &Path) -> io::Result<()> {
     let mut file = tempfile::NamedTempFile::new_in(directory)?;
     writeln!(file, "{}", both_ends(&lines.join("\n"), LONGEST_SAVED_TEXT))?;
     file.persist(path)?;
+    // The names begin with the time.
+    let mut saved: Vec<_> = fs_err::read_dir(directory)?.flatten().map(|entry| entry.path()).collect();
+    saved.sort_unstable();
+    for old in saved.iter().rev().skip(MOST_SAVED).filter(|old| *old != path) {
+        let _ = std::fs::remove_file(old);
+    }
     Ok(())
 }

@@ -12,6 +12,7 @@ use directory::{Listing, SkillDirectory};
 use frontmatter::Frontmatter;
 
 use super::{ClientPaths, transcript};
+use crate::engine::facts::{SkillFacts, SkillQuery};
 use crate::error::{Error, Result};
 use crate::model::check::Validation;
 use crate::workspace::Project;
@@ -31,6 +32,22 @@ pub struct Skill {
     pub ignored_hooks: Vec<String>,
     /// The file lies in the work tree but outside `.claude/`, so the agent can edit it unasked. Only [`all`] sets this.
     pub unguarded: bool,
+}
+
+impl Skill {
+    pub fn facts(&self) -> SkillFacts {
+        let file = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
+        SkillFacts { file, validation: self.validation.clone() }
+    }
+}
+
+/// What the engine asks about a skill. One that has been loaded is read from that file, for as long as it is there.
+pub fn facts(query: &SkillQuery, project: &Project, client: &ClientPaths) -> Result<Option<SkillFacts>> {
+    let skill = match query.file.as_ref().map(PathBuf::from).filter(|file| file.is_file()) {
+        Some(path) => Some(Listing { prefix: None, place: query.name.clone(), path }.read()?),
+        None => find(&query.name, project, client)?,
+    };
+    Ok(skill.as_ref().map(Skill::facts))
 }
 
 /// The skill or command that the client would load for `name`. Built-in ones have no file, and are not found.

@@ -37,7 +37,7 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     let Some(store) = environment.history()? else { return Err(empty::no_history(environment)?) };
     let mut run = store.snapshot(|| store.load(find(&store, &args.run, environment)?, Detail::Whole))?;
     let now = now();
-    run.lapse(now);
+    run.apply_expiry(now);
     let chosen = args.step.iter().map(|name| run.step_named(name)).collect::<Result<Vec<_>>>()?;
     let shown: Vec<bool> = (0..run.steps.len()).map(|step| chosen.is_empty() || chosen.contains(&step)).collect();
     let page = match args.format {
@@ -51,7 +51,7 @@ fn find(store: &Store, run: &str, environment: &Environment) -> Result<RunKey> {
     if !run.eq_ignore_ascii_case("latest") {
         return store.find_run(run);
     }
-    match store.latest_run(&environment.project()?.tree.to_string_lossy())? {
+    match store.latest_run(&environment.tracker()?.tree_names())? {
         Some(key) => Ok(key),
         None => Err(empty::no_history(environment)?),
     }

@@ -2,16 +2,19 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use crate::app::Tracker;
+use crate::claude::skills;
+use crate::cli::environment::current_directory;
 use crate::cli::query::output::print_table;
-use crate::cli::{print, remark};
+use crate::cli::{Environment, print, remark};
 use crate::error::{Error, Result};
 use crate::model::check::CheckType;
 use crate::model::verdict::{Outcome, Phase};
 use crate::report::table::{Cell, TerminalTable};
+use crate::workspace::{Project, settings};
 
 /// Run a skill's or a step's checks now, and record nothing
 ///
-/// The checks see the files changed since the step began or, if it is not under way, those that are not committed.
+/// The checks get the step's unchecked files or, if it is in no open run, those that are not committed.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  pipeline check react-component --pre\n  pipeline check react-component --file src/Button.tsx\n  pipeline check release/test"
@@ -29,13 +32,15 @@ pub struct Check {
 }
 
 impl Check {
-    pub fn run(&self, tracker: &Tracker) -> Result<ExitCode> {
+    pub fn run(&self, tracker: &mut Tracker, environment: &Environment) -> Result<ExitCode> {
         let real = |file: &PathBuf| {
             fs_err::canonicalize(file).map_err(|error| Error::from(error).hint("--file takes a file that exists"))
         };
         let files = self.file.iter().map(real).collect::<Result<Vec<_>>>()?;
         let phase = if self.pre { Phase::Pre } else { Phase::Post };
-        let verdict = tracker.try_checks(&self.name, phase, &files)?;
+        let Some(verdict) = tracker.try_checks(&self.name, phase, &files)? else {
+            return Err(unknown(&self.name, &tracker.project, environment)?);
+        };
         if verdict.results.is_empty() {
             remark(format_args!("\"{}\" has no {phase} checks, so nothing was run.", self.name));
             return Ok(ExitCode::SUCCESS);
@@ -71,4 +76,13 @@ impl Check {
         }
         Ok(if verdict.passed { ExitCode::SUCCESS } else { ExitCode::FAILURE })
     }
+}
+
+fn unknown(name: &str, project: &Project, environment: &Environment) -> Result<Error> {
+    let skills = skills::all(project, &environment.client_in(&current_directory()?));
+    let settings = settings::load(project)?;
+    let steps = settings.pipelines.values().flat_map(|pipeline| &pipeline.steps).map(|step| step.name.as_str());
+    Ok(Error::new(format!("there is no skill or step named \"{name}\""))
+        .hint("name a skill in .claude/skills, a step in .claude/pipeline/config.yaml, or `tasks`")
+        .suggest(name, skills.iter().map(|skill| skill.name.as_str()).chain(steps)))
 }

@@ -3,13 +3,14 @@ use std::io;
 use std::process::{Command, ExitCode};
 
 use super::RunChoice;
-use crate::app::{Tracker, Transition};
+use crate::app::Tracker;
 use crate::cli::remark;
+use crate::engine::steps::Transition;
+use crate::engine::transition::{Action, Notes};
 use crate::error::Result;
 use crate::model::run::{Evidence, Severity, StepError};
-use crate::model::secrets::{mask, mask_arguments};
+use crate::model::secrets::{mask, mask_arguments, mask_name};
 use crate::model::text::{shell_word, shorten};
-use crate::model::transition::{Action, Notes};
 use crate::os::{self, Ending, SignalGuard};
 
 /// Run a command as a step, and exit as it does
@@ -32,11 +33,12 @@ impl Exec {
     pub fn run(&self, tracker: &mut Tracker) -> Result<ExitCode> {
         let arguments: Vec<_> = self.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
         let words: Vec<_> = mask_arguments(&arguments).iter().map(|word| shell_word(word).into_owned()).collect();
+        let step = mask_name(&self.step);
         let mut notes = Notes::default();
         notes.metadata.insert("command".to_owned(), shorten(&words.join(" "), 1000).into());
         // Held until the ending is on record: `timeout` signals us twice, and the second may come after the command's end.
         let signals = SignalGuard::hold();
-        let run = tracker.begin_exec(self.run.id().as_deref(), &self.step, &notes)?.to_string();
+        let run = tracker.begin_exec(self.run.id().as_deref(), &step, &notes)?.to_string();
         tracker.close();
 
         let mut command = Command::new(&self.command[0]);
@@ -65,13 +67,8 @@ impl Exec {
         }
 
         let action = if status == 0 { Action::Complete } else { Action::Fail };
-        let recorded = tracker.transition(&Transition {
-            run: Some(&run),
-            step: &self.step,
-            action,
-            evidence: Evidence::Executed,
-            notes,
-        });
+        let recorded =
+            tracker.transition(Some(&run), &Transition { step: &step, action, evidence: Evidence::Executed, notes });
         match recorded.and_then(|moved| super::step::announce(&moved)) {
             Err(error) if status == 0 => return Err(error),
             Err(error) => remark(format_args!("error: {error}")),

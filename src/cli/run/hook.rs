@@ -5,12 +5,11 @@ use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 use std::time::Instant;
 
-use crate::app::Tracker;
-use crate::cli::environment::variable;
+use crate::claude::environment as claude;
+use crate::claude::hook::{self, Call, Payload, Reply};
+use crate::cli::environment::{is_set, variable};
 use crate::cli::{Environment, remark};
 use crate::error::{Error, Result};
-use crate::hook::{self, Payload, Reply};
-use crate::model::event::Source;
 
 /// A payload for an edit holds the whole file, twice.
 const LARGEST_PAYLOAD: u64 = 128 << 20;
@@ -32,16 +31,17 @@ pub fn run(environment: &Environment) -> ExitCode {
 
 fn answer(environment: &Environment) -> Result<Reply> {
     let Some(payload) = read_payload()? else { return Ok(Reply::default()) };
-    let Some(event) = payload.event() else { return Ok(Reply::default()) };
-    let mut tracker = tracker_for(&payload, environment);
-    tracker.caller.client.transcript = payload.transcript_path.as_ref().map(Into::into);
-    tracker.caller.deadline = Some(Instant::now() + event.time_for_checks());
-    Ok(hook::handle(
-        &mut tracker,
-        event,
-        &payload,
-        variable("CLAUDE_CODE_SESSION_ATTENDED").is_none_or(|attended| attended != "0"),
-    ))
+    let is_other_client = variable(claude::SESSION).is_none() && claude::OTHER_CLIENTS.into_iter().any(is_set);
+    let Some(event) = payload.event().filter(|_| !is_other_client) else { return Ok(Reply::default()) };
+    let client = environment.client_of(&payload);
+    let mut trackers = environment.hook_trackers(&payload);
+    let deadline = event.time_for_checks().map(|time| Instant::now() + time);
+    for tracker in &mut trackers {
+        tracker.caller.deadline = deadline;
+        tracker.caller.may_run_checks = deadline.is_some();
+    }
+    let is_attended = variable(claude::ATTENDED).is_none_or(|attended| attended != "0");
+    Ok(hook::handle(&mut trackers, &Call { event, payload: &payload, client: &client, is_attended }))
 }
 
 /// `None` for a payload that is not the client's: other programs load the same settings.
@@ -55,9 +55,4 @@ pub fn read_payload() -> Result<Option<Payload>> {
         )));
     }
     Ok(Payload::parse(&encoding_rs::UTF_8.decode(&bytes).0))
-}
-
-/// The payload alone says where and whose this is: `CLAUDE_PROJECT_DIR` names another tree inside a worktree.
-pub fn tracker_for(payload: &Payload, environment: &Environment) -> Tracker {
-    environment.tracker_in(payload.directory(), payload.session().map(str::to_owned), Source::Hook)
 }

@@ -1,19 +1,18 @@
-//! Commands that record a run, steer it, or say where it stands.
+//! Commands that record a run, pause it, or say where it stands.
 
 mod check;
 mod exec;
 pub mod hook;
+mod pauses;
 mod start;
 mod status;
 pub mod statusline;
-mod steer;
 mod step;
 
 use std::process::ExitCode;
 
 use super::environment::variable;
 use super::{Environment, remark};
-use crate::app::Tracker;
 use crate::error::Result;
 
 #[derive(clap::Subcommand)]
@@ -24,13 +23,13 @@ pub enum Command {
     Exec(exec::Exec),
     /// Pause the run, so that the agent may stop and a person can decide
     #[command(after_help = "Examples:\n  pipeline pause --reason \"Which database should I use?\"")]
-    Pause(steer::Steer),
+    Pause(pauses::Arguments),
     /// End a pause and renew the limits; in a session, also take the run over
     #[command(after_help = "Examples:\n  pipeline resume\n  pipeline resume --run 7f3a9c21")]
-    Resume(steer::Steer),
+    Resume(pauses::Arguments),
     /// Close the run for good
     #[command(after_help = "Examples:\n  pipeline cancel --reason \"wrong branch\"")]
-    Cancel(steer::Steer),
+    Cancel(pauses::Arguments),
     Check(check::Check),
     Status(status::Status),
     /// Answer one Claude Code hook event from stdin; always exits 0
@@ -43,24 +42,25 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, environment: &Environment) -> Result<ExitCode> {
-        let with_tracker = |command: &dyn Fn(&mut Tracker) -> Result<ExitCode>| {
-            let mut tracker = environment.tracker()?;
-            let status = command(&mut tracker);
-            tracker.take_notices().iter().for_each(|notice| remark(format_args!("warning: {notice}")));
-            status
+        let mut tracker = match self {
+            Self::Hook => return Ok(hook::run(environment)),
+            Self::Statusline => return Ok(statusline::run(environment)),
+            Self::Start(_) => environment.tracker()?,
+            _ => environment.session_tracker()?,
         };
-        match self {
-            Self::Start(start) => with_tracker(&|tracker| start.run(tracker)),
-            Self::Step(step) => with_tracker(&|tracker| step.run(tracker)),
-            Self::Exec(exec) => with_tracker(&|tracker| exec.run(tracker)),
-            Self::Pause(steer) => with_tracker(&|tracker| steer.pause(tracker)),
-            Self::Resume(steer) => with_tracker(&|tracker| steer.resume(tracker)),
-            Self::Cancel(steer) => with_tracker(&|tracker| steer.cancel(tracker)),
-            Self::Check(check) => with_tracker(&|tracker| check.run(tracker)),
-            Self::Status(status) => with_tracker(&|tracker| status.run(tracker)),
-            Self::Hook => Ok(hook::run(environment)),
-            Self::Statusline => Ok(statusline::run(environment)),
-        }
+        let status = match self {
+            Self::Start(start) => start.run(&mut tracker),
+            Self::Step(step) => step.run(&mut tracker),
+            Self::Exec(exec) => exec.run(&mut tracker),
+            Self::Pause(pause) => pause.pause(&mut tracker),
+            Self::Resume(resume) => resume.resume(&mut tracker),
+            Self::Cancel(cancel) => cancel.cancel(&mut tracker),
+            Self::Check(check) => check.run(&mut tracker, environment),
+            Self::Status(status) => status.run(&mut tracker),
+            Self::Hook | Self::Statusline => Ok(ExitCode::SUCCESS),
+        };
+        tracker.take_notices().iter().for_each(|notice| remark(format_args!("warning: {notice}")));
+        status
     }
 }
 

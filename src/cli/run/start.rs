@@ -1,9 +1,11 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use crate::app::{self, Tracker};
+use crate::app::Tracker;
 use crate::cli::{print, remark};
+use crate::engine::start;
 use crate::error::Result;
+use crate::model::secrets::mask_given;
 use crate::model::settings::DEFAULT_PIPELINE;
 
 /// Start a run of a pipeline, or a loop over a task list, and print its id
@@ -30,20 +32,24 @@ pub struct Start {
 }
 
 impl Start {
-    pub fn run(&self, tracker: &Tracker) -> Result<ExitCode> {
-        let start =
-            app::Start { project_type: self.project_type.clone(), label: self.label.clone(), looping: self.looping };
+    pub fn run(&self, tracker: &mut Tracker) -> Result<ExitCode> {
+        let start = start::Start {
+            project_type: mask_given(self.project_type.as_deref()),
+            label: mask_given(self.label.as_deref()),
+            looping: self.looping,
+        };
         let started = match &self.tasks {
             Some(file) => tracker.start_tasks(file, &start)?,
             None => tracker.start(&self.pipeline, &start)?,
         };
-        let run = &started.tracked.run;
+        let run = &started.live.run;
         remark(format_args!(
             "{} run {}, {}",
             if started.adopted { "Carrying on with" } else { "Started" },
             run.headline(),
             run.condition()
         ));
+        super::step::explain(&started.live, &started.failures);
         started.remarks.iter().for_each(remark);
         print(run.run_id)?;
         Ok(ExitCode::SUCCESS)

@@ -3,12 +3,13 @@ use std::process::ExitCode;
 use serde_json::json;
 
 use super::RunChoice;
-use crate::app::{Overview, Tracker};
+use crate::app::Tracker;
 use crate::cli::environment::now;
 use crate::cli::query::output::print_table;
 use crate::cli::{print, remark};
+use crate::engine::overview::Overview;
 use crate::error::{ErrorKind, Result};
-use crate::model::control::{PauseCause, Role};
+use crate::model::live::{LiveRun, Mode, PauseCause};
 use crate::model::run::{RunKind, RunStatus, Step};
 use crate::model::text::one_line;
 use crate::model::time::Timestamp;
@@ -20,7 +21,7 @@ use crate::report::table::{Cell, TerminalTable, local_time};
     after_help = "Examples:\n  pipeline status\n  pipeline status --format json\n  pipeline status --check && git push"
 )]
 pub struct Status {
-    /// Exit 0 if the run succeeded, 3 if it is running, 4 if it is paused, else 1
+    /// Exit 0 if the run succeeded and that still holds for the files, 3 if it is running, 4 if it is paused, else 1
     #[arg(long)]
     check: bool,
     /// For people, or one JSON object (null if there is no run)
@@ -37,7 +38,7 @@ enum Format {
 }
 
 impl Status {
-    pub fn run(&self, tracker: &Tracker) -> Result<ExitCode> {
+    pub fn run(&self, tracker: &mut Tracker) -> Result<ExitCode> {
         let overview = tracker.overview(self.run.id().as_deref())?;
         if overview.is_none() {
             remark("There is no run here yet. Begin one with `pipeline start`.");
@@ -49,8 +50,10 @@ impl Status {
         };
         // A reader that has gone away must not turn the exit status into a success.
         shown.or_else(|error| if error.kind == ErrorKind::ClosedPipe { Ok(()) } else { Err(error) })?;
-        Ok(ExitCode::from(match overview.map(|overview| overview.tracked.run.status) {
+        let is_outdated = overview.as_ref().is_some_and(|overview| overview.outdated.is_some());
+        Ok(ExitCode::from(match overview.map(|overview| overview.live.run.status) {
             _ if !self.check => 0,
+            _ if is_outdated => 1,
             Some(RunStatus::Succeeded) => 0,
             Some(RunStatus::Running) => 3,
             Some(RunStatus::Paused) => 4,
@@ -60,43 +63,50 @@ impl Status {
 }
 
 fn as_json(overview: &Overview) -> serde_json::Value {
-    let run = &overview.tracked.run;
+    let run = &overview.live.run;
     let (completed, total) = run.progress();
     let steps: Vec<_> = run.steps.iter().map(|step| json!({"step": step.name, "status": step.status, "optional": step.optional, "attempts": step.attempts_made()})).collect();
     json!({
         "run_id": run.run_id, "kind": run.kind, "pipeline": run.pipeline, "label": run.label, "project_type": run.project_type,
-        "status": run.status, "reason": run.reason, "started_at": run.started_at, "ended_at": run.ended_at, "owner": overview.tracked.owner,
+        "status": run.status, "reason": run.reason, "started_at": run.started_at, "ended_at": run.ended_at, "owner": overview.live.owner,
         "completed": completed, "total": total, "current_step": run.current_step().map(|position| &run.steps[position].name),
-        "blocks": overview.tracked.control.counts.blocks, "steps": steps,
+        "blocks": overview.live.state.counts.blocks, "steps": steps,
+        "evidence": overview.evidence, "outdated": overview.outdated,
     })
 }
 
 fn show(overview: &Overview, now: Timestamp) -> Result<()> {
-    let Overview { tracked, limits, session_blocks, next_action, unrecorded, also_open } = overview;
-    let (run, control) = (&tracked.run, &tracked.control);
+    let Overview { live, limits, session_blocks, next_action, unrecorded, evidence, outdated, also_open } = overview;
+    let LiveRun { run, state, .. } = live;
     let field = |name: &str, value: &str| print(format_args!("{name:<9}{value}"));
-    if control.role == Role::HandWritten {
+    if state.mode == Mode::HandWritten {
         field("Run", &format!("written by hand in the current-run file ({})", run.tally()))?;
     } else {
         field("Run", &run.headline())?;
     }
     field("Status", &run.condition())?;
+    if let Some(evidence) = evidence {
+        field("Evidence", evidence)?;
+    }
+    if let Some(outdated) = outdated {
+        field("Outdated", outdated)?;
+    }
     if let Some(label) = run.label.as_deref().filter(|_| run.kind != RunKind::Tasks) {
         field("Label", &one_line(label, 200))?;
     }
-    if control.role != Role::HandWritten {
+    if state.mode != Mode::HandWritten {
         field("Started", &format!("{}, {} of work", local_time(run.started_at), run.elapsed(now)))?;
         field(
             "Owner",
-            &tracked.owner.as_ref().map_or("none".to_owned(), |owner| format!("session {}", one_line(owner, 80))),
+            &live.owner.as_ref().map_or("none".to_owned(), |owner| format!("session {}", one_line(owner, 80))),
         )?;
     }
-    if control.looping && tracked.is_open(now) && control.pause != Some(PauseCause::Halted) {
+    if state.mode.is_looping() && live.is_open(now) && state.pause != Some(PauseCause::Halted) {
         let left = |limit: u32, used: u32| format!("{} of {limit}", limit.saturating_sub(used));
-        let attempts = left(limits.max_attempts, run.current_step().map_or(0, |position| tracked.failures(position)));
+        let attempts = left(limits.max_attempts, run.current_step().map_or(0, |position| live.failures(position)));
         let (continuations, stalls) = (
-            left(limits.max_iterations, control.counts.blocks.max(*session_blocks)),
-            left(limits.max_stalls, control.counts.stalls),
+            left(limits.max_iterations, state.counts.blocks.max(*session_blocks)),
+            left(limits.max_stalls, state.counts.stalls),
         );
         field(
             "Left",
@@ -112,7 +122,7 @@ fn show(overview: &Overview, now: Timestamp) -> Result<()> {
         print("")?;
         print_table(&steps(&run.steps))?;
     }
-    if let Some(next_action) = next_action.as_ref().filter(|_| run.kind != RunKind::Tasks || tracked.is_paused()) {
+    if let Some(next_action) = next_action.as_ref().filter(|_| run.kind != RunKind::Tasks || live.is_paused()) {
         print(format_args!("\n{next_action}"))?;
     }
     also_open

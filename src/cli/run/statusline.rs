@@ -3,7 +3,7 @@
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 
-use super::hook::{read_payload, tracker_for};
+use super::hook::read_payload;
 use crate::cli::environment::now;
 use crate::cli::{Environment, print};
 use crate::error::Result;
@@ -14,7 +14,7 @@ use crate::model::time::Timestamp;
 pub fn run(environment: &Environment) -> ExitCode {
     let _ = panic::catch_unwind(AssertUnwindSafe(|| -> Result<()> {
         let Some(payload) = read_payload()? else { return Ok(()) };
-        tracker_for(&payload, environment).glance()?.map_or(Ok(()), |run| print(line(&run, now())))
+        environment.hook_trackers(&payload)[0].glance()?.map_or(Ok(()), |run| print(line(&run, now())))
     }));
     ExitCode::SUCCESS
 }

@@ -4,14 +4,17 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use strum::VariantNames;
 
 use super::RunChoice;
-use crate::app::{Moved, Tracker, Transition};
+use crate::app::Tracker;
 use crate::cli::remark;
+use crate::engine::claims::{Failure, Sequel};
+use crate::engine::steps::{Moved, Transition};
+use crate::engine::transition::{Action, Notes};
 use crate::error::{Error, Result};
-use crate::model::conclusion::Conclusion;
+use crate::model::live::LiveRun;
 use crate::model::metadata;
-use crate::model::run::{Evidence, RunStatus, Severity, StepError};
-use crate::model::secrets::mask_given;
-use crate::model::transition::{Action, Notes};
+use crate::model::run::{Evidence, RunStatus, Severity, StepError, StepStatus};
+use crate::model::secrets::{mask_given, mask_name};
+use crate::model::text::shell_word;
 
 /// Report that a step has started, completed, failed or been skipped
 ///
@@ -71,59 +74,63 @@ impl Step {
             errors: error.into_iter().collect(),
             reason: mask_given(self.reason.as_deref()),
         };
-        let run = self.run.id();
-        announce(&tracker.transition(&Transition {
-            run: run.as_deref(),
-            step: &self.step,
-            action: self.action,
-            evidence: Evidence::Claimed,
-            notes,
-        })?)?;
+        let step = mask_name(&self.step);
+        let request = Transition { step: &step, action: self.action, evidence: Evidence::Claimed, notes };
+        announce(&tracker.transition(self.run.id().as_deref(), &request)?)?;
         Ok(ExitCode::SUCCESS)
     }
 }
 
-/// Says what became of the step. One that was kept from completing is an error.
-pub fn announce(moved: &Moved) -> Result<()> {
-    let Moved { tracked, position, repeated, checked, tampered } = moved;
-    let (run, step) = (&tracked.run, &tracked.run.steps[*position]);
-    let paused = |error: Error| {
-        error.detail(format!("run {} is {}", run.run_id.short(), run.condition())).hint(tracked.way_out())
-    };
-    match checked {
-        _ if *tampered => {
-            return Err(paused(Error::new(format!(
-                "step \"{}\" was not completed, because its checks changed after the work began",
-                step.name
-            ))));
-        }
-        Some((verdict, conclusion)) if !verdict.passed => {
-            remark(verdict.explain());
-            let error = Error::new(format!("step \"{}\" failed its checks: {}", step.name, verdict.failed_names()));
-            return Err(match conclusion {
-                Conclusion::Retry { failures, of: Some(of) } => error
-                    .hint(format!("that was attempt {failures} of {of}; fix the cause, then complete the step again")),
-                Conclusion::Paused => paused(error),
-                _ => error.hint("fix the cause, then complete the step again"),
-            });
-        }
-        _ => {}
+/// Shows checks that failed although the command itself did what it was asked.
+pub fn explain(live: &LiveRun, failures: &[Failure]) {
+    for failure in failures {
+        remark(format_args!("Checks failed for {}:\n{}", failure.subject(&live.run), failure.verdict.explain()));
     }
-    let took = step
-        .attempts
-        .last()
-        .and_then(|attempt| attempt.duration_ms)
-        .map(|duration| format!(" ({duration})"))
-        .unwrap_or_default();
-    let checked =
-        if checked.as_ref().is_some_and(|(verdict, _)| verdict.saw_anything()) { ", checks passed" } else { "" };
+}
+
+/// Says what became of the step. It is an error if checks kept the step, or the run, from being done.
+pub fn announce(moved: &Moved) -> Result<()> {
+    let live = &moved.live;
+    let step = &live.run.steps[moved.position];
+    let failed_itself = moved.failures.iter().any(|failure| failure.positions.contains(&moved.position));
+    let was_refused = moved.needs_person.is_some() && step.status != StepStatus::Completed;
+    if !failed_itself && !was_refused {
+        remark(outcome(moved));
+    }
+    let paused = |error: Error| {
+        error.detail(format!("run {} is {}", live.run.run_id.short(), live.run.condition())).hint(live.way_out())
+    };
+    if let Some(reason) = &moved.needs_person {
+        let what = if was_refused {
+            format!("step \"{}\" was not completed", step.name)
+        } else {
+            "the run cannot succeed".to_owned()
+        };
+        return Err(paused(Error::new(format!("{what}, because {reason}"))));
+    }
+    moved.failures.iter().for_each(|failure| remark(failure.verdict.explain()));
+    let Some(failure) = moved.failures.first() else { return Ok(()) };
+    let what = if failure.had_completed { "no longer passes" } else { "failed" };
+    let error =
+        Error::new(format!("{} {what} its checks: {}", failure.subject(&live.run), failure.verdict.failed_names()));
+    let name = shell_word(&live.run.steps[failure.positions[0]].name);
+    let remedy = format!("fix the cause, then run `pipeline step complete {name}`");
+    Err(match failure.sequel {
+        Sequel::Retry { failures, of: Some(of) } => {
+            error.hint(format!("that was attempt {failures} of {of}; {remedy}"))
+        }
+        Sequel::Retry { of: None, .. } => error.hint(remedy),
+        Sequel::Paused => paused(error),
+    })
+}
+
+fn outcome(moved: &Moved) -> String {
+    let run = &moved.live.run;
+    let step = &run.steps[moved.position];
+    let already = if moved.repeated { "already " } else { "" };
+    let duration = step.attempts.last().and_then(|attempt| attempt.duration_ms);
+    let took = duration.map(|duration| format!(" ({duration})")).unwrap_or_default();
+    let checked = if moved.checked { ", checks passed" } else { "" };
     let condition = if run.status == RunStatus::Running { String::new() } else { format!(", {}", run.condition()) };
-    remark(format_args!(
-        "{}: {}{}{took}{checked}. Run {}{condition}",
-        step.name,
-        if *repeated { "already " } else { "" },
-        step.status,
-        run.headline()
-    ));
-    Ok(())
+    format!("{}: {already}{}{took}{checked}. Run {}{condition}", step.name, step.status, run.headline())
 }

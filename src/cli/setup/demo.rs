@@ -78,15 +78,12 @@ struct Demo<'a> {
 
 impl Demo<'_> {
     fn set_up(&self) -> Result<()> {
-        if !self.git(&["init", "-q"]) {
-            // Marks this directory as a project with its own history, even inside somebody's repository.
-            self.write(".claude/pipeline/history.db", "")?;
-        }
-        self.git(&["symbolic-ref", "HEAD", "refs/heads/main"]);
+        self.git(&["init", "-q"])?;
+        self.git(&["symbolic-ref", "HEAD", "refs/heads/main"])?;
         self.quietly(&["init", "--skills"], "", 0)?;
         self.write("request.txt", "pears\napples\n")?;
         self.write(".claude/skills/write-note/SKILL.md", SKILL)?;
-        self.commit("Set up the demo");
+        self.commit("Set up the demo")?;
         Ok(())
     }
 
@@ -196,14 +193,19 @@ impl Demo<'_> {
         }
     }
 
-    /// Returns whether it worked. The demo does without git.
-    fn git(&self, arguments: &[&str]) -> bool {
-        self.command("git".as_ref()).args(arguments).output().is_ok_and(|output| output.status.success())
+    fn git(&self, arguments: &[&str]) -> Result<()> {
+        let output = self.command("git".as_ref()).args(arguments).output().map_err(|error| {
+            Error::new(format!("the demo needs git, which could not be run: {error}")).hint("install git")
+        })?;
+        match output.status.success() {
+            true => Ok(()),
+            false => Err(Error::new(format!("git failed: {}", String::from_utf8_lossy(&output.stderr).trim()))),
+        }
     }
 
-    fn commit(&self, message: &str) {
-        let _ = self.git(&["add", "-A"])
-            && self.git(&["-c", "user.name=Demo", "-c", &format!("user.email={USER}"), "commit", "-qm", message]);
+    fn commit(&self, message: &str) -> Result<()> {
+        self.git(&["add", "-A"])?;
+        self.git(&["-c", "user.name=Demo", "-c", &format!("user.email={USER}"), "commit", "-qm", message])
     }
 
     fn write(&self, file: &str, content: &str) -> Result<()> {

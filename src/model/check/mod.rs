@@ -1,14 +1,16 @@
 //! Checks as skills and settings declare them.
 
+mod files;
 mod negation;
 mod script;
 mod values;
 
 use std::ops::Not;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+pub use files::{glob_set, has_extension, is_source};
 pub use script::Script;
 
 use super::id::Fingerprint;
@@ -178,7 +180,17 @@ impl Check {
         matches!(self.rule, Rule::SchemaValid { path: None, .. }) || self.command().is_some_and(Script::takes_files)
     }
 
-    fn needs_changes(&self) -> bool {
+    /// What the check is known by. Two skills that each call a script of their own by the same words have two checks.
+    pub fn hash(&self, skill_directory: Option<&Path>) -> Fingerprint {
+        let mut declaration = serde_json::to_string(self).unwrap_or_default();
+        if declaration.contains("CLAUDE_SKILL_DIR") {
+            declaration.extend(skill_directory.and_then(Path::file_name).map(|name| name.to_string_lossy()));
+        }
+        Fingerprint::of(declaration.as_bytes())
+    }
+
+    /// Whether the outcome can depend on which files have changed.
+    pub fn needs_changes(&self) -> bool {
         let looks_at_them = match &self.rule {
             Rule::LintPass { fix: Some(fix), .. } => fix.takes_files(),
             Rule::CoverageThreshold { command, .. } => command.is_none(),
@@ -259,9 +271,9 @@ impl Gate {
         self.checks.iter().chain(self.skill.iter().flat_map(|skill| &skill.post))
     }
 
-    /// Whether the outcome can depend on which files have changed.
-    pub fn needs_changes(&self) -> bool {
-        self.require_tests || self.all_checks().any(Check::needs_changes)
+    /// Whether a change to source files fails it outright, for want of a check that runs tests.
+    pub fn lacks_tests(&self) -> bool {
+        self.require_tests && self.all_checks().all(|check| check.check_type() != CheckType::TestsPass)
     }
 
     /// Changes when a declaration does, and not with its layout or comments.

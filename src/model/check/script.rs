@@ -47,6 +47,19 @@ impl Script {
         !self.mentions().is_empty()
     }
 
+    /// Whether a `!` stands where a command could start. In `[ ! -e file ]` it does not.
+    pub fn negates(&self) -> bool {
+        let starts_command = |before: &str| {
+            let before = before.trim_end_matches([' ', '\t']);
+            let last_word = before.rsplit([' ', '\t', '\n', ';']).next();
+            before.is_empty()
+                || before.ends_with(['\n', ';', '&', '|', '(', '{'])
+                || matches!(last_word, Some("if" | "elif" | "then" | "else" | "while" | "until" | "do"))
+        };
+        let is_word = |at: usize| self.0[at + 1..].starts_with([' ', '\t', '(']);
+        self.0.match_indices('!').any(|(at, _)| is_word(at) && starts_command(&self.0[..at]))
+    }
+
     /// Whether one run can take several files. Otherwise it runs once for each.
     pub fn takes_many(&self) -> bool {
         self.mentions().iter().all(|mention| mention.form == Form::List)

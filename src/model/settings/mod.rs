@@ -3,7 +3,7 @@
 //! A field is a setting, and its comment is the description in the published schema.
 
 #[cfg(test)]
-pub(super) mod schema;
+pub(crate) mod schema;
 mod values;
 
 use std::collections::BTreeMap;

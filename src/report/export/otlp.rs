@@ -112,7 +112,7 @@ impl<'a> Attributes<'a> {
 
 /// Appends one line, which is a whole `ExportTraceServiceRequest`.
 pub fn push(buffer: &mut Vec<u8>, mut run: Run, filter: &Filter) {
-    run.lapse(filter.now);
+    run.apply_expiry(filter.now);
     let mut spans = vec![run_span(&run)];
     for (position, step) in run.steps.iter().enumerate().filter(|(_, step)| filter.keeps_step(&step.name)) {
         spans.extend(

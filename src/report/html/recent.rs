@@ -36,7 +36,7 @@ impl RecentRun {
 
     fn load(store: &Store, key: RunKey, filter: &Filter) -> Result<Self> {
         let mut run = store.load(key, Detail::Attempts)?;
-        run.lapse(filter.now);
+        run.apply_expiry(filter.now);
         let timeline = Timeline::of(&run, filter.now);
         let steps = std::mem::take(&mut run.steps);
         let wanted = steps.iter().filter(|step| filter.keeps_step(&step.name));

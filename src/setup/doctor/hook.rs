@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use super::Diagnosis;
+use crate::claude::hook::EVENTS;
 use crate::claude::settings::wiring::{self, ALLOWED_COMMANDS};
 use crate::claude::settings::{self, SettingsFile};
-use crate::hook::EVENTS;
 use crate::setup::Installation;
 
 pub fn hook(installation: Installation) -> Vec<Diagnosis> {

@@ -1,4 +1,4 @@
-//! Expiry is never written, so every query works it out. These are `Run::lapse` as SQL on the table `run`.
+//! Expiry is never written, so every query works it out. These are `Run::apply_expiry` as SQL on the table `run`.
 
 use crate::model::run::{EXPIRED, RunStatus};
 use crate::model::time::Timestamp;
@@ -8,9 +8,13 @@ fn has_expired(now: Timestamp) -> String {
     format!("run.expires_at <= {}", now.0)
 }
 
+pub fn is_abandoned(now: Timestamp) -> String {
+    format!("(run.status = {} AND {})", RunStatus::Running as u8, has_expired(now))
+}
+
 /// A running run that has expired reads as abandoned at its last event.
 fn if_abandoned(now: Timestamp, then: &str, otherwise: &str) -> String {
-    format!("iif(run.status = {} AND {}, {then}, {otherwise})", RunStatus::Running as u8, has_expired(now))
+    format!("iif({}, {then}, {otherwise})", is_abandoned(now))
 }
 
 pub fn status(now: Timestamp) -> String {

@@ -10,7 +10,7 @@ use crate::model::id::RunId;
 use crate::model::run::{RunKind, RunStatus};
 use crate::model::time::{Millis, Timestamp};
 use crate::store::values::text;
-use crate::store::{RunKey, Store};
+use crate::store::{RunKey, Store, TreeNames};
 
 /// A run as every reader sees it: one that has expired is abandoned. Texts are borrowed, as exports read millions.
 #[derive(Debug, Clone, Copy)]
@@ -94,13 +94,13 @@ impl Store {
     }
 
     /// The run that started last in this work tree; failing that, of those that were not imported; failing that, of all.
-    pub fn latest_run(&self, tree: &str) -> Result<Option<RunKey>> {
+    pub fn latest_run(&self, tree: &TreeNames) -> Result<Option<RunKey>> {
         let sql = format!(
-            "SELECT coalesce((SELECT id FROM live CROSS JOIN run ON id = run WHERE tree = ? {NEWEST_FIRST}),
+            "SELECT coalesce((SELECT id FROM live_run CROSS JOIN run ON id = run WHERE tree IN (?, ?) {NEWEST_FIRST}),
                              (SELECT id FROM run WHERE NOT imported {NEWEST_FIRST}),
                              (SELECT id FROM run {NEWEST_FIRST}))"
         );
-        Ok(self.connection.query_row(&sql, [tree], |row| row.get(0))?)
+        Ok(self.connection.query_row(&sql, [&tree.absolute, &tree.stored], |row| row.get(0))?)
     }
 
     pub fn count_runs(&self, filter: &Filter) -> Result<usize> {

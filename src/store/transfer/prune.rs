@@ -190,6 +190,7 @@ impl Writer<'_> {
                 },
             )?;
             progress.record = Some(self.connection.last_insert_rowid());
+            self.forget_fixed_files(order.cutoff)?;
             migrate::release_free_pages(&self.connection)?;
         }
         drop(still_qualifies);

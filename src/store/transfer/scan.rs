@@ -7,7 +7,7 @@ use self::Type::{Id, Integer, Json, Text, Time, Word};
 use super::Value;
 use crate::error::Result;
 use crate::model::check::CheckType;
-use crate::model::event::{EventKind, Source};
+use crate::model::event::{ActorKind, EventKind, Source};
 use crate::model::run::{Evidence, RunKind, StepStatus};
 use crate::model::time::Timestamp;
 use crate::model::verdict::{Outcome, Phase};
@@ -62,6 +62,9 @@ impl ExportTable {
             Column("error_message", "iif(a.errors ISNULL, NULL, a.errors ->> '$[#-1].message')", Text),
             Column("metadata", "a.metadata", Json),
             Column("reason", "a.reason", Text),
+            Column("snapshot", "a.snapshot", Text),
+            Column("head_commit", "a.head_commit", Text),
+            Column("dirty", "a.dirty", Integer),
         ],
         from: "attempt a WHERE run = ? ORDER BY position, seq",
     };
@@ -89,6 +92,9 @@ impl ExportTable {
             Column("message", "c.message", Text),
             Column("output", "c.output", Text),
             Column("fingerprint", "iif(c.fingerprint ISNULL, NULL, printf('%016x', c.fingerprint))", Text),
+            Column("snapshot", "c.snapshot", Text),
+            Column("head_commit", "c.head_commit", Text),
+            Column("dirty", "c.dirty", Integer),
         ],
         from: "check_result c LEFT JOIN step s USING (run, position) WHERE c.run = ? ORDER BY c.seq",
     };
@@ -104,6 +110,8 @@ impl ExportTable {
             Column("step", "s.name", Text),
             Column("attempt", "e.attempt", Integer),
             Column("detail", "e.detail", Text),
+            Column("actor", "e.actor", Word(name_of::<ActorKind>)),
+            Column("user", "e.user", Text),
         ],
         from: "run JOIN event e ON e.run = run.id LEFT JOIN step s USING (run, position)
                WHERE run.id = ? ORDER BY e.seq",

@@ -1,6 +1,5 @@
 //! Checks, the skills and settings that declare them, and the changed files that they see.
 
-mod changes;
 mod file_names;
 mod kinds;
 mod processes;

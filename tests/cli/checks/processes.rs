@@ -68,7 +68,9 @@ fn a_missing_program_or_a_crash_is_never_a_pass() {
 #[test]
 fn huge_binary_and_coloured_output_gives_a_short_clean_text() {
     let sandbox = Sandbox::new();
-    for source in ["head -c 100000000 /dev/zero", "head -c 2000000 /dev/urandom", "yes some line | head -c 20000000"] {
+    for source in
+        ["head -c 100000000 /dev/zero", "head -c 2000000 /dev/urandom", "(yes some line || true) | head -c 20000000"]
+    {
         sandbox.gate_with_command(&format!("{source}; printf '\\n\\033[31mthe %s\\033[0m\\n' cause; exit 1"));
         let printed = sandbox.check_gated().exits(1).says("the cause").stdout;
         assert!(printed.chars().count() < 4000 && !printed.contains(['\x1b', '\0']), "{printed}");

@@ -1,9 +1,9 @@
 //! `compare`.
 
 use fastrand::Rng;
+use pipeline_history::engine::transition::Notes;
 use pipeline_history::model::run::Run;
 use pipeline_history::model::time::Millis;
-use pipeline_history::model::transition::Notes;
 
 use super::fixture::{History, NOW, attempt, begin, column, error, quick_run, time};
 use crate::support::assert_has;

@@ -1,12 +1,12 @@
 //! Histories written straight to the store, so that tests choose every time and outcome.
 
 use fastrand::Rng;
+use pipeline_history::engine::transition::{Action, Notes};
 use pipeline_history::model::check::CheckType;
-use pipeline_history::model::event::{EventKind, Source, Stamp};
+use pipeline_history::model::event::{Actor, EventKind, Source, Stamp};
 use pipeline_history::model::id::{Fingerprint, RunId};
 use pipeline_history::model::run::{Evidence, Run, RunKind, RunStatus, Severity, Step, StepError};
 use pipeline_history::model::time::{Millis, Timestamp};
-use pipeline_history::model::transition::{Action, Notes};
 use pipeline_history::model::verdict::{CheckRecord, CheckResult, Outcome, Phase};
 use pipeline_history::store::{RunKey, Store};
 use serde_json::Value;
@@ -22,7 +22,7 @@ pub fn time(text: &str) -> Timestamp {
 }
 
 pub fn stamp(at: Timestamp) -> Stamp<'static> {
-    Stamp { at, source: Source::Cli, session: None }
+    Stamp::new(at, Source::Cli, Actor::Terminal)
 }
 
 pub fn begin(pipeline: &str, steps: &[&str], at: Timestamp) -> Run {
@@ -38,15 +38,15 @@ pub fn error(code: Option<&str>, message: &str) -> Notes {
 /// One whole attempt, right after the run's last event. It fails if `notes` has an error.
 pub fn attempt(run: &mut Run, step: usize, millis: i64, notes: Notes) {
     let (start, end) = (stamp(run.updated_at), stamp(run.updated_at + Millis(millis)));
-    run.force(step, Action::Start, Evidence::Claimed, Notes::default(), start);
-    run.force(
+    run.record(step, Action::Start, Evidence::Claimed, Notes::default(), start);
+    run.record(
         step,
         if notes.errors.is_empty() { Action::Complete } else { Action::Fail },
         Evidence::Claimed,
         notes,
         end,
     );
-    run.settle(end);
+    run.update_status(end);
 }
 
 /// A result for the step's latest attempt.
@@ -68,6 +68,8 @@ pub fn check<'a>(
         command: None,
         message: None,
         output: None,
+        tree: None,
+        check_hash: None,
         fingerprint: files.map(Fingerprint),
     };
     let attempt = run.steps[step].attempts.last().and_then(|attempt| attempt.number);
@@ -105,7 +107,7 @@ pub fn random_run(random: &mut Rng) -> Run {
 pub fn change(run: &mut Run, random: &mut Rng) {
     let (step, longest) = (random.usize(0..run.steps.len()), [50, 9000, 9000, 9000, 1 << 26][random.usize(0..5)]);
     let millis = random.i64(0..longest);
-    let now = Stamp { session: random.bool().then_some("t-9"), ..stamp(run.updated_at + Millis(millis)) };
+    let now = Stamp { actor: Actor::Agent(random.bool().then_some("t-9")), ..stamp(run.updated_at + Millis(millis)) };
     let mut notes = error([None, Some("A"), Some("B")][random.usize(0..3)], ["boom", "bang"][random.usize(0..2)]);
     match random.u32(0..14) {
         0..6 => attempt(run, step, millis, Notes::default()),
@@ -119,8 +121,8 @@ pub fn change(run: &mut Run, random: &mut Rng) {
         9 => run.log(EventKind::RunAdopted, None, None, now),
         action => {
             let action = [Action::Start, Action::Complete, Action::Fail, Action::Skip][action as usize - 10];
-            run.force(step, action, Evidence::Claimed, if random.bool() { notes } else { Notes::default() }, now);
-            run.settle(now);
+            run.record(step, action, Evidence::Claimed, if random.bool() { notes } else { Notes::default() }, now);
+            run.update_status(now);
         }
     }
     if random.bool() {

@@ -122,7 +122,7 @@ fn share(part: usize, whole: usize) -> Option<f64> {
 impl Naive {
     pub fn new(runs: &[Run], filter: &'static str) -> Self {
         let mut runs = runs.to_vec();
-        runs.iter_mut().for_each(|run| run.lapse(time(NOW)));
+        runs.iter_mut().for_each(|run| run.apply_expiry(time(NOW)));
         runs.retain(|run| matches(run, filter));
         Self { runs, filter }
     }

@@ -1,9 +1,9 @@
 //! `report`.
 
 use fastrand::Rng;
+use pipeline_history::engine::transition::Notes;
 use pipeline_history::model::run::{Run, RunKind};
 use pipeline_history::model::time::Millis;
-use pipeline_history::model::transition::Notes;
 use pipeline_history::model::verdict::Outcome;
 
 use super::fixture::{History, NOW, attempt, begin, check, error, quick_run, random_run, time};

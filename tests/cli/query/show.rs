@@ -1,10 +1,10 @@
 //! `show`.
 
-use pipeline_history::model::event::{EventKind, Source, Stamp};
+use pipeline_history::engine::transition::{Action, Notes};
+use pipeline_history::model::event::{Actor, EventKind, Source, Stamp};
 use pipeline_history::model::id::RunId;
 use pipeline_history::model::run::{Evidence, Run};
 use pipeline_history::model::time::Millis;
-use pipeline_history::model::transition::{Action, Notes};
 use pipeline_history::model::verdict::Outcome;
 use serde_json::json;
 
@@ -16,7 +16,7 @@ fn eventful_run() -> Run {
     let mut run = begin("release", &["build", "test", "ship"], time("2027-04-01T10:00:00Z"));
     run.run_id = RunId("7f3a9c21-0000-4000-8000-000000000000".parse().unwrap());
     (run.user, run.commit) = (Some("user-01@example.com".to_owned()), Some("ab12cd34ef".to_owned()));
-    let hook = |run: &Run, session| Stamp { at: run.updated_at, source: Source::Hook, session: Some(session) };
+    let hook = |run: &Run, session| Stamp::new(run.updated_at, Source::Hook, Actor::Agent(Some(session)));
     attempt(
         &mut run,
         0,
@@ -28,8 +28,8 @@ fn eventful_run() -> Run {
     (failed.command, failed.exit_code) = (Some("npm test".to_owned()), Some(1));
     failed.output = Some("expected 200\ngot 500".to_owned());
     run.log(EventKind::Blocked, Some(1), Some("checks failed".to_owned()), hook(&run, "one"));
-    run.force(1, Action::Complete, Evidence::Checked, Notes::default(), stamp(run.updated_at + Millis(16_000)));
-    run.settle(stamp(run.updated_at));
+    run.record(1, Action::Complete, Evidence::Checked, Notes::default(), stamp(run.updated_at + Millis(16_000)));
+    run.update_status(stamp(run.updated_at));
     check(&mut run, 1, "unit", Outcome::Passed, Some(2)).output = Some("all fine".to_owned());
     run.log(EventKind::Released, None, Some("no progress".to_owned()), hook(&run, "two"));
     run.expires_at = Some(run.updated_at + Millis::DAY);

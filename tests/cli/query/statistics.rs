@@ -1,8 +1,8 @@
 //! `durations`, `failures` and `flaky` give the right figures.
 
 use fastrand::Rng;
+use pipeline_history::engine::transition::Notes;
 use pipeline_history::model::time::Millis;
-use pipeline_history::model::transition::Notes;
 use pipeline_history::model::verdict::Outcome;
 use serde_json::json;
 

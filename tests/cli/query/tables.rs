@@ -2,9 +2,9 @@
 
 use std::process::Stdio;
 
+use pipeline_history::engine::transition::Notes;
 use pipeline_history::model::run::Run;
 use pipeline_history::model::time::Millis;
-use pipeline_history::model::transition::Notes;
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 

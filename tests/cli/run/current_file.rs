@@ -13,7 +13,10 @@ fn a_hand_written_file_with_no_times_gives_the_completion_message_once() {
     project.write(STATE_FILE, by_hand("completed"));
     project.pipeline(&words("status --check")).ok();
     assert!(!project.database().exists(), "status only reads");
-    assert_eq!(project.stop("A").allowed(), format!("{COMPLETE}\n✓ Ready for delivery"));
+    assert_eq!(
+        project.stop("A").allowed(),
+        format!("{COMPLETE}\n✓ Ready for delivery\nNothing was checked: 4 steps claimed")
+    );
     project.stop("A").silent();
     assert_eq!(project.lines("SELECT status, duration_ms FROM runs"), ["succeeded null"]);
     assert_eq!(project.lines("SELECT DISTINCT started_at, ended_at, duration_ms FROM steps"), ["null null null"]);

@@ -136,7 +136,7 @@ fn the_last_tick_is_no_success_until_it_has_been_checked() {
 
     project.configure("");
     project.person("resume");
-    assert_has(project.stop("A").allowed(), COMPLETE);
+    assert_has(project.stop("A").allowed(), "2 tasks ticked, nothing checked");
 }
 
 #[test]

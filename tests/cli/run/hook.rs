@@ -32,7 +32,10 @@ fn stop_reports_the_steps_and_then_the_success_once() {
         project.agent("A", &format!("step complete {step}"));
     }
     project.stop("B").silent();
-    assert_eq!(project.stop("A").allowed(), format!("{COMPLETE}\n✓ Ready for delivery"));
+    assert_eq!(
+        project.stop("A").allowed(),
+        format!("{COMPLETE}\n✓ Ready for delivery\nNothing was checked: 4 steps claimed")
+    );
     project.stop("A").silent();
 }
 

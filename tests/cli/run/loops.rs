@@ -25,7 +25,7 @@ fn twenty_tasks_one_per_stop_run_to_the_end() {
         assert_has(answer.0["systemMessage"].as_str().unwrap(), &format!("{}/20 tasks", number - 1));
     }
     project.tick_next("tasks.md");
-    assert_has(project.stop("A").allowed(), COMPLETE);
+    assert_has(project.stop("A").allowed(), "succeeded. 20 tasks ticked, nothing checked");
     assert_eq!(project.lines("SELECT count(duration_ms) FROM steps WHERE status = 'completed'"), ["20"]);
 }
 

@@ -239,7 +239,7 @@ fn an_idle_skill_closes_when_it_was_last_checked_even_after_a_loop_has_come_and_
     project.pipeline(&words("start --tasks tasks.md")).session("A").at(&at("10:00:00")).ok();
     project.hook("PostToolUse", "A", tool("maker", json!({}))).at(&at("10:00:00")).ok();
     project.tick_next("tasks.md");
-    assert_has(Answer::of(project.hook("Stop", "A", json!({})).at(&at("10:01:00")).ok()).allowed(), COMPLETE);
+    assert_has(Answer::of(project.hook("Stop", "A", json!({})).at(&at("10:01:00")).ok()).allowed(), "1 task ticked");
     project.hook("SessionEnd", "A", json!({})).at(&at("18:00:00")).ok();
     assert_eq!(project.lines("SELECT status, duration_ms FROM runs WHERE kind = 'skill'"), ["succeeded 60000"]);
 }

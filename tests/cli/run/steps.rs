@@ -139,6 +139,7 @@ fn every_reader_sees_expiry_with_no_write_and_a_pause_never_expires() {
     project.pipeline(&["pause"]).session("B").at("2020-01-01T00:00:02Z").ok();
     assert_eq!(project.statuses(), ["abandoned", "paused"]);
     assert_has(&project.pipeline(&["status", "--check", "--run", id.trim()]).exits(1).stdout, "abandoned: expired");
+    assert_has(project.stop("A").allowed(), "expired");
     project.stop("A").silent();
     project.pipeline(&["step", "start", "validation", "--run", id.trim()]).session("A").ok();
     assert_eq!(project.statuses(), ["running", "paused"]);

@@ -66,7 +66,7 @@ fn a_task_keeps_its_identity_through_insertion_reordering_and_rewording() {
 fn a_remark_added_with_the_tick_is_the_same_task() {
     let project = following("- [ ] Write docs\n");
     project.write("tasks.md", "- [x] Write docs (done, see README)\n");
-    assert_has(project.stop("A").allowed(), COMPLETE);
+    assert_has(project.stop("A").allowed(), "succeeded");
 }
 
 #[test]
@@ -86,7 +86,7 @@ fn splitting_a_task_into_subtasks_is_no_deletion() {
     project.write("tasks.md", "- [ ] Big\n  - [x] Half\n  - [ ] Rest\n");
     assert_has(project.stop("A").reason(), "Rest");
     project.write("tasks.md", "- [ ] Big\n  - [x] Half\n  - [x] Rest\n");
-    assert_has(project.stop("A").allowed(), COMPLETE);
+    assert_has(project.stop("A").allowed(), "succeeded");
 }
 
 #[test]
@@ -95,7 +95,7 @@ fn an_unticked_task_is_done_again_and_an_optional_one_is_not_asked_for() {
     project.write("tasks.md", "- [ ] One\n- [ ]* Extra\n- [x] Two\n");
     assert_has(project.stop("A").reason(), "- [ ] One");
     project.tick_next("tasks.md");
-    assert_has(project.stop("A").allowed(), COMPLETE);
+    assert_has(project.stop("A").allowed(), "succeeded");
 }
 
 #[test]
@@ -126,7 +126,7 @@ fn only_the_list_moves_its_tasks() {
     let project = following("- [ ] One\n");
     assert_has(&project.pipeline(&words("step complete One")).session("A").exits(1).stderr, "tick the task's box");
     project.tick_next("tasks.md");
-    assert_has(&project.pipeline(&words("status --check")).exits(3).stdout, "it now shows 1/1 tasks");
+    assert_has(&project.pipeline(&words("status --check")).exits(3).stdout, "it has 1 more tick");
 }
 
 #[test]

@@ -56,13 +56,9 @@ fn a_directory_that_holds_anything_is_refused() {
 }
 
 #[test]
-fn without_git_the_demo_keeps_out_of_the_repository_around_it() {
+fn without_git_the_demo_says_so_and_keeps_out_of_the_repository_around_it() {
     let sandbox = Sandbox::new();
-    let link = "mkdir ../bin && for name in sh test cp sort grep; do ln -s \"$(which $name)\" ../bin; done";
-    sandbox.program("sh", &["-c", link]).ok();
     let before = contents(&sandbox.path(".git"));
-
-    sandbox.pipeline(&["demo", "inner"]).env("PATH", sandbox.home.join("bin")).ok();
-    assert_eq!(history(&sandbox, &sandbox.path("inner")), EVERY_KIND);
+    assert_has(&sandbox.pipeline(&["demo", "inner"]).env("PATH", "").exits(1).stderr, "install git");
     assert!(contents(&sandbox.path(".git")) == before);
 }

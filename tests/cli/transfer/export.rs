@@ -1,8 +1,8 @@
 use std::io::Read;
 use std::process::Stdio;
 
+use pipeline_history::engine::transition::{Action, Notes};
 use pipeline_history::model::run::{Evidence, StepError};
-use pipeline_history::model::transition::{Action, Notes};
 use serde_json::{Value, json};
 
 use super::sample::{self, NOW, advance, begun, export, files, json_lines, random_runs, recorded, stamp, succeeded};
@@ -37,13 +37,13 @@ fn steps_are_a_row_for_each_attempt_and_one_for_a_skip() {
         Action::Complete,
         Notes { metadata: serde_json::from_value(json!({"n": 3})).unwrap(), ..Notes::default() },
     );
-    run.force(1, Action::Skip, Evidence::Claimed, Notes::reason("no time"), stamp(run.updated_at));
+    run.record(1, Action::Skip, Evidence::Claimed, Notes::reason("no time"), stamp(run.updated_at));
     let of_run = "00000001-0000-0000-0000-000000000000,steps,release,,,,,";
     let expected = [
-        "run_id,kind,pipeline,project_type,user,project,branch,commit,step,attempt,status,evidence,started_at,ended_at,duration_ms,error_count,error_code,error_message,metadata,reason".to_owned(),
-        format!(r#"{of_run},build,1,failed,claimed,2026-03-31T00:00:00.000Z,2026-03-31T00:00:01.000Z,1000,2,E2,"'-last, ""really""",,"#),
-        format!(r#"{of_run},build,2,completed,claimed,2026-03-31T00:00:01.000Z,2026-03-31T00:00:02.000Z,1000,0,,,"{{""n"":3}}","#),
-        format!("{of_run},test,,skipped,claimed,,2026-03-31T00:00:02.000Z,,0,,,,no time"),
+        "run_id,kind,pipeline,project_type,user,project,branch,commit,step,attempt,status,evidence,started_at,ended_at,duration_ms,error_count,error_code,error_message,metadata,reason,snapshot,head_commit,dirty".to_owned(),
+        format!(r#"{of_run},build,1,failed,claimed,2026-03-31T00:00:00.000Z,2026-03-31T00:00:01.000Z,1000,2,E2,"'-last, ""really""",,,,,"#),
+        format!(r#"{of_run},build,2,completed,claimed,2026-03-31T00:00:01.000Z,2026-03-31T00:00:02.000Z,1000,0,,,"{{""n"":3}}",,,,"#),
+        format!("{of_run},test,,skipped,claimed,,2026-03-31T00:00:02.000Z,,0,,,,no time,,,"),
     ];
     assert_eq!(export(&recorded(&[run]), &[]), expected.join("\r\n") + "\r\n");
 }
@@ -141,7 +141,7 @@ fn options_that_contradict_each_other_are_refused() {
 fn an_empty_export_has_its_header_and_says_why() {
     let sandbox = Sandbox::plain();
     let finished = sandbox.pipeline(&["export", "events"]).ok();
-    assert_eq!(finished.stdout, "run_id,pipeline,seq,at,event,source,session_id,step,attempt,detail\r\n");
+    assert_eq!(finished.stdout, "run_id,pipeline,seq,at,event,source,session_id,step,attempt,detail,actor,user\r\n");
     assert_has(&finished.stderr, "no runs have been recorded");
     assert!(files(&sandbox).is_empty());
     assert_has(&recorded(&[succeeded(1, NOW)]).pipeline(&["export", "checks"]).ok().stderr, "a check result");

@@ -2,8 +2,8 @@ use std::collections::HashSet;
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
 
+use pipeline_history::engine::transition::{Action, Notes};
 use pipeline_history::model::run::Run;
-use pipeline_history::model::transition::{Action, Notes};
 use pipeline_history::store::Store;
 use serde_json::{Value, json};
 
@@ -151,7 +151,7 @@ fn a_bad_line_is_named_and_its_file_changes_nothing() {
         (format!("{}\n{good}", &line[..200]), "not valid JSON"),
         ("{\"name\": 1}".to_owned(), "neither"),
         (export(&recorded(&[succeeded(2, NOW)]), &["runs", "--format", "jsonl"]), "export `history` instead"),
-        (edited("\"history_format\":1", "\"history_format\":2"), "newer pipeline"),
+        (edited("\"history_format\":2", "\"history_format\":3"), "newer pipeline"),
         (edited("\"kind\":\"steps\",", ""), "missing field `kind`"),
         (edited("\"kind\"", "\"lable\":\"x\",\"kind\""), "unknown field `lable`"),
         (edited("\"duration_ms\"", "\"duration\""), "unknown field `duration`"),

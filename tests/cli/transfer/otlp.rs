@@ -1,7 +1,7 @@
 use std::collections::HashSet;
 
+use pipeline_history::engine::transition::{Action, Notes};
 use pipeline_history::model::run::{Evidence, StepError};
-use pipeline_history::model::transition::{Action, Notes};
 use serde_json::{Value, json};
 
 use super::sample::{NOW, advance, begun, export, json_lines, random_runs, recorded, stamp};
@@ -48,7 +48,7 @@ fn every_run_attempt_and_check_is_one_span_of_a_well_formed_tree() {
 fn a_failed_run_carries_the_ci_names() {
     let mut run = begun(1, NOW);
     (run.branch, run.commit) = (Some("main".into()), Some("abc123".into()));
-    run.force(0, Action::Complete, Evidence::Claimed, Notes::default(), stamp(run.updated_at));
+    run.record(0, Action::Complete, Evidence::Claimed, Notes::default(), stamp(run.updated_at));
     let errors =
         vec![StepError { message: "2 failed".into(), code: Some("TESTS".into()), severity: Default::default() }];
     advance(&mut run, 1, Action::Fail, Notes { errors, ..Notes::default() });

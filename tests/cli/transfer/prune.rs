@@ -1,5 +1,5 @@
+use pipeline_history::engine::transition::{Action, Notes};
 use pipeline_history::model::run::RunStatus;
-use pipeline_history::model::transition::{Action, Notes};
 use pipeline_history::store::Store;
 use pipeline_history::store::transfer::PruneOrder;
 use serde_json::json;
@@ -78,21 +78,13 @@ fn nothing_is_left_that_refers_to_a_pruned_run() {
     let sandbox = recorded(&random_runs(2, 30));
     let connection = connect(&sandbox);
     let working_state = "UPDATE run SET status = 1;
-                         INSERT INTO live (tree, run, active, control) VALUES ('tree', 1, 0, '{}');
-                         INSERT INTO baseline (run, position, files) VALUES (1, -1, x'00');
+                         INSERT INTO live_run (tree, root, run, active, state) VALUES ('', '', 1, 0, '{}');
                          INSERT INTO state_file (path, shown_run, observed_run, written, warned) VALUES ('file', 1, 2, 1, 0)";
     connection.execute_batch(working_state).unwrap();
     sandbox.pipeline(&["db", "prune", "--before", "2026-04-01", "--yes"]).at(NOW).ok();
-    for rows in [
-        "run",
-        "step",
-        "attempt",
-        "check_result",
-        "event",
-        "live",
-        "baseline",
-        "state_file WHERE shown_run OR observed_run",
-    ] {
+    for rows in
+        ["run", "step", "attempt", "check_result", "event", "live_run", "state_file WHERE shown_run OR observed_run"]
+    {
         assert!(!connection.prepare(&format!("SELECT 1 FROM {rows}")).unwrap().exists([]).unwrap(), "{rows}");
     }
 }

@@ -1,12 +1,12 @@
 //! Seeded histories with every kind of run, row and awkward text.
 
 use fastrand::Rng;
+use pipeline_history::engine::transition::{Action, Notes};
 use pipeline_history::model::check::CheckType;
-use pipeline_history::model::event::{EventKind, Source, Stamp};
+use pipeline_history::model::event::{Actor, EventKind, Source, Stamp};
 use pipeline_history::model::id::{Fingerprint, RunId};
 use pipeline_history::model::run::{Evidence, Run, RunKind, RunStatus, Severity, Step, StepError};
 use pipeline_history::model::time::{Millis, Timestamp};
-use pipeline_history::model::transition::{Action, Notes};
 use pipeline_history::model::verdict::{CheckRecord, CheckResult, Outcome, Phase};
 use pipeline_history::store::Store;
 use serde_json::{Value, json};
@@ -35,7 +35,7 @@ pub fn time(text: &str) -> Timestamp {
 }
 
 pub fn stamp(at: Timestamp) -> Stamp<'static> {
-    Stamp { at, source: Source::Cli, session: Some("session-1") }
+    Stamp::new(at, Source::Cli, Actor::Agent(Some("session-1")))
 }
 
 /// A run of the steps `build` and `test`, none begun, which expires after a day.
@@ -50,10 +50,10 @@ pub fn begun(number: u32, at: &str) -> Run {
 
 /// Takes a second to bring a step to `action`.
 pub fn advance(run: &mut Run, position: usize, action: Action, notes: Notes) {
-    run.force(position, Action::Start, Evidence::Claimed, Notes::default(), stamp(run.updated_at));
+    run.record(position, Action::Start, Evidence::Claimed, Notes::default(), stamp(run.updated_at));
     let end = stamp(run.updated_at + Millis(1000));
-    run.force(position, action, Evidence::Claimed, notes, end);
-    run.settle(end);
+    run.record(position, action, Evidence::Claimed, notes, end);
+    run.update_status(end);
     run.expires_at = (run.status != RunStatus::Succeeded).then(|| end.at + Millis::DAY);
 }
 
@@ -98,6 +98,8 @@ fn check(random: &mut Rng, started_at: Timestamp) -> CheckResult {
         command: text(random),
         message: text(random),
         output: text(random),
+        tree: None,
+        check_hash: None,
         fingerprint: random.bool().then(|| Fingerprint(random.u64(..) >> random.u32(..20))),
     }
 }
@@ -113,7 +115,11 @@ fn random_run(random: &mut Rng) -> Run {
     for _ in 0..random.usize(..10) {
         at = at + Millis(random.i64(0..90_000));
         let session = pick(random, &[None, Some("session-1"), Some("session-2")]);
-        let stamp = Stamp { at, source: pick(random, Source::VARIANTS), session };
+        let stamp = Stamp::new(
+            at,
+            pick(random, Source::VARIANTS),
+            session.map_or(Actor::Terminal, |id| Actor::Agent(Some(id))),
+        );
         let position = random.usize(..run.steps.len());
         let action = pick(
             random,
@@ -128,9 +134,9 @@ fn random_run(random: &mut Rng) -> Run {
                 let attempt = run.steps[position].attempts.last().and_then(|attempt| attempt.number);
                 run.checks.push(CheckRecord { step: position, attempt, result: check(random, at) });
             }
-            _ => run.force(position, action, pick(random, Evidence::VARIANTS), notes(random), stamp),
+            _ => run.record(position, action, pick(random, Evidence::VARIANTS), notes(random), stamp),
         }
-        run.settle(stamp);
+        run.update_status(stamp);
     }
     if random.u8(..6) == 0 {
         run.set_status(pick(random, &[RunStatus::Cancelled, RunStatus::Abandoned]), text(random), stamp(at));

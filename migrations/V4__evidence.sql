@@ -1,0 +1,119 @@
+-- Statistics are read from the tables, so their cache goes.
+DROP TRIGGER run_updated;
+DROP TRIGGER run_deleted;
+DROP TABLE digest;
+
+-- The code that an attempt ended on, or that a check ran on. All three are NULL where no snapshot was taken.
+ALTER TABLE attempt ADD snapshot TEXT;
+ALTER TABLE attempt ADD head_commit TEXT;
+ALTER TABLE attempt ADD dirty INTEGER;
+ALTER TABLE check_result ADD snapshot TEXT;
+ALTER TABLE check_result ADD head_commit TEXT;
+ALTER TABLE check_result ADD dirty INTEGER;
+ALTER TABLE check_result ADD check_hash INTEGER;
+
+-- user is set for a person's decision.
+ALTER TABLE event ADD actor INTEGER;
+ALTER TABLE event ADD user TEXT;
+
+-- Working state: the files on which a check has failed. content is '' for a file that had been deleted.
+CREATE TABLE failed_file (
+  check_key INTEGER NOT NULL,
+  path TEXT NOT NULL,
+  content TEXT NOT NULL,
+  original TEXT,
+  fixed INTEGER NOT NULL,
+  at INTEGER NOT NULL,
+  PRIMARY KEY (check_key, path, content)
+) WITHOUT ROWID;
+
+-- Snapshots are git trees now. A run that is open compares with the commit that it started on.
+DROP TABLE baseline;
+
+-- tree starts from the main checkout if it lies inside, so that a repository can be moved. root starts from tree.
+-- state is JSON. No pass is carried over, since nothing says which code it was about.
+CREATE TABLE live_run (
+  run INTEGER PRIMARY KEY,
+  active INTEGER NOT NULL,
+  tree TEXT NOT NULL,
+  root TEXT NOT NULL,
+  owner TEXT,
+  state TEXT NOT NULL
+);
+-- Serves every hook event and command that looks for the current run.
+CREATE INDEX active_runs ON live_run (run) WHERE active;
+
+INSERT INTO live_run SELECT run, active, tree, substr(control ->> 'root', length(tree) + 2), owner, json_object(
+  'mode', CASE
+    WHEN control ->> 'role' = 'Pipeline' THEN json_object('Pipeline', json_object('looping', control -> 'looping'))
+    WHEN control -> '$.role.Tasks' NOTNULL THEN json_object('Tasks', json_object(
+      'file', control -> '$.role.Tasks.file',
+      'gate_hash', control -> 'task_checks'))
+    WHEN control -> '$.role.Ralph' NOTNULL THEN json_object('External', json_object(
+      'file', (control ->> '$.role.Ralph.spec') || '/tasks.md',
+      'gate_hash', control -> 'task_checks',
+      'command', '/ralph-specum:implement',
+      'seen_state', control -> '$.role.Ralph.seen_state',
+      'counted', control -> '$.role.Ralph.counted',
+      'dismissed', control -> '$.role.Ralph.dismissed'))
+    ELSE control -> 'role' END,
+  'gates', (
+    SELECT json_group_object(CAST(position AS TEXT), json_object(
+      'hash', control -> format('$.watches."%d".digest', position),
+      'worker', control -> format('$.watches."%d".worker', position),
+      'tick', control -> format('$.ticks."%d"', position),
+      'forgiven', ifnull(control ->> format('$.forgiven."%d"', position), 0)))
+    FROM step WHERE step.run = live.run AND coalesce(
+      control -> format('$.watches."%d"', position),
+      control -> format('$.ticks."%d"', position),
+      control -> format('$.forgiven."%d"', position)) NOTNULL),
+  'pause', control -> 'pause',
+  'counts', control -> 'counts',
+  'warned', control -> 'warned',
+  'released', control -> 'released',
+  'closed_by', control -> 'closed_by',
+  'retired', control -> 'retired',
+  'reported', control -> 'reported')
+FROM live;
+DROP TABLE live;
+
+DROP VIEW steps;
+CREATE VIEW steps AS SELECT
+uuid run_id,
+CASE kind WHEN 0 THEN 'steps' WHEN 1 THEN 'tasks' ELSE 'skill' END kind,
+pipeline,project_type,user,project,branch,revision "commit",step,number attempt,
+CASE a.status WHEN 1 THEN 'completed' WHEN 2 THEN 'failed' WHEN 3 THEN 'in_progress' ELSE 'skipped' END status,
+CASE evidence WHEN 0 THEN 'claimed' WHEN 1 THEN 'executed' WHEN 2 THEN 'checked' END evidence,
+strftime('%Y-%m-%dT%H:%M:%fZ',a.started_at/1e3,'unixepoch') started_at,
+strftime('%Y-%m-%dT%H:%M:%fZ',a.ended_at/1e3,'unixepoch') ended_at,
+duration_ms,
+ifnull(json_array_length(errors),0) error_count,
+json_extract(errors,'$[#-1].code') error_code,
+json_extract(errors,'$[#-1].message') error_message,
+metadata,a.reason reason,snapshot,head_commit,dirty
+FROM run JOIN attempt a ON a.run=id;
+
+DROP VIEW checks;
+CREATE VIEW checks AS SELECT
+uuid run_id,
+pipeline,user,project,branch,revision "commit",s.name step,attempt,c.name "check",
+json_extract('["file_exists","dependency_installed","tests_pass","lint_pass","type_check","coverage_threshold","schema_valid","custom_command"]','$['||type||']') check_type,
+iif(phase,'post','pre') phase,
+json_extract('["failed","passed","skipped","timeout","warning","error"]','$['||outcome||']') outcome,
+strftime('%Y-%m-%dT%H:%M:%fZ',c.started_at/1e3,'unixepoch') started_at,
+duration_ms,exit_code,command,message,output,
+iif(fingerprint ISNULL,NULL,printf('%016x',fingerprint)) fingerprint,
+snapshot,head_commit,dirty
+FROM run JOIN check_result c ON c.run=id LEFT JOIN step s USING(run,position);
+
+DROP VIEW events;
+CREATE VIEW events AS SELECT
+uuid run_id,
+pipeline,seq+1 seq,
+strftime('%Y-%m-%dT%H:%M:%fZ',(started_at+since_start)/1e3,'unixepoch') at,
+json_extract('["run_started","run_succeeded","run_failed","run_abandoned","run_cancelled","run_paused","run_resumed","run_reopened","run_adopted","step_started","step_completed","step_failed","step_skipped","step_annotated","step_added","step_renamed","step_reset","task_ticked","blocked","released","denied","session_ended","stop_failed"]','$['||e.kind||']') event,
+CASE source WHEN 0 THEN 'cli' WHEN 1 THEN 'hook' ELSE 'file' END source,
+nullif(ifnull(session,session_id),'') session_id,
+name step,attempt,detail,
+CASE actor WHEN 0 THEN 'agent' WHEN 1 THEN 'terminal' END actor,e.user user
+FROM run JOIN event e ON e.run=id LEFT JOIN step USING(run,position);

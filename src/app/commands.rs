@@ -1,0 +1,101 @@
+//! The commands that record a run, steer it, or say where it stands. `run` is the start of an id, from `--run`.
+
+use std::path::{Path, PathBuf};
+
+use super::{FileUse, Query, Tracker};
+use crate::engine::jobs;
+use crate::engine::overview::{self, Overview};
+use crate::engine::pauses::{self, Resumed};
+use crate::engine::start::{self, Start, Started};
+use crate::engine::steps::{self, Moved, Transition};
+use crate::engine::transition::Notes;
+use crate::engine::{tasks, trial};
+use crate::error::Result;
+use crate::model::id::RunId;
+use crate::model::live::{LiveRun, Mode};
+use crate::model::run::{Evidence, Run};
+use crate::model::text::relative_path;
+use crate::model::verdict::{Phase, Verdict};
+use crate::store::Detail;
+use crate::workspace;
+
+fn for_command(run: Option<&str>) -> Query<'_> {
+    Query { others: true, latest: run.is_none(), named: run, ..Query::default() }
+}
+
+impl Tracker {
+    pub fn start(&mut self, pipeline: &str, request: &Start) -> Result<Started> {
+        let query = Query { file: FileUse::TakeOver, ..Query::default() };
+        self.decide(&query, |state, cx| start::pipeline(state, pipeline, request, cx))
+    }
+
+    pub fn start_tasks(&mut self, file: &Path, request: &Start) -> Result<Started> {
+        // The list's own message about a missing file is the more helpful one.
+        let path = std::fs::canonicalize(file).or_else(|_| workspace::tasks::require(file).map(|_| file.to_owned()))?;
+        self.decide(&Query { others: true, ..Query::default() }, |state, cx| tasks::start(state, &path, request, cx))
+    }
+
+    pub fn transition(&mut self, run: Option<&str>, request: &Transition) -> Result<Moved> {
+        let query = Query { execs: request.evidence == Evidence::Executed, ..for_command(run) };
+        self.decide(&query, |state, cx| steps::transition(state, request, cx))
+    }
+
+    pub fn begin_exec(&mut self, run: Option<&str>, step: &str, notes: &Notes) -> Result<RunId> {
+        let query = Query { execs: true, latest: false, ..for_command(run) };
+        self.decide(&query, |state, cx| steps::begin_exec(state, step, notes, cx))
+    }
+
+    pub fn pause(&mut self, run: Option<&str>, reason: Option<&str>) -> Result<LiveRun> {
+        self.decide(&for_command(run), |state, cx| pauses::pause(state, reason, cx))
+    }
+
+    pub fn resume(&mut self, run: Option<&str>, reason: Option<&str>) -> Result<Resumed> {
+        self.decide(&for_command(run), |state, cx| pauses::resume(state, reason, cx))
+    }
+
+    pub fn cancel(&mut self, run: Option<&str>, reason: Option<&str>) -> Result<LiveRun> {
+        self.decide(&for_command(run), |state, cx| pauses::cancel(state, reason, cx))
+    }
+
+    pub fn overview(&mut self, run: Option<&str>) -> Result<Option<Overview>> {
+        let query = Query { execs: true, file: FileUse::TakeOver, ..for_command(run) };
+        let (overview, loaded) = self.look(&query, overview::overview)?;
+        match loaded.unreadable_file() {
+            Some(error) if overview.is_none() => Err(error.clone()),
+            _ => Ok(overview),
+        }
+    }
+
+    /// Runs checks and records nothing. `files` are absolute. `None` if nothing has that name.
+    pub fn try_checks(&mut self, name: &str, phase: Phase, files: &[PathBuf]) -> Result<Option<Verdict>> {
+        let files: Vec<_> = files.iter().map(|file| relative_path(file, &self.project.tree)).collect();
+        let (plan, _) = self.look(&for_command(None), |state, cx| trial::plan(state, name, phase, &files, cx))?;
+        let Some(trial) = plan else { return Ok(None) };
+        let settings = workspace::settings::load(&self.project_at(&trial.place))?;
+        let results = self.run_checks(&trial.place, &settings, &trial.jobs, phase);
+        let mut verdict = jobs::verdict(trial.jobs.iter().zip(&results));
+        verdict.add_failure(trial.failure);
+        Ok(Some(verdict))
+    }
+
+    /// The session's outermost open run, without its attempts. The status line asks on every message, so this reads little.
+    pub fn glance(&mut self) -> Result<Option<Run>> {
+        self.open()?;
+        let Some((store, session)) = self.store.as_ref().zip(self.caller.session.as_deref()) else { return Ok(None) };
+        let now = (self.caller.clock)();
+        store.snapshot(|| {
+            let mut own = store.active_runs(&self.tree_names(), Some(session), now)?;
+            own.retain(|row| row.owner.as_deref() == Some(session) && row.state.mode.takes_commands());
+            own.sort_by_key(|row| {
+                (row.state.pause.is_some(), row.state.mode.is_looping(), row.state.mode != Mode::Skill)
+            });
+            for row in own.into_iter().rev() {
+                let live = self.live_run(store.load(row.key, Detail::Steps)?, Some(row), now);
+                if live.is_open(now) {
+                    return Ok(Some(live.run));
+                }
+            }
+            Ok(None)
+        })
+    }
+}

@@ -1,0 +1,110 @@
+//! The hook: from an event to a use case, and from its decision to a reply.
+
+mod payload;
+mod reply;
+mod session;
+mod skill;
+mod stop;
+
+use std::path::Path;
+use std::time::Duration;
+
+pub use payload::{Event, Payload};
+pub use reply::Reply;
+
+use super::ClientPaths;
+use super::settings::Registration;
+use crate::app::{Query, Tracker};
+use crate::engine::tasks;
+use crate::error::Result;
+use crate::ralph;
+
+const QUICK: u64 = 30;
+const PRE_CHECKS: u64 = 600;
+const POST_CHECKS: u64 = 1800;
+
+pub const EVENTS: [Registration; 10] = [
+    Registration { name: "SessionStart", matcher: None, timeout: QUICK },
+    Registration { name: "UserPromptSubmit", matcher: None, timeout: QUICK },
+    Registration { name: "UserPromptExpansion", matcher: None, timeout: PRE_CHECKS },
+    Registration { name: "PreToolUse", matcher: Some("Skill"), timeout: PRE_CHECKS },
+    Registration { name: "PostToolUse", matcher: Some("Skill|Edit|Write|MultiEdit"), timeout: QUICK },
+    Registration { name: "Interrupt", matcher: None, timeout: QUICK },
+    Registration { name: "Stop", matcher: None, timeout: POST_CHECKS },
+    Registration { name: "SubagentStop", matcher: None, timeout: POST_CHECKS },
+    Registration { name: "StopFailure", matcher: None, timeout: QUICK },
+    Registration { name: "SessionEnd", matcher: None, timeout: QUICK },
+];
+
+impl Event<'_> {
+    /// How long checks may take in all, if the event leaves time for any. The client drops a late reply and goes
+    /// ahead, so ours must come first.
+    pub fn time_for_checks(&self) -> Option<Duration> {
+        match self {
+            Self::Stop | Self::SubagentStop { .. } => Some(Duration::from_secs(POST_CHECKS - 60)),
+            Self::SkillRequested { .. } | Self::SkillTyped { .. } => Some(Duration::from_secs(PRE_CHECKS - 30)),
+            _ => None,
+        }
+    }
+
+    /// Whether it concerns all of the session's runs, in whichever history they are.
+    fn is_about_the_session(&self) -> bool {
+        !matches!(self, Self::SkillRequested { .. } | Self::SkillLoaded { .. } | Self::SkillTyped { .. })
+    }
+}
+
+/// One event, and what the client's environment adds to it.
+pub struct Call<'a> {
+    pub event: Event<'a>,
+    pub payload: &'a Payload,
+    pub client: &'a ClientPaths,
+    /// False when no person is at the client.
+    pub is_attended: bool,
+}
+
+/// Answers one event. The trackers are those in which the session has runs, nearest first, and there is at least one.
+pub fn handle(trackers: &mut [Tracker], call: &Call) -> Reply {
+    let concerned = if call.event.is_about_the_session() { trackers.len() } else { 1 };
+    let mut reply = Reply::default();
+    let mut has_unfinished_work = false;
+    for (index, tracker) in trackers[..concerned].iter_mut().enumerate() {
+        let has_work_elsewhere = has_unfinished_work || index + 1 < concerned;
+        reply.merge(dispatch(tracker, call, has_work_elsewhere).unwrap_or_else(|error| Reply::out_of_order(&error)));
+        tracker.take_notices().iter().for_each(|notice| reply.tell(notice));
+        if reply.blocks() {
+            break;
+        }
+        has_unfinished_work |= concerned > 1 && tracker.has_session_runs().unwrap_or(true);
+    }
+    reply
+}
+
+fn dispatch(tracker: &mut Tracker, call: &Call, has_work_elsewhere: bool) -> Result<Reply> {
+    let payload = call.payload;
+    match call.event {
+        Event::SessionStart => session::started(tracker),
+        Event::Prompt { from_person } if from_person && call.is_attended => session::prompted(tracker),
+        Event::Prompt { .. } => Ok(Reply::default()),
+        Event::Interrupt => session::interrupted(tracker),
+        Event::StopFailure => session::failed(tracker, payload),
+        Event::SessionEnd => session::ended(tracker, payload),
+        Event::SkillRequested { name } => skill::requested(tracker, name, call),
+        Event::SkillLoaded { name } => skill::loaded(tracker, name, call),
+        Event::SkillTyped { name } => skill::typed(tracker, name, call),
+        Event::Edited { path } => edited(tracker, path, payload),
+        Event::Stop => stop::main_agent(tracker, payload, has_work_elsewhere),
+        Event::SubagentStop { agent } => stop::subagent(tracker, agent, payload),
+    }
+}
+
+fn edited(tracker: &mut Tracker, path: &Path, payload: &Payload) -> Result<Reply> {
+    let Ok(path) = std::fs::canonicalize(payload.directory().join(path)) else { return Ok(Reply::default()) };
+    // Whatever is wrong with smart-ralph's files is reported at Stop.
+    let read_spec = || ralph::Loop::read(&tracker.project, payload.directory()).ok()?;
+    let spec = path.ends_with("tasks.md").then(read_spec).flatten();
+    tracker.decide(&Query { others: spec.is_some(), ..Query::default() }, |state, cx| {
+        tasks::note_edit(state, &path, cx)?;
+        spec.as_ref().map_or(Ok(()), |spec| ralph::note_edit(state, spec, cx))
+    })?;
+    Ok(Reply::default())
+}

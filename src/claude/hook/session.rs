@@ -1,0 +1,42 @@
+//! The events of a session's life.
+
+use super::{Payload, Reply};
+use crate::app::{Query, Tracker};
+use crate::engine::session::{self, Briefing};
+use crate::error::Result;
+use crate::model::text::one_line;
+
+fn reply(event: &'static str, briefing: &Briefing) -> Reply {
+    let mut reply = match briefing.for_agent.is_empty() {
+        true => Reply::default(),
+        false => Reply::context(event, &briefing.for_agent.join("\n")),
+    };
+    briefing.for_person.iter().for_each(|line| reply.tell(line));
+    reply
+}
+
+pub fn started(tracker: &mut Tracker) -> Result<Reply> {
+    Ok(reply("SessionStart", &tracker.decide(&Query { others: true, ..Query::default() }, session::started)?))
+}
+
+pub fn prompted(tracker: &mut Tracker) -> Result<Reply> {
+    Ok(reply("UserPromptSubmit", &tracker.decide(&Query::default(), session::prompted_by_person)?))
+}
+
+pub fn interrupted(tracker: &mut Tracker) -> Result<Reply> {
+    Ok(reply("Interrupt", &tracker.decide(&Query::default(), |state, cx| Ok(session::interrupted(state, cx)))?))
+}
+
+pub fn failed(tracker: &mut Tracker, payload: &Payload) -> Result<Reply> {
+    let error = payload.error.as_deref().map(|error| one_line(error, 200));
+    tracker.decide(&Query::default(), |state, cx| {
+        session::failed(state, error.as_deref(), cx);
+        Ok(Reply::default())
+    })
+}
+
+pub fn ended(tracker: &mut Tracker, payload: &Payload) -> Result<Reply> {
+    let reason = payload.reason.as_deref().map(|reason| one_line(reason, 200));
+    tracker.decide(&Query::default(), |state, cx| session::ended(state, reason.as_deref(), cx))?;
+    Ok(Reply::default())
+}

@@ -1,0 +1,114 @@
+//! How a run changes hands, pauses, closes and reopens.
+
+use super::{Context, Result};
+use crate::error::Error;
+use crate::model::event::{EventKind, Stamp};
+use crate::model::live::{LiveRun, PauseCause};
+use crate::model::run::{EXPIRED, RunStatus};
+
+/// Gives the run to the stamp's session, if there is one.
+pub fn adopt(live: &mut LiveRun, stamp: Stamp) {
+    if let Some(session) = stamp.actor.session().filter(|session| live.owner.as_deref() != Some(session)) {
+        live.owner = Some(session.to_owned());
+        live.run.session_id.get_or_insert_with(|| session.to_owned());
+        live.run.log(EventKind::RunAdopted, None, None, stamp);
+    }
+}
+
+/// Lets the run's status follow its steps, short of success: only `success::finish` gives that.
+pub(super) fn update_status(live: &mut LiveRun, stamp: Stamp) {
+    // Another tool's files say when its runs end.
+    if live.external().is_none() && live.run.implied_status().0 != RunStatus::Succeeded {
+        live.run.update_status(stamp);
+    }
+    live.state.reported &= live.run.status == RunStatus::Succeeded;
+}
+
+/// A pause never replaces one that is harder to end, so the agent cannot soften a limit into a question.
+pub fn pause(live: &mut LiveRun, cause: PauseCause, reason: String, stamp: Stamp) {
+    if live.state.pause.is_none_or(|present| cause > present) {
+        live.state.pause = Some(cause);
+        live.state.reported = false;
+        live.run.set_status(RunStatus::Paused, Some(reason), stamp);
+    }
+}
+
+/// Ends a pause and renews nothing.
+pub(super) fn unpause(live: &mut LiveRun, why: Option<&str>, stamp: Stamp) {
+    if live.state.pause.take().is_some() {
+        live.state.released = None;
+        live.run.set_status(RunStatus::Running, why.map(str::to_owned), stamp);
+    }
+}
+
+/// Starting a loop again is how a person carries on after Esc. Any other pause stands.
+pub fn restart(live: &mut LiveRun, stamp: Stamp) {
+    adopt(live, stamp);
+    if live.state.pause == Some(PauseCause::Interrupted) {
+        unpause(live, Some("the loop was started again"), stamp);
+    }
+}
+
+pub fn cancel(live: &mut LiveRun, reason: Option<String>, stamp: Stamp) {
+    live.state.pause = None;
+    live.run.set_status(RunStatus::Cancelled, reason, stamp);
+}
+
+/// Closes the run in favour of a newer one. One paused by anything but Esc goes on waiting for its person.
+pub(super) fn supersede(live: &mut LiveRun, by: &str, stamp: Stamp) {
+    if live.state.pause == Some(PauseCause::Interrupted) {
+        unpause(live, Some("the work was started again"), stamp);
+    }
+    match live.run.status {
+        RunStatus::Running => live.run.set_status(RunStatus::Abandoned, Some(format!("superseded by run {by}")), stamp),
+        RunStatus::Failed => live.state.retired = true,
+        _ => {}
+    }
+}
+
+/// Lets a closed run take work again.
+pub(super) fn reopen(live: &mut LiveRun, stamp: Stamp) -> Result<(), Error> {
+    let run = &mut live.run;
+    if run.status == RunStatus::Cancelled {
+        return Err(Error::new(format!("run {} was cancelled, and cannot be reopened", run.run_id.short()))
+            .hint("begin a new one with `pipeline start`"));
+    }
+    if run.status == RunStatus::Abandoned {
+        if run.has_expired(stamp.at) {
+            // Expiry is not written when it happens, so the log learns of it now. Nobody worked in between,
+            // unless the run is observed: then we only did not look.
+            if !run.observed {
+                run.add_paused_time(run.updated_at, stamp.at);
+            }
+            run.log(EventKind::RunAbandoned, None, Some(EXPIRED.to_owned()), stamp);
+        }
+        run.set_status(RunStatus::Running, None, stamp);
+    }
+    run.expires_at = None;
+    live.state.retired = false;
+    Ok(())
+}
+
+/// Logs that a Stop was allowed, unless the last one was allowed for the same reason.
+pub fn release(live: &mut LiveRun, reason: &str, stamp: Stamp) {
+    if live.state.released.as_deref() != Some(reason) {
+        live.state.released = Some(reason.to_owned());
+        live.run.log(EventKind::Released, None, Some(reason.to_owned()), stamp);
+    }
+}
+
+/// Call on a run that has changed. One that is open and not paused lasts for a while from now.
+pub(super) fn renew_expiry(live: &mut LiveRun, cx: &Context) -> Result<()> {
+    let expires = live.is_open(cx.now()) && !live.is_paused();
+    let lifetime = if expires { Some(cx.facts.settings(&live.place)?.lifetime()) } else { None };
+    let run = &mut live.run;
+    if run.has_expired(cx.now()) {
+        if run.status == RunStatus::Abandoned {
+            // Saving makes the expiry final, so the log must have it too.
+            run.log(EventKind::RunAbandoned, None, Some(EXPIRED.to_owned()), cx.stamp);
+        }
+        live.state.retired = run.status == RunStatus::Failed;
+    }
+    run.expires_at = lifetime.map(|lifetime| run.updated_at.max(cx.now()) + lifetime);
+    Ok(())
+}

@@ -1,0 +1,145 @@
+//! Where things stand, for `status` and for whoever is told what to do next.
+
+use super::{Context, Result, State, evidence, hand_written, skills, snapshots, tasks};
+use crate::model::live::{LiveRun, Location, Mode, RunState};
+use crate::model::run::{Run, RunKind, RunStatus, StepStatus};
+use crate::model::settings::Limits;
+use crate::model::snapshot::Baseline;
+use crate::model::text::{count, listed, one_line, shell_word};
+
+pub struct Overview {
+    pub live: LiveRun,
+    pub limits: Limits,
+    /// The owner's blocks since a person's last prompt.
+    pub session_blocks: u32,
+    pub next_action: Option<String>,
+    /// What the task list says that the run does not know yet.
+    pub unrecorded: Option<String>,
+    /// Of a success.
+    pub evidence: Option<String>,
+    /// Why a success no longer speaks for the files as they are now.
+    pub outdated: Option<String>,
+    pub also_open: Vec<Run>,
+}
+
+/// The named run, or the current one.
+pub fn overview(state: &mut State, cx: &Context) -> Result<Option<Overview>> {
+    let settings = cx.facts.settings(&cx.here.place)?;
+    let mut open = state.open_here(cx, |live| live.state.mode.takes_commands());
+    open.extend(state.own(cx).into_iter().filter(|&index| state[index].place.tree != cx.tree()));
+    let chosen = state.named.or_else(|| current(state, &open, cx));
+    let also_open =
+        open.iter().filter(|&&index| Some(index) != chosen).map(|&index| state[index].run.clone()).collect();
+    let is_recorded = state.named.is_some() || chosen.is_some_and(|index| open.contains(&index));
+    let mut live = match (&state.hand_written, chosen) {
+        (Some(file), _) if !is_recorded => LiveRun {
+            run: hand_written::to_run(&file.content, cx.now()),
+            owner: None,
+            place: cx.here.place.clone(),
+            location: Location::SameRepository,
+            state: RunState { mode: Mode::HandWritten, ..RunState::default() },
+            failed_files: Default::default(),
+        },
+        (_, Some(index)) => state[index].clone(),
+        (_, None) => return Ok(None),
+    };
+    let is_by_hand = live.state.mode == Mode::HandWritten;
+    let has_succeeded = live.run.status == RunStatus::Succeeded;
+    let is_gone = live.location == Location::Gone;
+    Ok(Some(Overview {
+        limits: if is_gone { settings.limits } else { cx.facts.settings(&live.place)?.limits },
+        session_blocks: live.owner.as_ref().and_then(|owner| state.sessions.get(owner)).map_or(0, |owner| owner.blocks),
+        next_action: if is_by_hand || is_gone { None } else { next_action(&live, cx)? },
+        unrecorded: unrecorded(&live, cx)?,
+        evidence: (has_succeeded && !live.state.retired).then(|| evidence::summary(&live)),
+        outdated: if has_succeeded && state.named.is_none() { outdated(&mut live, state, cx)? } else { None },
+        live,
+        also_open,
+    }))
+}
+
+/// The run that changed last, unless its owner still has work open: a finished skill must not hide an unfinished loop.
+fn current(state: &State, open: &[usize], cx: &Context) -> Option<usize> {
+    let own_elsewhere = open.iter().copied().rfind(|&index| state[index].is_owned_by(cx.session()));
+    let latest = state.latest.or(own_elsewhere)?;
+    let hides_nobody = matches!(state[latest].state.mode, Mode::HandWritten | Mode::Skill);
+    let related = open.iter().copied().filter(|&index| hides_nobody || state[index].owner == state[latest].owner);
+    related.chain([latest]).max_by_key(|&index| {
+        let live = &state[index];
+        let is_attended = live.owner.is_some() || live.run.status == RunStatus::Running;
+        let is_unfinished = live.run.kind != RunKind::Skill && live.is_open(cx.now()) && is_attended;
+        (live.is_paused(), is_unfinished, is_unfinished && live.state.mode.is_looping(), live.run.updated_at)
+    })
+}
+
+fn outdated(live: &mut LiveRun, state: &State, cx: &Context) -> Result<Option<String>> {
+    let failed_later = state.runs.iter().rfind(|exec| {
+        let stands_failed = exec.run.status == RunStatus::Failed && !exec.state.retired;
+        let is_later = exec.run.ended_at >= live.run.ended_at && exec.place.tree == live.place.tree;
+        exec.state.mode == Mode::LoneExec && stands_failed && is_later
+    });
+    if let Some(step) = failed_later.and_then(|exec| exec.run.steps.first()) {
+        return Ok(Some(format!("a later `exec {}` has failed", shell_word(&step.name))));
+    }
+    let Some(checked) = live.state.checks.succeeded_on.clone() else { return Ok(None) };
+    let changes = match snapshots::present(live, cx)? {
+        Ok(present) => snapshots::changes(snapshots::scope(live, cx), Baseline::Snapshot(checked), &present.id, cx)?,
+        Err(error) => Err(error.clone()),
+    };
+    Ok(match changes {
+        Ok([]) => None,
+        Ok(changes) => {
+            let names = listed(changes.iter().map(|change| change.path.display().to_string()), 5);
+            Some(format!("files have changed since its checks passed: {names}"))
+        }
+        Err(error) => Some(format!("the files cannot be compared with those that passed: {}", error.message)),
+    })
+}
+
+fn unrecorded(live: &LiveRun, cx: &Context) -> Result<Option<String>> {
+    if !matches!(live.state.mode, Mode::Tasks(_)) || !live.is_open(cx.now()) {
+        return Ok(None);
+    }
+    Ok(match tasks::list_of(live, cx)?.as_ref().map(|list| tasks::new_ticks(live, list)) {
+        Ok(0) => None,
+        Ok(ticks) => Some(format!("it has {} that the next Stop checks and records", count(ticks, "more tick"))),
+        Err(error) => Some(error.message.clone()),
+    })
+}
+
+/// The run's list as the caller should write it.
+pub(super) fn list_name(live: &LiveRun, cx: &Context) -> String {
+    let path = live.task_file().unwrap_or_default();
+    path.strip_prefix(cx.here.place.directory()).unwrap_or(&path).display().to_string()
+}
+
+/// What is to be done next, if anything can be.
+pub(super) fn next_action(live: &LiveRun, cx: &Context) -> Result<Option<String>> {
+    if live.is_paused() {
+        return Ok(Some(live.way_out()));
+    }
+    let Some(position) = live.run.current_step().filter(|_| live.is_open(cx.now())) else { return Ok(None) };
+    let name = one_line(&live.run.steps[position].name, 200);
+    Ok(Some(match &live.state.mode {
+        Mode::Tasks(_) if live.has_tick(position) => format!("The checks must pass before this tick counts: {name}."),
+        Mode::Tasks(_) => format!("Next task: {name}. Tick its box in {} when it is done.", list_name(live, cx)),
+        Mode::External(_) | Mode::HandWritten | Mode::LoneExec => format!("Next: {name}."),
+        Mode::Skill => "Its checks run when the turn ends.".to_owned(),
+        Mode::Pipeline { .. } => next_step(live, position, cx)?,
+    }))
+}
+
+fn next_step(live: &LiveRun, position: usize, cx: &Context) -> Result<String> {
+    let step = &live.run.steps[position];
+    let word = shell_word(&step.name);
+    let begin = match (step.status, skills::installed_for(live, position, cx)?) {
+        (StepStatus::InProgress, _) => "Finish it".to_owned(),
+        (_, Some(skill)) => format!("Load the skill {skill} or run `pipeline step start {word}`, do the work"),
+        (_, None) => format!("Run `pipeline step start {word}`, do the work"),
+    };
+    let failed = step.attempts.last().filter(|_| step.status == StepStatus::Failed);
+    let error = failed.and_then(|attempt| attempt.errors.last());
+    let failure =
+        error.map(|error| format!(", which failed with: {}", one_line(&error.message, 300))).unwrap_or_default();
+    Ok(format!("Next step: {}{failure}. {begin}, then run `pipeline step complete {word}`.", one_line(&step.name, 200)))
+}

@@ -1,0 +1,89 @@
+//! A run's view of its work tree.
+
+use super::facts::{DiffQuery, Scope};
+use super::{Context, Result};
+use crate::error::Error;
+use crate::model::event::EventKind;
+use crate::model::live::{LiveRun, Mode};
+use crate::model::run::StepStatus;
+use crate::model::snapshot::{Baseline, FileChange, ObjectId, Snapshot};
+
+/// A task list stays left out after its loop has ended, or it would then count as a change.
+pub fn scope(live: &mut LiveRun, cx: &Context) -> Scope {
+    for list in cx.task_lists.iter().cloned().chain(live.task_file()) {
+        if let Ok(inside) = list.strip_prefix(&live.place.tree) {
+            live.state.checks.left_out.insert(inside.to_string_lossy().into_owned());
+        }
+    }
+    Scope { place: live.place.clone(), left_out: live.state.checks.left_out.clone() }
+}
+
+/// The work tree as it is now.
+pub fn present<'a>(live: &mut LiveRun, cx: &Context<'a>) -> Result<&'a Result<Snapshot, Error>> {
+    cx.facts.snapshot(scope(live, cx), cx.facts.rounds_run())
+}
+
+pub fn present_id(live: &mut LiveRun, cx: &Context) -> Result<Option<ObjectId>> {
+    Ok(present(live, cx)?.as_ref().ok().map(|snapshot| snapshot.id.clone()))
+}
+
+pub fn changes<'a>(
+    scope: Scope,
+    from: Baseline,
+    to: &ObjectId,
+    cx: &Context<'a>,
+) -> Result<Result<&'a [FileChange], Error>> {
+    if from == Baseline::Snapshot(to.clone()) {
+        return Ok(Ok(&[]));
+    }
+    Ok(cx.facts.diff(DiffQuery { scope, from, to: to.clone() })?.as_deref().map_err(Error::clone))
+}
+
+/// Whether the files are known to be as they were in `earlier`.
+pub fn is_unchanged_since(earlier: Option<ObjectId>, live: &mut LiveRun, cx: &Context) -> Result<bool> {
+    let Some((earlier, present)) = earlier.zip(present_id(live, cx)?) else { return Ok(false) };
+    Ok(changes(scope(live, cx), Baseline::Snapshot(earlier), &present, cx)?.is_ok_and(<[_]>::is_empty))
+}
+
+/// The files before the run. Without a snapshot of them, all that differs from its commit counts as its work.
+pub fn run_baseline(live: &LiveRun) -> Baseline {
+    let commit = || ObjectId::try_from(live.run.commit.clone()?).ok().map(Baseline::Commit);
+    live.state.checks.first_snapshot.clone().map(Baseline::Snapshot).or_else(commit).unwrap_or(Baseline::Empty)
+}
+
+/// Snapshots cost time, and serve only runs that have checks or tasks.
+fn takes_snapshots(live: &LiveRun) -> bool {
+    matches!(live.state.mode, Mode::Tasks(_) | Mode::External(_))
+        || live.state.gates.values().any(|gate| gate.hash.is_some())
+}
+
+/// Call when a run has begun and its gates are known.
+pub fn take_first(live: &mut LiveRun, has_checks: bool, cx: &Context) -> Result<()> {
+    if !has_checks && !takes_snapshots(live) {
+        return Ok(());
+    }
+    match present(live, cx)? {
+        Ok(snapshot) => live.state.checks.first_snapshot = Some(snapshot.id.clone()),
+        Err(error) if has_checks => cx.notice(format!("No check can pass until a snapshot can be taken: {error}")),
+        Err(_) => {}
+    }
+    Ok(())
+}
+
+/// Gives each attempt that has just ended the code that it ended on, unless its checks have done so.
+pub fn attach_to_ended_attempts(live: &mut LiveRun, cx: &Context) -> Result<()> {
+    let ends = |kind| matches!(kind, EventKind::StepCompleted | EventKind::StepFailed | EventKind::StepSkipped);
+    let ended = live.run.events.iter().filter(|event| ends(event.kind));
+    let ended: Vec<_> = ended.filter_map(|event| Some((event.step?, event.attempt))).collect();
+    if ended.is_empty() || !takes_snapshots(live) {
+        return Ok(());
+    }
+    for (position, number) in ended {
+        let attempts = &live.run.steps[position].attempts;
+        let index = attempts.iter().rposition(|one| one.number == number && one.status != StepStatus::InProgress);
+        if let Some(index) = index.filter(|&index| attempts[index].tree.is_none()) {
+            live.run.steps[position].attempts[index].tree = present(live, cx)?.as_ref().ok().map(Snapshot::state);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,232 @@
+//! Moving a step, as `step` and `exec` do.
+
+use super::claims::{self, Claim, Failure};
+use super::ownership::{self, Reach};
+use super::success::{self, Recheck};
+use super::transition::{Action, Notes};
+use super::{Context, Result, State, gates, lifecycle};
+use crate::error::{Error, nearest};
+use crate::model::id::RunId;
+use crate::model::live::{LiveRun, Mode, Worker};
+use crate::model::run::{Evidence, Run, RunKind, RunStatus, Step, StepStatus};
+
+const LONE_PIPELINE: &str = "exec";
+
+/// Its texts are masked.
+pub struct Transition<'a> {
+    pub step: &'a str,
+    pub action: Action,
+    pub evidence: Evidence,
+    pub notes: Notes,
+}
+
+/// What a transition did.
+#[derive(Debug)]
+pub struct Moved {
+    pub live: LiveRun,
+    pub position: usize,
+    /// The step had that status already.
+    pub repeated: bool,
+    /// Its checks ran, and passed.
+    pub checked: bool,
+    /// Of this step, or of completed ones whose checks no longer hold.
+    pub failures: Vec<Failure>,
+    /// Why the run was paused instead of being checked.
+    pub needs_person: Option<String>,
+}
+
+impl Moved {
+    fn new(live: &LiveRun, position: usize) -> Self {
+        Self { live: live.clone(), position, repeated: false, checked: false, failures: Vec::new(), needs_person: None }
+    }
+
+    fn after(mut self, recheck: Option<Recheck>, live: &LiveRun) -> Self {
+        match recheck {
+            Some(Recheck::Failed(failures)) => self.failures.extend(failures),
+            Some(Recheck::NeedsPerson(reason)) => self.needs_person = Some(reason),
+            _ => {}
+        }
+        Self { live: live.clone(), ..self }
+    }
+}
+
+fn has_step(live: &LiveRun, step: &str) -> bool {
+    live.run.kind != RunKind::Tasks && live.run.position(step).is_some()
+}
+
+fn step_position(run: &Run, step: &str) -> Result<usize, Error> {
+    if run.kind == RunKind::Tasks {
+        let message = format!("run {} follows a task list, and only the list moves its tasks", run.headline());
+        return Err(
+            Error::new(message).hint("tick the task's box in the list, or begin a pipeline with `pipeline start`")
+        );
+    }
+    run.step_named(step)
+}
+
+pub fn transition(state: &mut State, request: &Transition, cx: &Context) -> Result<Moved> {
+    cx.facts.settings(&cx.here.place)?;
+    let index = target(state, request, cx)?;
+    let position = step_position(&state[index].run, request.step)?;
+    if request.evidence == Evidence::Executed && end_late_exec(&mut state[index], position, request, cx)? {
+        return Ok(Moved::new(&state[index], position));
+    }
+    let repeated = state[index].run.steps[position].status == request.action.target();
+    let revives = !repeated || request.action == Action::Start || state[index].run.status == RunStatus::Cancelled;
+    if revives && !state[index].is_open(cx.now()) {
+        lifecycle::reopen(&mut state[index], cx.stamp)?;
+    }
+    if !repeated {
+        ownership::claim(state, index, cx);
+        state[index].state.closed_by = Some(position);
+    }
+    let live = &mut state[index];
+    ownership::follow_command(live, cx)?;
+    let moved = Moved { repeated, ..move_step(live, position, request, cx)? };
+    if !revives && !live.is_open(cx.now()) && live.run.status != RunStatus::Succeeded {
+        return Ok(moved);
+    }
+    let says_done_again = repeated && request.action == Action::Complete && !success::is_done(live);
+    let recheck = if says_done_again {
+        Some(success::recheck(live, Some(position), true, cx)?)
+    } else {
+        success::finish(live, cx)?
+    };
+    if request.action == Action::Complete && live.state.mode == Mode::LoneExec {
+        retire_failed_execs(state, request.step, cx);
+    }
+    Ok(moved.after(recheck, &state[index]))
+}
+
+fn move_step(live: &mut LiveRun, position: usize, request: &Transition, cx: &Context) -> Result<Moved> {
+    let notes = request.notes.clone();
+    match request.action {
+        Action::Start => gates::begin_attempt(live, position, None, notes, cx)?,
+        Action::Complete if live.run.steps[position].status != StepStatus::Completed => {
+            let claim = Claim { positions: vec![position], evidence: request.evidence, notes };
+            let judgement = match claims::judge(live, &claim, cx)? {
+                Ok(judgement) => judgement,
+                Err(reason) => return Ok(Moved { needs_person: Some(reason), ..Moved::new(live, position) }),
+            };
+            let checked = judgement.verdict.passed && judgement.verdict.saw_anything();
+            let failures = claims::conclude(live, &claim, judgement, cx)?.into_iter().collect();
+            return Ok(Moved { checked, failures, ..Moved::new(live, position) });
+        }
+        action => {
+            let stamp = if action == Action::Skip { cx.signed_stamp()? } else { cx.stamp };
+            live.run.apply(position, action, request.evidence, notes, stamp)?;
+            live.state.gates.entry(position).and_modify(|gate| gate.idle_pass = None);
+        }
+    }
+    Ok(Moved::new(live, position))
+}
+
+/// The run that the command means. Once checks have run for one, it stays that one, whatever has happened meanwhile.
+fn target(state: &State, request: &Transition, cx: &Context) -> Result<usize, Error> {
+    if let Some(index) = ownership::named(state)? {
+        return Ok(index);
+    }
+    if let Some(index) = cx.facts.checked_runs().next().and_then(|id| state.position_of(id)) {
+        let run = &state[index].run;
+        if matches!(run.status, RunStatus::Cancelled | RunStatus::Abandoned) {
+            let message = format!("run {} closed while the checks ran; it is {}", run.run_id.short(), run.condition());
+            return Err(Error::new(message).hint("`pipeline status` shows the current run"));
+        }
+        return Ok(index);
+    }
+    match ownership::choose(state, Reach::Free, |live| has_step(live, request.step), cx)? {
+        Some(index) => Ok(index),
+        None => without_open_run(state, request, cx),
+    }
+}
+
+/// No open run has the step. That is harmless only if this is the command that closed the last run, again.
+fn without_open_run(state: &State, request: &Transition, cx: &Context) -> Result<usize, Error> {
+    if let Some(index) = ownership::just_closed(state, cx)
+        && let Some(position) = state[index].state.closed_by
+        && let step = &state[index].run.steps[position]
+        && (step.name.as_str(), step.status) == (request.step, request.action.target())
+        && matches!(state[index].run.status, RunStatus::Succeeded | RunStatus::Failed)
+    {
+        return Ok(index);
+    }
+    let nearest = match ownership::choose(state, Reach::Free, |live| live.run.kind == RunKind::Steps, cx)? {
+        None => ownership::choose(state, Reach::Free, |_| true, cx)?,
+        found => found,
+    };
+    match nearest.map(|index| step_position(&state[index].run, request.step)) {
+        Some(Err(error)) => Err(error),
+        _ => Err(ownership::no_run(state, cx)),
+    }
+}
+
+/// Starts the step for `exec`, in the open run that has it or else in a run of its own.
+pub fn begin_exec(state: &mut State, step: &str, notes: &Notes, cx: &Context) -> Result<RunId> {
+    cx.facts.settings(&cx.here.place)?;
+    let found = match ownership::named(state)? {
+        Some(index) => Some(index),
+        None => ownership::choose(state, Reach::Free, |live| has_step(live, step), cx)?,
+    };
+    let index = found.map_or_else(|| lone_run(state, step, cx), Ok)?;
+    let position = step_position(&state[index].run, step)?;
+    if !state[index].is_open(cx.now()) {
+        lifecycle::reopen(&mut state[index], cx.stamp)?;
+    }
+    ownership::claim(state, index, cx);
+    let live = &mut state[index];
+    ownership::follow_command(live, cx)?;
+    gates::begin_attempt(live, position, Some(Worker::Exec), notes.clone(), cx)?;
+    lifecycle::update_status(live, cx.stamp);
+    Ok(live.run.run_id)
+}
+
+fn is_failed_exec(live: &LiveRun, step: &str) -> bool {
+    live.state.mode == Mode::LoneExec && live.run.status == RunStatus::Failed && has_step(live, step)
+}
+
+/// The caller's last `exec` of this step if it failed, so that a retry is a second attempt; else a new run.
+fn lone_run(state: &mut State, step: &str, cx: &Context) -> Result<usize> {
+    let pipelines = state.open_here(cx, |live| live.state.mode.is_pipeline());
+    let names = pipelines.iter().flat_map(|&index| &state[index].run.steps).map(|step| step.name.as_str());
+    if let Some(meant) = nearest(step, names).filter(|near| *near != step) {
+        cx.notice(format!(
+            "No open run has a step \"{step}\", so it was recorded on its own. Did you mean \"{meant}\"?"
+        ));
+    }
+    let failed = state.open_here(cx, |live| live.owner.as_deref() == cx.session() && is_failed_exec(live, step));
+    if let Some(&index) = failed.last() {
+        return Ok(index);
+    }
+    let run = Run::begin(cx.new_id(), RunKind::Steps, LONE_PIPELINE, vec![Step::pending(step, false)], cx.stamp);
+    state.add(run, Mode::LoneExec, cx)
+}
+
+/// A step that has now passed no longer stands failed in this tree, whoever saw it fail.
+fn retire_failed_execs(state: &mut State, step: &str, cx: &Context) {
+    for index in state.select(|live| live.place.tree == cx.tree() && is_failed_exec(live, step)) {
+        state[index].state.retired = true;
+    }
+}
+
+/// A command can outlast its run. If that only expired, it was not idle after all. If it was cancelled or superseded,
+/// the attempt ends and the run stays closed. Returns whether the attempt has been dealt with.
+fn end_late_exec(live: &mut LiveRun, position: usize, request: &Transition, cx: &Context) -> Result<bool> {
+    let run = &mut live.run;
+    if run.status == RunStatus::Abandoned && run.has_expired(cx.now()) {
+        run.status = RunStatus::Running;
+        run.reason = None;
+        run.ended_at = None;
+        run.expires_at = None;
+    }
+    if !matches!(run.status, RunStatus::Abandoned | RunStatus::Cancelled) {
+        return Ok(false);
+    }
+    let mut notes = request.notes.clone();
+    let mut action = request.action;
+    if action == Action::Complete && gates::note(live, position, cx)? {
+        action = Action::Skip;
+        notes.reason = Some("the run closed before its checks ran".to_owned());
+    }
+    live.run.record(position, action, request.evidence, notes, cx.stamp);
+    Ok(true)
+}

@@ -1,0 +1,344 @@
+//! Whether an agent may end its turn.
+
+use super::claims::{self, Failure};
+use super::demand::{self, Demand, Next};
+use super::limits::{self, AttemptLimit};
+use super::success::{self, Recheck};
+use super::{Context, Result, State, evidence, hand_written, lifecycle, overview, report, session, snapshots, tasks};
+use crate::model::event::EventKind;
+use crate::model::live::{LiveRun, Mode, PauseCause};
+use crate::model::run::{RunKind, RunStatus};
+use crate::model::text::shorten;
+
+/// What is known about the turn that is ending.
+#[derive(Default)]
+pub struct Turn<'a> {
+    /// What the agent is waiting for, if it will be woken.
+    pub waits_for: Option<&'a str>,
+    /// The session has unfinished work in another history.
+    pub has_work_elsewhere: bool,
+    pub driver: Option<&'a dyn LoopDriver>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Decision {
+    /// Why the agent must go on. With none, it may stop.
+    pub demands: Vec<Demand>,
+    /// For the person.
+    pub messages: Vec<String>,
+    /// The driver's own lines.
+    pub log: Vec<String>,
+}
+
+/// Another tool, whose files say how one loop goes on.
+pub trait LoopDriver {
+    /// Finds the loop's run or begins one, and notes its progress.
+    fn attend(&self, state: &mut State, cx: &Context) -> Result<Attendance>;
+
+    /// Adds the loop's demand or remark, closes its run if it is over, and returns the lines to log.
+    fn decide(&self, stop: &mut Stop, run: Option<usize>) -> Result<Vec<String>>;
+
+    /// A number whose change is progress, although no file of the work has changed.
+    fn counter(&self) -> u64;
+}
+
+pub enum Attendance {
+    /// The loop is not this session's to answer for.
+    NotOurs,
+    /// With its run, if anything calls for one.
+    Ours(Option<usize>),
+}
+
+/// One Stop, as it is being decided.
+pub struct Stop<'a> {
+    pub state: &'a mut State,
+    pub cx: &'a Context<'a>,
+    /// The agent may stop whatever its runs say: one of them is paused, or it is waiting.
+    pub is_held: bool,
+    /// Each with its run.
+    pub demands: Vec<(usize, Demand)>,
+    /// For the person, whatever is decided.
+    pub remarks: Vec<String>,
+    /// The session's runs that this Stop concerns: skills first, then steps, then tasks.
+    runs: Vec<usize>,
+    /// The successes whose checks hold on the files as they are now.
+    confirmed: Vec<usize>,
+}
+
+pub fn main_agent(state: &mut State, turn: &Turn, cx: &Context) -> Result<Decision> {
+    let hand_written = hand_written::mirror(state, cx)?;
+    let expiries = session::expiries(state, cx);
+    let attendance = turn.driver.map_or(Ok(Attendance::NotOurs), |driver| driver.attend(state, cx))?;
+    let driven = if let Attendance::Ours(run) = attendance { run } else { None };
+    let mut stop = Stop::new(state, driven, cx);
+    stop.remarks = expiries;
+    stop.follow_lists()?;
+    stop.is_held = stop.is_paused() || turn.waits_for.is_some();
+    if !stop.is_held {
+        stop.judge_claims(None)?;
+    }
+    stop.finish_runs()?;
+    if !stop.is_held {
+        stop.continue_loop()?;
+    }
+    let log = match (turn.driver, attendance) {
+        (Some(driver), Attendance::Ours(run)) => driver.decide(&mut stop, run)?,
+        _ => Vec::new(),
+    };
+
+    let demands = stop.block(turn.driver.map_or(0, LoopDriver::counter))?;
+    let mut messages: Vec<_> = demands.iter().map(|demand| demand.summary.clone()).collect();
+    let successes = stop.take_successes()?;
+    if demands.is_empty() {
+        stop.release(turn.waits_for);
+        messages.extend(stop.report(successes, hand_written, turn));
+    } else {
+        messages.extend(successes.iter().map(|&index| report::succeeded(&stop.state[index], cx)));
+    }
+    messages.append(&mut stop.remarks);
+    Ok(Decision { demands, messages, log })
+}
+
+/// Concerns only the skills that this subagent loaded, or was forked for.
+pub fn subagent(state: &mut State, agent: &str, cx: &Context) -> Result<Decision> {
+    let mut stop = Stop::new(state, None, cx);
+    if stop.is_paused() {
+        return Ok(Decision::default());
+    }
+    stop.runs.retain(|&index| !claims::due(&stop.state[index], Some(agent)).is_empty());
+    stop.judge_claims(Some(agent))?;
+    stop.finish_runs()?;
+    let demands = stop.block(0)?;
+    let mut messages: Vec<_> = demands.iter().map(|demand| demand.summary.clone()).collect();
+    stop.runs.retain(|&index| stop.state[index].is_paused());
+    stop.release(None);
+    messages.extend(stop.runs.iter().map(|&index| report::paused(&stop.state[index])));
+    messages.append(&mut stop.remarks);
+    Ok(Decision { demands, messages, log: Vec::new() })
+}
+
+impl<'a> Stop<'a> {
+    /// Of the runs that another tool drives, only `driven` takes part.
+    fn new(state: &'a mut State, driven: Option<usize>, cx: &'a Context<'a>) -> Self {
+        let mut runs = state.select(|live| live.is_owned_by(cx.session()) && live.awaits_report());
+        runs.extend(state.own(cx));
+        runs.retain(|&index| state[index].external().is_none());
+        let order = [RunKind::Skill, RunKind::Steps, RunKind::Tasks];
+        runs.sort_by_key(|&index| order.iter().position(|kind| *kind == state[index].run.kind));
+        runs.extend(driven);
+        Self { state, cx, is_held: false, demands: Vec::new(), remarks: Vec::new(), runs, confirmed: Vec::new() }
+    }
+
+    fn is_paused(&self) -> bool {
+        self.runs.iter().any(|&index| self.state[index].is_paused())
+    }
+
+    fn follow_lists(&mut self) -> Result<()> {
+        for &index in &self.runs {
+            let live = &mut self.state[index];
+            if matches!(live.state.mode, Mode::Tasks(_))
+                && let Ok(list) = tasks::list_of(live, self.cx)?
+            {
+                tasks::follow(live, list, self.cx)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn judge_claims(&mut self, subagent: Option<&str>) -> Result<()> {
+        for index in self.runs.clone() {
+            for claim in claims::due(&self.state[index], subagent) {
+                if !self.is_paused() {
+                    let failure = claims::settle_due(&mut self.state[index], &claim, self.cx)?;
+                    self.note_failures(index, failure);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Sends the agent back for each failure. If the run has paused instead, the person gets the checks' output.
+    pub fn note_failures(&mut self, index: usize, failures: impl IntoIterator<Item = Failure>) {
+        for failure in failures {
+            match demand::for_failure(&self.state[index], &failure) {
+                Some(demand) => self.demands.push((index, demand)),
+                None => self.remarks.push(shorten(&failure.verdict.explain(), 1500).into_owned()),
+            }
+        }
+    }
+
+    /// Gives each run whose steps are all done its last check. That waits while the agent has other work to do first.
+    fn finish_runs(&mut self) -> Result<()> {
+        for index in self.runs.clone() {
+            let may_run_checks = !self.is_held && !self.is_paused() && self.demands.is_empty();
+            let live = &mut self.state[index];
+            match success::finish_if(may_run_checks, live, self.cx)? {
+                Some(Recheck::Holds(_)) => self.confirmed.push(index),
+                Some(Recheck::Failed(failures)) => self.note_failures(index, failures),
+                Some(Recheck::Due) if may_run_checks => {
+                    let reason = "files kept changing while its checks ran".to_owned();
+                    lifecycle::pause(live, PauseCause::Halted, reason, self.cx.stamp);
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Asks for the next piece of the first loop that has work left, unless failed checks come first.
+    fn continue_loop(&mut self) -> Result<()> {
+        let cx = self.cx;
+        let is_loop =
+            |live: &LiveRun| live.state.mode.is_looping() && live.external().is_none() && live.is_open(cx.now());
+        let Some(&index) = self.runs.iter().find(|&&index| is_loop(&self.state[index])) else { return Ok(()) };
+        if !self.demands.is_empty() || self.is_paused() {
+            return Ok(());
+        }
+        let live = &mut self.state[index];
+        let next = match live.state.mode {
+            Mode::Tasks(_) => match tasks::list_of(live, cx)? {
+                Ok(list) => {
+                    live.state.warned = None;
+                    let positions = tasks::follow(live, list, cx)?;
+                    tasks::offer_next(live, list, &positions, cx)?;
+                    demand::for_tasks(live, &overview::list_name(live, cx), list)
+                }
+                Err(error) => demand::for_unreadable_list(live, error),
+            },
+            _ => {
+                let limit = AttemptLimit::of(&cx.facts.settings(&live.place)?.limits);
+                demand::for_steps(live, overview::next_action(live, cx)?, limit)
+            }
+        };
+        match next {
+            Next::Work(demand) => self.demands.push((index, demand)),
+            Next::Person(reason) => lifecycle::pause(live, PauseCause::Halted, reason, cx.stamp),
+        }
+        Ok(())
+    }
+
+    /// Charges the demands to the limits, and returns them if the limits allow. This is the only place that blocks.
+    fn block(&mut self, counter: u64) -> Result<Vec<Demand>> {
+        let cx = self.cx;
+        let demands = std::mem::take(&mut self.demands);
+        if demands.is_empty() || self.is_paused() {
+            return Ok(Vec::new());
+        }
+        let session_blocks = cx.session().map_or(0, |session| self.state.session_mut(session).blocks);
+        let mut charges = Vec::new();
+        for (index, demand) in &demands {
+            let live = &mut self.state[*index];
+            let snapshot = if demand.warning.is_none() { Some(snapshots::present_id(live, cx)?) } else { None };
+            let mark = snapshot.map(|snapshot| limits::progress_mark(live, snapshot.as_ref(), counter));
+            match limits::after_block(live.state.counts, mark, session_blocks, &cx.facts.settings(&live.place)?.limits)
+            {
+                Ok(counts) => charges.push(counts),
+                Err(limit) => {
+                    lifecycle::pause(live, PauseCause::Halted, limit, cx.stamp);
+                    self.remarks.extend(live.external().map(|_| report::paused(live)));
+                    return Ok(Vec::new());
+                }
+            }
+        }
+        for ((index, demand), counts) in demands.iter().zip(charges) {
+            let live = &mut self.state[*index];
+            live.state.counts = counts;
+            live.state.released = None;
+            live.state.warned = demand.warning.clone().or(live.state.warned.take());
+            live.run.log(EventKind::Blocked, None, Some(demand.summary.clone()), cx.stamp);
+        }
+        if let Some(session) = cx.session() {
+            self.state.session_mut(session).blocks += 1;
+        }
+        Ok(demands.into_iter().map(|(_, demand)| demand).collect())
+    }
+
+    /// Logs why each loop or gate that has work left lets the agent go.
+    fn release(&mut self, waits_for: Option<&str>) {
+        let paused = self.runs.iter().map(|&index| &self.state[index]).find(|live| live.is_paused());
+        let paused = paused.map(|live| live.run.run_id.short());
+        for &index in &self.runs {
+            let live = &mut self.state[index];
+            let was_gated = live.state.gates.values().any(|gate| gate.hash.is_some())
+                && (live.is_paused() || success::is_done(live) || !claims::due(live, None).is_empty());
+            let reason = match (&paused, waits_for) {
+                _ if !live.is_open(self.cx.now()) || !(was_gated || live.state.mode.is_looping()) => continue,
+                _ if live.is_paused() => live.run.condition(),
+                (Some(other), _) => format!("run {other} of this session is paused"),
+                (_, Some(what)) => format!("the agent is waiting for {what}"),
+                _ if live.has_idle_step() => "no file has changed yet".to_owned(),
+                _ => continue,
+            };
+            lifecycle::release(live, &reason, self.cx.stamp);
+        }
+    }
+
+    /// The successes that are this session's to announce. Each is given out once.
+    fn take_successes(&mut self) -> Result<Vec<usize>> {
+        let cx = self.cx;
+        let mut successes = std::mem::take(&mut self.confirmed);
+        successes.retain(|&index| self.state[index].awaits_report());
+        // A run that ended in a terminal is history by now: it is neither checked again nor reopened.
+        for index in
+            self.state.select(|live| live.owner.is_none() && live.place.tree == cx.tree() && live.awaits_report())
+        {
+            let live = &mut self.state[index];
+            let checked_on = live.state.checks.succeeded_on.clone();
+            if checked_on.is_none() || snapshots::is_unchanged_since(checked_on, live, cx)? {
+                successes.push(index);
+            } else {
+                live.state.reported = true;
+                self.remarks.push(report::outdated(live));
+            }
+        }
+        for &index in &successes {
+            let live = &mut self.state[index];
+            live.state.reported = true;
+            if live.state.counts.blocks > 0 {
+                lifecycle::release(live, "the work is done", cx.stamp);
+            }
+        }
+        Ok(successes)
+    }
+
+    fn report(&self, mut successes: Vec<usize>, hand_written: Option<usize>, turn: &Turn) -> Vec<String> {
+        let cx = self.cx;
+        let state = &*self.state;
+        let is_reported =
+            |live: &LiveRun| matches!(live.state.mode, Mode::Pipeline { .. } | Mode::Tasks(_) | Mode::Skill);
+        let is_ours =
+            |live: &LiveRun| live.is_owned_by(cx.session()) || (live.owner.is_none() && live.place.tree == cx.tree());
+        let mut open = state.select(|live| live.is_open(cx.now()) && is_ours(live) && is_reported(live));
+        // Replacing the file by hand must not pass for finishing a recorded run.
+        if state.open_here(cx, |live| live.state.mode.is_pipeline()).is_empty() {
+            open.extend(hand_written.filter(|&index| state[index].is_open(cx.now())));
+        } else {
+            successes.retain(|&index| state[index].state.mode != Mode::HandWritten);
+        }
+
+        // Nothing is ready for delivery while other work of the session is unfinished or in doubt.
+        let is_settled = |live: &LiveRun| match live.run.status {
+            RunStatus::Succeeded => live.state.reported,
+            _ => !live.is_open(cx.now()) || live.is_idle_skill(),
+        };
+        let own = state
+            .own(cx)
+            .into_iter()
+            .chain(self.runs.iter().copied().filter(|&index| state[index].external().is_none()));
+        let is_whole = !turn.has_work_elsewhere && own.map(|index| &state[index]).all(is_settled);
+        let successes: Vec<_> = successes.iter().map(|&index| &state[index]).collect();
+        let is_deliverable =
+            |live: &&LiveRun| evidence::is_deliverable(live) && (live.run.kind != RunKind::Skill || open.is_empty());
+        let is_ready = is_whole
+            && successes.iter().any(is_deliverable)
+            && !successes.iter().copied().any(evidence::is_contradicted);
+
+        let mut lines = Vec::from_iter(is_ready.then(|| report::READY.to_owned()));
+        match successes[..] {
+            [only] if is_ready && open.is_empty() => lines.push(report::capitalised(&report::evidence(only, cx))),
+            _ => lines.extend(successes.iter().map(|live| report::succeeded(live, cx))),
+        }
+        lines.extend(open.iter().map(|&index| report::unfinished(&state[index])));
+        lines
+    }
+}

@@ -1,0 +1,155 @@
+//! The last check. A run succeeds only here, and only if its checks hold on the present snapshot.
+
+use std::collections::HashSet;
+
+use super::claims::{self, Claim, Failure, Judgement};
+use super::gates::{self, Guard, Required};
+use super::jobs::{self, BatchKey, CheckJob};
+use super::rounds::{self, Examination, Selection};
+use super::{Context, Result, lifecycle};
+use crate::model::live::{LiveRun, PauseCause};
+use crate::model::run::{Evidence, RunKind, RunStatus, StepStatus};
+use crate::model::snapshot::ObjectId;
+
+/// One look finds what is stale and a second that nothing is. A third is needed only if the checks of another run
+/// changed files in between.
+const MOST_LOOKS: usize = 3;
+
+/// What came of checking completed steps again.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Recheck {
+    /// With the snapshot, if there is anything to check.
+    Holds(Option<ObjectId>),
+    Failed(Vec<Failure>),
+    /// Checks are due, and could not be run now.
+    Due,
+    /// The run has been paused, for this reason.
+    NeedsPerson(String),
+}
+
+impl Recheck {
+    pub fn into_failures(self) -> Vec<Failure> {
+        if let Self::Failed(failures) = self { failures } else { Vec::new() }
+    }
+}
+
+/// Whether every required step has completed.
+pub fn is_done(live: &LiveRun) -> bool {
+    live.run.implied_status().0 == RunStatus::Succeeded
+}
+
+/// Brings the run's status into line with its steps. If they are all done, it succeeds once its checks hold.
+/// For a run that has succeeded already, this confirms the success or takes it back. `None` if work remains.
+pub fn finish(live: &mut LiveRun, cx: &Context) -> Result<Option<Recheck>> {
+    finish_if(cx.here.may_run_checks, live, cx)
+}
+
+/// `finish`, but without `may_run_checks` a check that is due keeps the run as it is.
+pub(super) fn finish_if(may_run_checks: bool, live: &mut LiveRun, cx: &Context) -> Result<Option<Recheck>> {
+    if live.external().is_some() { Ok(None) } else { finish_any(may_run_checks, live, cx) }
+}
+
+/// `finish_if`, also for a run that ends only when another tool's files say so.
+pub fn finish_any(may_run_checks: bool, live: &mut LiveRun, cx: &Context) -> Result<Option<Recheck>> {
+    lifecycle::update_status(live, cx.stamp);
+    let may_succeed = live.is_open(cx.now()) || live.run.status == RunStatus::Succeeded;
+    if !may_succeed || !is_done(live) || live.state.pause == Some(PauseCause::Halted) {
+        return Ok(None);
+    }
+    let recheck = recheck(live, None, may_run_checks, cx)?;
+    match &recheck {
+        Recheck::Holds(snapshot) => {
+            live.state.checks.succeeded_on = snapshot.clone();
+            lifecycle::unpause(live, Some("the work is done"), cx.stamp);
+            live.run.update_status(cx.stamp);
+        }
+        Recheck::Due if live.run.status == RunStatus::Failed => live.run.set_status(RunStatus::Running, None, cx.stamp),
+        _ => {}
+    }
+    Ok(Some(recheck))
+}
+
+/// Runs the checks of one completed step, or of all, that have not passed on the present snapshot.
+pub(super) fn recheck(live: &mut LiveRun, only: Option<usize>, may_run_checks: bool, cx: &Context) -> Result<Recheck> {
+    let mut guards = Vec::new();
+    for position in only.map_or_else(|| completed(live), |position| vec![position]) {
+        match gates::required(live, position, cx)? {
+            Required::Nothing => {}
+            Required::Checks(guard) => guards.push((position, guard)),
+            Required::Person(reason) => return Ok(Recheck::NeedsPerson(reason)),
+        }
+    }
+    let jobs = distinct_jobs(live, &guards);
+    if jobs.iter().all(|job| job.check.once) {
+        return Ok(Recheck::Holds(None));
+    }
+    if !may_run_checks {
+        return without_running(live, &jobs, cx);
+    }
+    for look in 0..MOST_LOOKS {
+        let key = BatchKey::Recheck(live.run.run_id, only, look);
+        let examination = rounds::examine(live, key, &jobs, Selection::Stale, cx)?;
+        if examination.outcomes.is_empty() {
+            return Ok(Recheck::Holds(examination.snapshot.map(|snapshot| snapshot.id)));
+        }
+        let failures = record(live, &guards, &examination, cx)?;
+        if !failures.is_empty() {
+            return Ok(Recheck::Failed(failures));
+        }
+    }
+    Ok(Recheck::Due)
+}
+
+fn without_running(live: &mut LiveRun, jobs: &[CheckJob], cx: &Context) -> Result<Recheck> {
+    Ok(match rounds::select(live, jobs, Selection::Stale, cx)? {
+        Ok((stale, snapshot)) if stale.is_empty() => Recheck::Holds(Some(snapshot.id)),
+        _ => Recheck::Due,
+    })
+}
+
+/// The completed steps. Tasks share one gate, for which the one that ended last answers.
+fn completed(live: &LiveRun) -> Vec<usize> {
+    let steps = &live.run.steps;
+    let completed = (0..steps.len()).filter(|&position| steps[position].status == StepStatus::Completed);
+    if live.run.kind != RunKind::Tasks {
+        return completed.collect();
+    }
+    let ended_at = |&position: &usize| steps[position].attempts.last().and_then(|attempt| attempt.ended_at);
+    completed.max_by_key(ended_at).into_iter().collect()
+}
+
+/// A check that several steps declare runs once, for the last of them.
+fn distinct_jobs(live: &LiveRun, guards: &[(usize, Guard)]) -> Vec<CheckJob> {
+    let all: Vec<_> = guards.iter().flat_map(|(position, guard)| claims::jobs_of(live, guard, *position)).collect();
+    let mut seen = HashSet::new();
+    let mut jobs: Vec<_> = all.into_iter().rev().filter(|job| job.is_alternative || seen.insert(job.hash)).collect();
+    jobs.reverse();
+    jobs
+}
+
+/// A step whose checks fail gets a failed attempt. A pass is filed under the attempt that completed it.
+fn record(
+    live: &mut LiveRun,
+    guards: &[(usize, Guard)],
+    examination: &Examination,
+    cx: &Context,
+) -> Result<Vec<Failure>> {
+    let mut failures = Vec::new();
+    for (position, guard) in guards {
+        let own = examination.outcomes.iter().filter(|(job, _)| job.step == *position);
+        let verdict = jobs::verdict(own.map(|(job, result)| (job, result)));
+        if verdict.passed {
+            claims::keep_results(live, *position, &verdict.results);
+            if let Some(attempt) = live.run.steps[*position].attempts.last_mut().filter(|_| verdict.saw_anything()) {
+                attempt.evidence = Some(Evidence::Checked);
+            }
+            continue;
+        }
+        if live.run.status == RunStatus::Succeeded {
+            live.run.set_status(RunStatus::Running, Some("its checks no longer hold".to_owned()), cx.stamp);
+        }
+        let judgement = Judgement::new(verdict, examination.snapshot.as_ref(), guard, cx);
+        failures.extend(claims::conclude(live, &Claim::bare(vec![*position]), judgement, cx)?);
+    }
+    Ok(failures)
+}

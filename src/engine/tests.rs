@@ -1,0 +1,1 @@
+//! Rules, tried without a process, a clock or a database.

@@ -1,0 +1,129 @@
+//! Snapshots of the work tree, kept as git trees in a private object store.
+//!
+//! Git decides what is tracked and ignored. It works on a copy of the index, so the user's index, objects and refs
+//! stay as they are. Every tree is written to our store, where `git gc` cannot remove it. The content of a committed
+//! file is only borrowed from the repository.
+
+mod diff;
+mod exclusions;
+mod listing;
+mod retention;
+mod stage;
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+pub use exclusions::Exclusions;
+
+use super::git::Git;
+use super::{GitDirs, Project};
+use crate::error::{Error, Result};
+use crate::model::snapshot::{ObjectId, Snapshot};
+use crate::os;
+
+/// Outside git nobody has had a reason to write these down.
+const IGNORED_WITHOUT_GIT: &str = "node_modules/\n.venv/\nvenv/\n__pycache__/\n.*_cache/\n.cache/\n.tox/\ntarget/\n\
+    .next/\ncoverage/\nhtmlcov/\n.coverage\n.DS_Store\n.hg/\n.svn/\n.jj/\n";
+
+/// Settings with which git would write outside our store, start a program, fetch, or refuse a file.
+const OVERRIDES: [&str; 8] = [
+    "core.splitIndex=false",
+    "index.sparse=false",
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.ignoreStat=false",
+    "core.safecrlf=false",
+    "index.skipHash=true",
+    "protocol.allow=never",
+];
+
+/// How long to wait for a clean-up of the store to end.
+const LOCK_WAIT: Duration = Duration::from_secs(5);
+
+pub struct SnapshotStore {
+    directory: PathBuf,
+    /// Shared by every process that uses the store, so that none removes what another has not recorded yet.
+    lock: File,
+}
+
+/// A work tree, with its git directories if it has any.
+#[derive(Clone, Copy)]
+struct WorkTree<'a> {
+    top: &'a Path,
+    git: Option<&'a GitDirs>,
+}
+
+impl<'a> WorkTree<'a> {
+    fn of(project: &'a Project) -> Self {
+        Self { top: &project.tree, git: project.git.as_ref() }
+    }
+}
+
+impl SnapshotStore {
+    /// Makes the store if need be. It is laid out as a bare repository, which serves a project that has no git.
+    pub fn open(directory: &Path) -> Result<Self> {
+        if !directory.join("HEAD").exists() {
+            os::create_private_directory(directory)?;
+            for part in ["objects", "refs", "info"] {
+                fs_err::create_dir_all(directory.join(part))?;
+            }
+            fs_err::write(directory.join(".gitignore"), "*\n")?;
+            fs_err::write(directory.join("info/exclude"), IGNORED_WITHOUT_GIT)?;
+            super::text::replace(&directory.join("HEAD"), |file| Ok(file.write_all(b"ref: refs/heads/main\n")?))?;
+        }
+        let mut options = fs_err::OpenOptions::new();
+        let lock = options.read(true).write(true).create(true).open(directory.join("lock"))?.into_file();
+        let began = Instant::now();
+        while matches!(lock.try_lock_shared(), Err(std::fs::TryLockError::WouldBlock)) && began.elapsed() < LOCK_WAIT {
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        Ok(Self { directory: directory.to_owned(), lock })
+    }
+
+    pub fn take(&self, project: &Project, exclusions: &Exclusions) -> Result<Snapshot> {
+        let tree = WorkTree::of(project);
+        let staged = stage::stage(self, tree, exclusions, Path::new(""))?;
+        // Without sight of the repository's objects, git writes every tree that our store lacks.
+        let id = self.git(tree, &staged.index()).args(["write-tree", "--missing-ok"]).start().line()?;
+        self.note_growth(staged.stored_bytes);
+        Ok(Snapshot {
+            id: ObjectId::try_from(id).map_err(Error::new)?,
+            head_commit: staged.head_commit,
+            uncommitted: staged.uncommitted,
+            untracked: staged.untracked,
+        })
+    }
+
+    fn objects(&self) -> PathBuf {
+        self.directory.join("objects")
+    }
+
+    /// Git, with our objects alone and this index.
+    fn git(&self, tree: WorkTree, index: &Path) -> Git {
+        let git = Git::within(tree.top)
+            .env("GIT_INDEX_FILE", index)
+            .env("GIT_OBJECT_DIRECTORY", self.objects())
+            .env("GIT_OPTIONAL_LOCKS", "0")
+            .env("GIT_NO_LAZY_FETCH", "1")
+            .env("GIT_NO_REPLACE_OBJECTS", "1")
+            .args(OVERRIDES.into_iter().flat_map(|setting| ["-c", setting]));
+        match tree.git {
+            Some(_) => git,
+            None => git.env("GIT_DIR", &self.directory).env("GIT_WORK_TREE", tree.top),
+        }
+    }
+
+    /// Like `git`, and able to read the repository's own objects.
+    fn git_borrowing(&self, tree: WorkTree, index: &Path) -> Git {
+        let Some(dirs) = tree.git else { return self.git(tree, index) };
+        // Unquoted, a colon in the path would make it two.
+        let path = dirs.common.join("objects").to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
+        self.git(tree, index).env("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{path}\""))
+    }
+
+    /// For a command that needs no index, and is quicker without reading one.
+    fn no_index(&self) -> PathBuf {
+        self.directory.join("no-index")
+    }
+}
