@@ -12,6 +12,28 @@ ALTER TABLE check_result ADD head_commit TEXT;
 ALTER TABLE check_result ADD dirty INTEGER;
 ALTER TABLE check_result ADD check_hash INTEGER;
 
+-- Time spent waiting for a person, and the part of the working time that went to checks. NULL where nobody measured.
+-- waiting_at is set while a run waits. metadata is a JSON object, NULL when empty.
+ALTER TABLE attempt ADD waiting_ms INTEGER;
+ALTER TABLE attempt ADD check_ms INTEGER;
+ALTER TABLE run ADD waiting_ms INTEGER;
+ALTER TABLE run ADD waiting_at INTEGER;
+ALTER TABLE run ADD metadata TEXT;
+
+-- Totals of the model's responses. All are NULL where none is known.
+ALTER TABLE attempt ADD model TEXT;
+ALTER TABLE attempt ADD input_tokens INTEGER;
+ALTER TABLE attempt ADD output_tokens INTEGER;
+ALTER TABLE attempt ADD cache_write_tokens INTEGER;
+ALTER TABLE attempt ADD cache_read_tokens INTEGER;
+ALTER TABLE attempt ADD cost_usd REAL;
+ALTER TABLE run ADD model TEXT;
+ALTER TABLE run ADD input_tokens INTEGER;
+ALTER TABLE run ADD output_tokens INTEGER;
+ALTER TABLE run ADD cache_write_tokens INTEGER;
+ALTER TABLE run ADD cache_read_tokens INTEGER;
+ALTER TABLE run ADD cost_usd REAL;
+
 -- user is set for a person's decision.
 ALTER TABLE event ADD actor INTEGER;
 ALTER TABLE event ADD user TEXT;
@@ -44,7 +66,7 @@ CREATE TABLE live_run (
 CREATE INDEX active_runs ON live_run (run) WHERE active;
 
 INSERT INTO live_run SELECT run, active, tree, substr(control ->> 'root', length(tree) + 2), owner, json_object(
-  'mode', CASE
+  'mode', json(CASE
     WHEN control ->> 'role' = 'Pipeline' THEN json_object('Pipeline', json_object('looping', control -> 'looping'))
     WHEN control -> '$.role.Tasks' NOTNULL THEN json_object('Tasks', json_object(
       'file', control -> '$.role.Tasks.file',
@@ -56,8 +78,8 @@ INSERT INTO live_run SELECT run, active, tree, substr(control ->> 'root', length
       'seen_state', control -> '$.role.Ralph.seen_state',
       'counted', control -> '$.role.Ralph.counted',
       'dismissed', control -> '$.role.Ralph.dismissed'))
-    ELSE control -> 'role' END,
-  'gates', (
+    ELSE control -> 'role' END),
+  'gates', json((
     SELECT json_group_object(CAST(position AS TEXT), json_object(
       'hash', control -> format('$.watches."%d".digest', position),
       'worker', control -> format('$.watches."%d".worker', position),
@@ -66,7 +88,7 @@ INSERT INTO live_run SELECT run, active, tree, substr(control ->> 'root', length
     FROM step WHERE step.run = live.run AND coalesce(
       control -> format('$.watches."%d"', position),
       control -> format('$.ticks."%d"', position),
-      control -> format('$.forgiven."%d"', position)) NOTNULL),
+      control -> format('$.forgiven."%d"', position)) NOTNULL)),
   'pause', control -> 'pause',
   'counts', control -> 'counts',
   'warned', control -> 'warned',
@@ -80,7 +102,7 @@ DROP TABLE live;
 DROP VIEW steps;
 CREATE VIEW steps AS SELECT
 uuid run_id,
-CASE kind WHEN 0 THEN 'steps' WHEN 1 THEN 'tasks' ELSE 'skill' END kind,
+CASE kind WHEN 0 THEN 'steps' WHEN 1 THEN 'tasks' WHEN 2 THEN 'skill' ELSE 'turn' END kind,
 pipeline,project_type,user,project,branch,revision "commit",step,number attempt,
 CASE a.status WHEN 1 THEN 'completed' WHEN 2 THEN 'failed' WHEN 3 THEN 'in_progress' ELSE 'skipped' END status,
 CASE evidence WHEN 0 THEN 'claimed' WHEN 1 THEN 'executed' WHEN 2 THEN 'checked' END evidence,
@@ -90,7 +112,7 @@ duration_ms,
 ifnull(json_array_length(errors),0) error_count,
 json_extract(errors,'$[#-1].code') error_code,
 json_extract(errors,'$[#-1].message') error_message,
-metadata,a.reason reason,snapshot,head_commit,dirty
+a.metadata metadata,a.reason reason,snapshot,head_commit,dirty
 FROM run JOIN attempt a ON a.run=id;
 
 DROP VIEW checks;
@@ -111,9 +133,22 @@ CREATE VIEW events AS SELECT
 uuid run_id,
 pipeline,seq+1 seq,
 strftime('%Y-%m-%dT%H:%M:%fZ',(started_at+since_start)/1e3,'unixepoch') at,
-json_extract('["run_started","run_succeeded","run_failed","run_abandoned","run_cancelled","run_paused","run_resumed","run_reopened","run_adopted","step_started","step_completed","step_failed","step_skipped","step_annotated","step_added","step_renamed","step_reset","task_ticked","blocked","released","denied","session_ended","stop_failed"]','$['||e.kind||']') event,
+json_extract('["run_started","run_succeeded","run_failed","run_abandoned","run_cancelled","run_paused","run_resumed","run_reopened","run_adopted","step_started","step_completed","step_failed","step_skipped","step_annotated","step_added","step_renamed","step_reset","task_ticked","blocked","released","denied","session_ended","stop_failed","step_deferred"]','$['||e.kind||']') event,
 CASE source WHEN 0 THEN 'cli' WHEN 1 THEN 'hook' ELSE 'file' END source,
 nullif(ifnull(session,session_id),'') session_id,
 name step,attempt,detail,
 CASE actor WHEN 0 THEN 'agent' WHEN 1 THEN 'terminal' END actor,e.user user
 FROM run JOIN event e ON e.run=id LEFT JOIN step USING(run,position);
+
+DROP VIEW runs;
+CREATE VIEW runs AS SELECT
+uuid run_id,
+CASE kind WHEN 0 THEN 'steps' WHEN 1 THEN 'tasks' WHEN 2 THEN 'skill' ELSE 'turn' END kind,
+pipeline,label,project_type,
+json_extract('["running","succeeded","failed","paused","abandoned","cancelled"]','$['||iif(lapsed,4,status)||']') status,
+iif(lapsed,'expired',reason) reason,
+strftime('%Y-%m-%dT%H:%M:%fZ',started_at/1e3,'unixepoch') started_at,
+strftime('%Y-%m-%dT%H:%M:%fZ',iif(lapsed,updated_at,ended_at)/1e3,'unixepoch') ended_at,
+iif(lapsed,updated_at,ended_at)-started_at-paused_ms duration_ms,
+paused_ms,session_id,user,project,branch,revision "commit"
+FROM (SELECT *,status=0 AND expires_at<=round((julianday()-2440587.5)*864e5) lapsed FROM run);

@@ -26,7 +26,7 @@ struct Decided<T> {
 }
 
 enum Progress<T> {
-    Decided(Decided<T>),
+    Decided(Box<Decided<T>>),
     /// Gathering this starts processes, so it must wait until no lock is held.
     Needs(Box<Need>),
 }
@@ -72,7 +72,7 @@ impl Tracker {
         let mut loaded = self.load(call.query, &mut call.facts)?;
         loop {
             match self.apply(call, &loaded)? {
-                Progress::Decided(decided) => return Ok((loaded, decided)),
+                Progress::Decided(decided) => return Ok((loaded, *decided)),
                 Progress::Needs(need) => self.gather_slowly(*need, &mut call.facts)?,
             }
             // Checks run with the database closed, and anything may have happened meanwhile.
@@ -93,7 +93,7 @@ impl Tracker {
             let cx = Context::new(&call.facts, stamp, &situation, &loaded.task_lists, call.id_seed);
             let need = match engine::apply(&loaded.state, &cx, &call.rule) {
                 Ok((state, decision)) => {
-                    return Ok(Progress::Decided(Decided { state, decision, notices: cx.into_notices() }));
+                    return Ok(Progress::Decided(Box::new(Decided { state, decision, notices: cx.into_notices() })));
                 }
                 Err(Break::Refused(error)) => return Err(error),
                 Err(Break::Needs(need)) => need,
@@ -122,7 +122,7 @@ impl Tracker {
         if loaded.generation != Some(store.generation()?) {
             loaded = self.load(call.query, &mut call.facts)?;
             let Progress::Decided(again) = self.apply(call, &loaded)? else { return Ok(None) };
-            decided = again;
+            decided = *again;
         }
         let state = std::mem::take(&mut decided.state);
         decided.notices.extend(self.save(&writer, loaded, state, &mut call.facts)?);

@@ -270,7 +270,7 @@ fn forgotten_state(run: &Run) -> RunState {
     let mode = match run.kind {
         RunKind::Steps | RunKind::Tasks if run.observed => Mode::HandWritten,
         RunKind::Steps => Mode::Pipeline { looping: false },
-        RunKind::Skill => Mode::Skill,
+        RunKind::Skill | RunKind::Turn => Mode::Skill,
         RunKind::Tasks => Mode::Tasks(TaskLoop { file: run.label.clone().unwrap_or_default(), ..TaskLoop::default() }),
     };
     RunState { mode, reported: true, retired: true, ..RunState::default() }

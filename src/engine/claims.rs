@@ -47,7 +47,7 @@ impl Failure {
         let noun = match run.kind {
             RunKind::Tasks => "task",
             RunKind::Skill => "skill",
-            RunKind::Steps => "step",
+            RunKind::Steps | RunKind::Turn => "step",
         };
         format!("{noun} {}", one_line(&names.join(", "), 300))
     }

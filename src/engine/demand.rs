@@ -48,7 +48,7 @@ pub fn for_failure(live: &LiveRun, failure: &Failure) -> Option<Demand> {
         _ if failure.had_completed => "They must hold on the files as they are now",
         RunKind::Tasks => "The tick does not count yet",
         RunKind::Skill => "The skill is not done",
-        RunKind::Steps => "The step is not done",
+        RunKind::Steps | RunKind::Turn => "The step is not done",
     };
     let instruction = format!(
         "Checks failed for {subject} ({attempt}). {standing}: fix the cause and end your turn, and they will run again.\n\n{}",
@@ -88,7 +88,7 @@ pub fn for_steps(live: &LiveRun, next_action: Option<String>, limit: AttemptLimi
 
 pub fn for_tasks(live: &LiveRun, file: &str, list: &TaskList) -> Next {
     let run = &live.run;
-    let next = list.next();
+    let next = list.next(|_| false);
     let Some(first) = next.first().map(|&index| &list.tasks[index]) else { return stuck(live) };
     let quotes: Vec<_> = next.iter().map(|&index| list.quote(&list.tasks[index], QUOTE_BUDGET / next.len())).collect();
     let what = match next.len() {

@@ -47,7 +47,7 @@ pub fn summary(live: &LiveRun) -> String {
     let passed = checks(live, |outcome| outcome == Outcome::Passed);
     let result = if passed.is_empty() { "nothing checked".to_owned() } else { format!("checks passed: {passed}") };
     let mut parts = vec![match live.run.kind {
-        RunKind::Steps => steps(live),
+        RunKind::Steps | RunKind::Turn => steps(live),
         RunKind::Tasks => format!("{} ticked, {result}", count(completed(live).count(), "task")),
         RunKind::Skill => format!("skill finished, {result}"),
     }];

@@ -87,7 +87,8 @@ fn stale(live: &LiveRun, mut jobs: Vec<CheckJob>, snapshot: &Snapshot) -> Vec<Ch
     let has_passed = |job: &&CheckJob| holds(job) && state(job).is_some_and(|state| state.outcome == Outcome::Passed);
     let satisfied: Vec<_> =
         jobs.iter().filter(|job| job.is_alternative).filter(has_passed).map(|job| job.step).collect();
-    jobs.retain(|job| !holds(job) && !(job.is_alternative && satisfied.contains(&job.step)));
+    let is_spared = |job: &CheckJob| job.is_alternative && satisfied.contains(&job.step);
+    jobs.retain(|job| !holds(job) && !is_spared(job));
     jobs
 }
 

@@ -183,7 +183,7 @@ pub fn offer(live: &mut LiveRun, positions: impl IntoIterator<Item = usize>, cx:
 
 /// Offers what comes next in the list. `positions` are from `follow`, and empty if the list was not followed.
 pub fn offer_next(live: &mut LiveRun, list: &TaskList, positions: &[usize], cx: &Context) -> Result<()> {
-    offer(live, list.next().into_iter().filter_map(|index| positions.get(index).copied()), cx)
+    offer(live, list.next(|_| false).into_iter().filter_map(|index| positions.get(index).copied()), cx)
 }
 
 /// Counts the time since a loop's session ended as a pause, so that a night between sessions is no task's duration.

@@ -38,6 +38,8 @@ coded_enum! {
         SessionEnded = 21,
         /// The turn ended in an API error.
         StopFailed = 22,
+        /// A task was set aside, and is pending again.
+        StepDeferred = 23,
     }
 }
 

@@ -33,4 +33,5 @@ pub mod state_file;
 pub mod task;
 pub mod text;
 pub mod time;
+pub mod usage;
 pub mod verdict;

@@ -6,6 +6,7 @@ use super::event::{Event, EventKind, Stamp};
 use super::id::RunId;
 use super::snapshot::TreeState;
 use super::time::{Millis, Timestamp};
+use super::usage::UsageTotals;
 use super::verdict::CheckRecord;
 use crate::error::{Error, Result};
 
@@ -19,6 +20,8 @@ coded_enum! {
         Steps = 0,
         Tasks = 1,
         Skill = 2,
+        /// One turn of an agent, gated by the project's checks.
+        Turn = 3,
     }
 }
 
@@ -92,6 +95,12 @@ pub struct Run {
     /// Time spent in pauses that have ended.
     #[serde(default, skip_serializing_if = "Millis::is_zero")]
     pub paused_ms: Millis,
+    /// Set while the run waits for a person's next prompt or answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiting_at: Option<Timestamp>,
+    /// Time spent in waits that have ended. Unknown for a run from before it was measured.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiting_ms: Option<Millis>,
     /// The first session that owned the run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub session_id: Option<String>,
@@ -109,6 +118,10 @@ pub struct Run {
     /// Came from `import`: history only, never current and never owned.
     #[serde(skip)]
     pub imported: bool,
+    #[serde(default, skip_serializing_if = "Metadata::is_empty")]
+    pub metadata: Metadata,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<UsageTotals>,
     pub steps: Vec<Step>,
     /// Like `events`, append-only. A run that was loaded to be changed holds only the new ones.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -141,7 +154,7 @@ pub struct Attempt {
     pub started_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ended_at: Option<Timestamp>,
-    /// Leaves out `paused_ms`. Absent unless both ends were seen.
+    /// Working time: it leaves out `paused_ms` and `waiting_ms`. Absent unless both ends were seen.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub duration_ms: Option<Millis>,
     #[serde(default, skip_serializing_if = "Millis::is_zero")]
@@ -156,6 +169,14 @@ pub struct Attempt {
     /// The code that it ended on, if a snapshot was taken.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tree: Option<TreeState>,
+    /// Time spent waiting for a person, outside pauses.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub waiting_ms: Option<Millis>,
+    /// The part of the working time that went to checks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check_ms: Option<Millis>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub usage: Option<UsageTotals>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -194,6 +215,10 @@ impl Run {
             expires_at: None,
             paused_at: None,
             paused_ms: Millis(0),
+            waiting_at: None,
+            waiting_ms: None,
+            metadata: Metadata::new(),
+            usage: None,
             session_id: stamp.actor.session().map(str::to_owned),
             user: None,
             project: None,
@@ -316,6 +341,9 @@ impl Attempt {
             errors: Vec::new(),
             metadata: Metadata::new(),
             tree: None,
+            waiting_ms: None,
+            check_ms: None,
+            usage: None,
         }
     }
 }

@@ -15,6 +15,10 @@ pub struct Task {
     pub name: String,
     pub done: bool,
     pub optional: bool,
+    /// The list marks it as blocked or deferred.
+    pub deferred: bool,
+    /// The indexes of the tasks that must be done before it.
+    pub needs: Vec<usize>,
     /// Shared by consecutive `[P]` tasks.
     pub parallel_group: Option<usize>,
     pub line: usize,
@@ -54,18 +58,15 @@ impl TaskList {
         self.tasks.iter().enumerate().filter(|(_, task)| !task.done && !task.optional)
     }
 
-    /// The indexes of what to do next: the first open task, with the rest of its `[P]` group.
-    pub fn next(&self) -> Vec<usize> {
-        let Some((first, task)) = self.open().next() else { return Vec::new() };
-        match task.parallel_group {
-            None => vec![first],
-            group => self
-                .open()
-                .take_while(|(_, other)| other.parallel_group == group)
-                .map(|(index, _)| index)
-                .take(MOST_OFFERED)
-                .collect(),
-        }
+    /// The indexes of what to do next: the first open task that can be done now, with the rest of its `[P]` group.
+    /// `is_set_aside` is asked about each open task by its index.
+    pub fn next(&self, is_set_aside: impl Fn(usize) -> bool) -> Vec<usize> {
+        let is_met = |&needed: &usize| self.tasks[needed].done || self.tasks[needed].optional;
+        let mut ready = self.open().filter(|(index, task)| !is_set_aside(*index) && task.needs.iter().all(is_met));
+        let Some((first, task)) = ready.next() else { return Vec::new() };
+        let group =
+            ready.take_while(|(_, other)| task.parallel_group.is_some() && other.parallel_group == task.parallel_group);
+        [first].into_iter().chain(group.map(|(index, _)| index)).take(MOST_OFFERED).collect()
     }
 
     /// A task as it is written, cut to about `limit` characters. How to verify it survives the cut.

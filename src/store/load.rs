@@ -9,6 +9,7 @@ use crate::model::event::Event;
 use crate::model::id::RunId;
 use crate::model::run::{Attempt, Run, Step};
 use crate::model::snapshot::TreeState;
+use crate::model::usage::UsageTotals;
 use crate::model::verdict::{CheckRecord, CheckResult};
 
 /// How much of a run to read. Each includes the one before.
@@ -54,7 +55,9 @@ impl Store {
                 .connection
                 .prepare_cached(
                     "SELECT uuid, kind, pipeline, label, project_type, status, reason, started_at, ended_at, updated_at, expires_at, paused_at, paused_ms,
-                            session_id, user, project, branch, revision, observed, imported FROM run WHERE id = ?",
+                            session_id, user, project, branch, revision, observed, imported, waiting_at, waiting_ms, metadata,
+                            model, input_tokens, output_tokens, cache_write_tokens, cache_read_tokens, cost_usd
+                     FROM run WHERE id = ?",
                 )?
                 .query_row([key], run_from)?;
             if detail >= Detail::Steps {
@@ -64,7 +67,8 @@ impl Store {
             }
             if detail >= Detail::Attempts {
                 let sql = "SELECT position, number, status, evidence, started_at, ended_at, duration_ms, paused_ms, reason, errors, metadata,
-                                  snapshot, head_commit, dirty
+                                  snapshot, head_commit, dirty, waiting_ms, check_ms,
+                                  model, input_tokens, output_tokens, cache_write_tokens, cache_read_tokens, cost_usd
                            FROM attempt WHERE run = ? ORDER BY position, seq";
                 for (position, attempt) in self.rows(sql, key, attempt_from)? {
                     run.steps.get_mut(position as usize).ok_or_else(|| failure::damaged("an attempt has no step"))?.attempts.push(attempt);
@@ -109,6 +113,10 @@ fn run_from(row: &Row) -> rusqlite::Result<Run> {
         commit: row.get(17)?,
         observed: row.get(18)?,
         imported: row.get(19)?,
+        waiting_at: row.get(20)?,
+        waiting_ms: row.get(21)?,
+        metadata: row.get::<_, Json<_>>(22)?.0,
+        usage: usage_from(row, 23)?,
         steps: Vec::new(),
         checks: Vec::new(),
         events: Vec::new(),
@@ -119,6 +127,19 @@ fn run_from(row: &Row) -> rusqlite::Result<Run> {
 fn tree_from(row: &Row, first: usize) -> rusqlite::Result<Option<TreeState>> {
     let Some(snapshot) = row.get(first)? else { return Ok(None) };
     Ok(Some(TreeState { snapshot, head_commit: row.get(first + 1)?, dirty: row.get(first + 2)? }))
+}
+
+/// From the six columns that begin at `first`.
+fn usage_from(row: &Row, first: usize) -> rusqlite::Result<Option<UsageTotals>> {
+    let Some(model) = row.get(first)? else { return Ok(None) };
+    Ok(Some(UsageTotals {
+        model,
+        input_tokens: row.get(first + 1)?,
+        output_tokens: row.get(first + 2)?,
+        cache_write_tokens: row.get(first + 3)?,
+        cache_read_tokens: row.get(first + 4)?,
+        cost_usd: row.get(first + 5)?,
+    }))
 }
 
 fn attempt_from(row: &Row) -> rusqlite::Result<(u32, Attempt)> {
@@ -134,6 +155,9 @@ fn attempt_from(row: &Row) -> rusqlite::Result<(u32, Attempt)> {
         errors: row.get::<_, Json<_>>(9)?.0,
         metadata: row.get::<_, Json<_>>(10)?.0,
         tree: tree_from(row, 11)?,
+        waiting_ms: row.get(14)?,
+        check_ms: row.get(15)?,
+        usage: usage_from(row, 16)?,
     };
     Ok((row.get(0)?, attempt))
 }

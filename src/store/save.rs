@@ -13,10 +13,12 @@ impl Writer<'_> {
         let mut insert = self.connection.prepare_cached(
             "INSERT INTO run (uuid, kind, pipeline, label, project_type, status, reason, started_at, ended_at,
                               updated_at, expires_at, paused_at, paused_ms, session_id, user, project, branch,
-                              revision, observed, imported)
+                              revision, observed, imported, waiting_at, waiting_ms, metadata,
+                              model, input_tokens, output_tokens, cache_write_tokens, cache_read_tokens, cost_usd)
              VALUES (:uuid, :kind, :pipeline, :label, :project_type, :status, :reason, :started_at, :ended_at,
                      :updated_at, :expires_at, :paused_at, :paused_ms, :session_id, :user, :project, :branch,
-                     :revision, :observed, :imported)",
+                     :revision, :observed, :imported, :waiting_at, :waiting_ms, :metadata,
+                     :model, :input_tokens, :output_tokens, :cache_write_tokens, :cache_read_tokens, :cost_usd)",
         )?;
         let key = RunKey(insert.insert(named_params! {
             ":uuid": run.run_id,
@@ -39,6 +41,15 @@ impl Writer<'_> {
             ":revision": run.commit,
             ":observed": run.observed,
             ":imported": run.imported,
+            ":waiting_at": run.waiting_at,
+            ":waiting_ms": run.waiting_ms,
+            ":metadata": (!run.metadata.is_empty()).then_some(Json(&run.metadata)),
+            ":model": run.usage.as_ref().map(|usage| &usage.model),
+            ":input_tokens": run.usage.as_ref().map(|usage| usage.input_tokens),
+            ":output_tokens": run.usage.as_ref().map(|usage| usage.output_tokens),
+            ":cache_write_tokens": run.usage.as_ref().map(|usage| usage.cache_write_tokens),
+            ":cache_read_tokens": run.usage.as_ref().map(|usage| usage.cache_read_tokens),
+            ":cost_usd": run.usage.as_ref().map(|usage| usage.cost_usd),
         })?);
         self.save_steps(key, &[], &run.steps)?;
         self.append_checks(key, 0, run)?;
@@ -51,7 +62,8 @@ impl Writer<'_> {
         let mut update = self.connection.prepare_cached(
             "UPDATE run SET status = :status, reason = :reason, ended_at = :ended_at, updated_at = :updated_at,
                             expires_at = :expires_at, paused_at = :paused_at, paused_ms = :paused_ms,
-                            session_id = :session_id, label = :label, project_type = :project_type
+                            session_id = :session_id, label = :label, project_type = :project_type,
+                            waiting_at = :waiting_at, waiting_ms = :waiting_ms, metadata = :metadata
              WHERE id = :id",
         )?;
         update.execute(named_params! {
@@ -66,6 +78,9 @@ impl Writer<'_> {
             ":session_id": run.session_id,
             ":label": run.label,
             ":project_type": run.project_type,
+            ":waiting_at": run.waiting_at,
+            ":waiting_ms": run.waiting_ms,
+            ":metadata": (!run.metadata.is_empty()).then_some(Json(&run.metadata)),
         })?;
         self.save_steps(key, before, &run.steps)?;
         if !run.checks.is_empty() {
@@ -133,9 +148,13 @@ impl Writer<'_> {
     fn save_attempt(&self, key: RunKey, position: u32, seq: u32, step: &str, attempt: &Attempt) -> Result<()> {
         let mut replace = self.connection.prepare_cached(
             "REPLACE INTO attempt (run, position, seq, step, number, status, evidence, started_at, ended_at,
-                                   duration_ms, paused_ms, reason, errors, metadata, snapshot, head_commit, dirty)
+                                   duration_ms, paused_ms, reason, errors, metadata, snapshot, head_commit, dirty,
+                                   waiting_ms, check_ms,
+                                   model, input_tokens, output_tokens, cache_write_tokens, cache_read_tokens, cost_usd)
              VALUES (:run, :position, :seq, :step, :number, :status, :evidence, :started_at, :ended_at,
-                     :duration_ms, :paused_ms, :reason, :errors, :metadata, :snapshot, :head_commit, :dirty)",
+                     :duration_ms, :paused_ms, :reason, :errors, :metadata, :snapshot, :head_commit, :dirty,
+                     :waiting_ms, :check_ms,
+                     :model, :input_tokens, :output_tokens, :cache_write_tokens, :cache_read_tokens, :cost_usd)",
         )?;
         replace.execute(named_params! {
             ":run": key,
@@ -155,6 +174,14 @@ impl Writer<'_> {
             ":snapshot": attempt.tree.as_ref().map(|tree| &tree.snapshot),
             ":head_commit": attempt.tree.as_ref().map(|tree| &tree.head_commit),
             ":dirty": attempt.tree.as_ref().map(|tree| tree.dirty),
+            ":waiting_ms": attempt.waiting_ms,
+            ":check_ms": attempt.check_ms,
+            ":model": attempt.usage.as_ref().map(|usage| &usage.model),
+            ":input_tokens": attempt.usage.as_ref().map(|usage| usage.input_tokens),
+            ":output_tokens": attempt.usage.as_ref().map(|usage| usage.output_tokens),
+            ":cache_write_tokens": attempt.usage.as_ref().map(|usage| usage.cache_write_tokens),
+            ":cache_read_tokens": attempt.usage.as_ref().map(|usage| usage.cache_read_tokens),
+            ":cost_usd": attempt.usage.as_ref().map(|usage| usage.cost_usd),
         })?;
         Ok(())
     }

@@ -56,7 +56,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     demo.steps()?;
     demo.task_loop()?;
     demo.checked_skill()?;
-    demo.commit("Record the demo's work");
+    demo.commit("Record the demo's work")?;
     demo.questions()?;
     print(match args.directory {
         Some(directory) => {

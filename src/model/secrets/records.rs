@@ -12,6 +12,7 @@ use crate::model::run::{Metadata, Run};
 pub fn mask_run(run: &mut Run) {
     run.label.iter_mut().chain(&mut run.project_type).for_each(|text| replace(text, mask));
     run.reason.iter_mut().for_each(|text| replace(text, mask));
+    mask_fields(&mut run.metadata);
     for attempt in run.steps.iter_mut().flat_map(|step| &mut step.attempts) {
         attempt.reason.iter_mut().for_each(|text| replace(text, mask));
         mask_fields(&mut attempt.metadata);

@@ -23,6 +23,8 @@ pub const DEFAULT_PIPELINE: &str = "default";
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Settings {
+    /// Must pass after every turn that changes files, before any run succeeds, and for every ticked task.
+    pub checks: Vec<Check>,
     /// Pipelines by name. There is always one named `default`.
     #[cfg_attr(test, schemars(schema_with = "schema::pipelines"))]
     pub pipelines: BTreeMap<String, Pipeline>,
@@ -139,6 +141,7 @@ impl Default for Settings {
     fn default() -> Self {
         Self {
             pipelines: BTreeMap::from([(DEFAULT_PIPELINE.to_owned(), Pipeline::built_in())]),
+            checks: Vec::new(),
             tasks: TaskSettings::default(),
             limits: Limits::default(),
             skills: SkillSettings::default(),

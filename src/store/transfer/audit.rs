@@ -155,7 +155,7 @@ fn step_status_after(event: EventKind) -> Option<StepStatus> {
         EventKind::StepCompleted => Some(StepStatus::Completed),
         EventKind::StepFailed => Some(StepStatus::Failed),
         EventKind::StepSkipped => Some(StepStatus::Skipped),
-        EventKind::StepReset => Some(StepStatus::Pending),
+        EventKind::StepReset | EventKind::StepDeferred => Some(StepStatus::Pending),
         _ => None,
     }
 }

@@ -83,6 +83,7 @@ pub fn parse(mut text: String, subtasks: Subtasks) -> Result<TaskList> {
                 parallel_group,
                 line: checkbox.line,
                 span: checkbox.span.clone(),
+                ..Task::default()
             });
             previous = Some(checkbox);
         }

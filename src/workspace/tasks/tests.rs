@@ -57,8 +57,11 @@ fn repeated_titles_get_names_of_their_own() {
 
 #[test]
 fn consecutive_parallel_tasks_are_offered_together() {
-    assert_eq!(list("- [x] T1 [P] a\n- [ ] [P] T2 b\n- [ ] T3 [P] c\n- [ ] T4 d\n- [ ] T5 [P] e\n").next(), [1, 2]);
-    assert_eq!(list("- [ ] [P] a\n\n# Next phase\n\n- [ ] [P] b\n").next(), [0]);
+    assert_eq!(
+        list("- [x] T1 [P] a\n- [ ] [P] T2 b\n- [ ] T3 [P] c\n- [ ] T4 d\n- [ ] T5 [P] e\n").next(|_| false),
+        [1, 2]
+    );
+    assert_eq!(list("- [ ] [P] a\n\n# Next phase\n\n- [ ] [P] b\n").next(|_| false), [0]);
 }
 
 #[test]

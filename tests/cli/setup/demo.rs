@@ -59,6 +59,9 @@ fn a_directory_that_holds_anything_is_refused() {
 fn without_git_the_demo_says_so_and_keeps_out_of_the_repository_around_it() {
     let sandbox = Sandbox::new();
     let before = contents(&sandbox.path(".git"));
-    assert_has(&sandbox.pipeline(&["demo", "inner"]).env("PATH", "").exits(1).stderr, "install git");
+    assert_has(
+        &sandbox.pipeline(&["demo", "inner"]).env("PATH", sandbox.path("nothing")).exits(1).stderr,
+        "install git",
+    );
     assert!(contents(&sandbox.path(".git")) == before);
 }
