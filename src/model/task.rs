@@ -69,6 +69,11 @@ impl TaskList {
         [first].into_iter().chain(group.map(|(index, _)| index)).take(MOST_OFFERED).collect()
     }
 
+    /// How to mark a task as done, to follow "When it is done, ".
+    pub fn how_to_tick(&self) -> &'static str {
+        "change its `[ ]` to `[x]`"
+    }
+
     /// A task as it is written, cut to about `limit` characters. How to verify it survives the cut.
     pub fn quote(&self, task: &Task, limit: usize) -> String {
         let whole = self.text.get(task.span.clone()).unwrap_or(&task.name).trim();
