@@ -5,13 +5,14 @@ use std::path::{Component, Path, PathBuf};
 use serde_json::json;
 
 use super::Installation;
+use super::add_check::add_check;
 use super::ignore_block::IgnoreBlock;
-use super::templates::{self, CONFIG, Template};
+use super::templates::{self, CONFIG, RUN_TASKS, Template};
 use crate::claude::hook::EVENTS;
 use crate::claude::settings::wiring::{self, ALLOWED_COMMANDS};
 use crate::claude::settings::{self as client_settings, Document, SettingsFile};
 use crate::error::{Error, Result};
-use crate::model::text::count;
+use crate::model::text::{count, one_line};
 use crate::workspace::{Project, settings, text};
 
 /// What a killed command can leave behind. A file such as `.pipeline-ci.yml` is the project's own.
@@ -24,6 +25,14 @@ pub enum Scope {
     Shared,
     /// This checkout alone.
     Local,
+}
+
+/// What to install besides the hook.
+pub struct Extras {
+    /// The default pipeline's skills and agent.
+    pub skills: bool,
+    /// Commands to add to the project's checks.
+    pub checks: Vec<String>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -62,16 +71,14 @@ struct IgnoreFile {
 }
 
 impl<'a> Plan<'a> {
-    pub fn install(installation: Installation<'a>, scope: Scope, with_skills: bool) -> Result<Self> {
+    pub fn install(installation: Installation<'a>, scope: Scope, extras: &Extras) -> Result<Self> {
         let mut plan = Self::new(installation)?;
         let state_file = settings::load(installation.project)?.state_file;
         plan.wire(scope)?;
-        // A linked worktree goes on using the main checkout's settings, which a file of its own would hide.
-        if !installation.project.settings_paths().any(|path| path.exists()) {
-            plan.add_template(&CONFIG)?;
-        }
+        plan.configure(&extras.checks)?;
         plan.ignore(scope, &state_file)?;
-        if with_skills {
+        plan.add_template(&RUN_TASKS)?;
+        if extras.skills {
             templates::skills().iter().try_for_each(|template| plan.add_template(template))?;
         }
         Ok(plan)
@@ -95,7 +102,10 @@ impl<'a> Plan<'a> {
                 Scope::Shared => "entries written by hand still run `pipeline hook`".to_owned(),
             });
         } else {
-            [CONFIG].iter().chain(&templates::skills()).try_for_each(|template| plan.remove_template(template))?;
+            [CONFIG, RUN_TASKS]
+                .iter()
+                .chain(&templates::skills())
+                .try_for_each(|template| plan.remove_template(template))?;
         }
         plan.unignore(scope)?;
         Ok(plan)
@@ -172,6 +182,30 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
+    fn configure(&mut self, commands: &[String]) -> Result<()> {
+        let project = self.installation.project;
+        // A linked worktree goes on using the main checkout's settings, which a file of its own would hide.
+        let path = project.settings_paths().find(|path| path.exists()).unwrap_or(project.root.join(CONFIG.path));
+        let saved = read(&path)?;
+        let mut content = saved.clone().filter(|bytes| !CONFIG.is_outdated(bytes)).unwrap_or(CONFIG.text.into());
+        let mut details = Vec::new();
+        for command in commands {
+            let whole = str::from_utf8(&content).map_err(|_| {
+                Error::new(format!("{} is not UTF-8, and editing it would damage its text", path.display()))
+                    .hint("save it as UTF-8, then try again")
+            })?;
+            let (mark, text) = whole.split_at(whole.len() - whole.trim_start_matches('\u{feff}').len());
+            if let Some(edited) = add_check(text, command).map_err(|error| error.at(path.display()))? {
+                content = [mark, &edited].concat().into();
+                details.push(format!("+ check: {}", one_line(command, 100)));
+            }
+        }
+        if saved.as_ref() != Some(&content) {
+            self.write(path, content, details);
+        }
+        Ok(())
+    }
+
     fn ignore_files(&self) -> Result<(IgnoreFile, Option<IgnoreFile>)> {
         let Project { root, tree, git } = self.installation.project;
         let load = |path: PathBuf, root: &Path| -> Result<_> {
@@ -205,7 +239,9 @@ impl<'a> Plan<'a> {
         let mut patterns = Vec::from_iter(inside.then(|| file.block.pattern(&state_file.to_string_lossy())));
         patterns.push(file.block.pattern(".claude/pipeline/history.db") + "*");
         patterns.push(file.block.pattern(".claude/settings.local.json"));
-        patterns.extend(private.then(|| file.block.pattern(CONFIG.path)));
+        if private {
+            patterns.extend([CONFIG.path, RUN_TASKS.path].map(|path| file.block.pattern(path)));
+        }
         patterns.push(TEMPORARY_FILES.to_owned());
         let content = file.block.put(&file.content, &patterns);
         if content != file.content {
@@ -236,7 +272,7 @@ impl<'a> Plan<'a> {
 
     fn add_template(&mut self, template: &Template) -> Result<()> {
         let path = self.installation.project.root.join(template.path);
-        if path.symlink_metadata().is_err() {
+        if path.symlink_metadata().is_err() || read(&path)?.is_some_and(|bytes| template.is_outdated(&bytes)) {
             self.write(path, template.text.into(), Vec::new());
         } else if !text::read(&path, 1 << 20)?
             .is_some_and(|text| text.contains("pipeline step") || text.contains("pipeline start"))
@@ -282,7 +318,8 @@ impl Draft {
         let mut events = Vec::new();
         for event in &EVENTS {
             let entries = wiring::entries(&self.file.json, event.name);
-            if entries.iter().any(|entry| entry.is_ours() && entry.shortfall(event).is_some()) {
+            let needs_renewal = |entry: &wiring::Entry| entry.is_outdated(event) || entry.shortfall(event).is_some();
+            if entries.iter().any(|entry| entry.is_ours() && needs_renewal(entry)) {
                 self.edit(|json| wiring::remove_hook(json, event.name))?;
             }
             if [&self.file.json, other].iter().all(|json| wiring::entries(json, event.name).is_empty()) {

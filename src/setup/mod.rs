@@ -1,9 +1,11 @@
 //! `init`, `doctor` and the skill templates.
 
+mod add_check;
 pub mod doctor;
 mod ignore_block;
 pub mod init;
 mod templates;
+pub mod test_command;
 
 use crate::claude::ClientPaths;
 use crate::workspace::Project;

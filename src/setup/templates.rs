@@ -4,12 +4,19 @@ pub struct Template {
     /// From the project root.
     pub path: &'static str,
     pub text: &'static str,
+    /// What an earlier `init` wrote there.
+    earlier: Option<&'static str>,
 }
 
 impl Template {
     /// Whether `bytes` are this file unedited. Git may have changed its line ends.
     pub fn matches(&self, bytes: &[u8]) -> bool {
-        str::from_utf8(bytes).is_ok_and(|text| text.lines().eq(self.text.lines()))
+        has_same_lines(bytes, self.text) || self.is_outdated(bytes)
+    }
+
+    /// Whether `bytes` are this file as an earlier `init` wrote it, unedited.
+    pub fn is_outdated(&self, bytes: &[u8]) -> bool {
+        self.earlier.is_some_and(|earlier| has_same_lines(bytes, earlier))
     }
 
     /// The closing section, which is all that a skill of the same name needs in order to report.
@@ -18,29 +25,40 @@ impl Template {
     }
 }
 
-pub const CONFIG: Template =
-    Template { path: ".claude/pipeline/config.yaml", text: include_str!("templates/config.yaml") };
+fn has_same_lines(bytes: &[u8], text: &str) -> bool {
+    str::from_utf8(bytes).is_ok_and(|found| found.lines().eq(text.lines()))
+}
+
+pub const CONFIG: Template = Template {
+    path: ".claude/pipeline/config.yaml",
+    text: include_str!("templates/config.yaml"),
+    earlier: Some(include_str!("templates/config.earlier.yaml")),
+};
 
 macro_rules! skill {
     ($name:literal) => {
         Template {
             path: concat!(".claude/skills/", $name, "/SKILL.md"),
             text: include_str!(concat!("templates/", $name, ".md")),
+            earlier: None,
         }
     };
 }
 
-/// The default pipeline's skills, the agent that leads through them, and the skill that starts a task loop.
-pub fn skills() -> [Template; 6] {
+pub const RUN_TASKS: Template =
+    Template { earlier: Some(include_str!("templates/run-tasks.earlier.md")), ..skill!("run-tasks") };
+
+/// The default pipeline's skills, and the agent that leads through them.
+pub fn skills() -> [Template; 5] {
     [
         skill!("validate-requirements"),
         skill!("generate-output"),
         skill!("format-standardize"),
         skill!("quality-verify"),
-        skill!("run-tasks"),
         Template {
             path: ".claude/agents/quality-orchestrator.md",
             text: include_str!("templates/quality-orchestrator.md"),
+            earlier: None,
         },
     ]
 }
@@ -73,7 +91,7 @@ mod tests {
 
     #[test]
     fn the_agent_is_only_told_to_run_what_the_allow_rules_match() {
-        for template in skills() {
+        for template in skills().into_iter().chain([RUN_TASKS]) {
             let code = template.text.split('`').skip(1).step_by(2);
             for command in code.filter_map(|code| code.strip_prefix("pipeline ")) {
                 let name = command.split(' ').next().unwrap();

@@ -23,12 +23,16 @@ const QUICK: u64 = 30;
 const PRE_CHECKS: u64 = 600;
 const POST_CHECKS: u64 = 1800;
 
-pub const EVENTS: [Registration; 10] = [
+pub const EVENTS: [Registration; 13] = [
     Registration { name: "SessionStart", matcher: None, timeout: QUICK },
     Registration { name: "UserPromptSubmit", matcher: None, timeout: QUICK },
     Registration { name: "UserPromptExpansion", matcher: None, timeout: PRE_CHECKS },
     Registration { name: "PreToolUse", matcher: Some("Skill"), timeout: PRE_CHECKS },
-    Registration { name: "PostToolUse", matcher: Some("Skill|Edit|Write|MultiEdit"), timeout: QUICK },
+    Registration { name: "PermissionRequest", matcher: None, timeout: QUICK },
+    // Any tool can open a dialog, and only its own event tells the wait apart from the tool's running time.
+    Registration { name: "PostToolUse", matcher: None, timeout: QUICK },
+    Registration { name: "PostToolUseFailure", matcher: None, timeout: QUICK },
+    Registration { name: "PostToolBatch", matcher: None, timeout: POST_CHECKS },
     Registration { name: "Interrupt", matcher: None, timeout: QUICK },
     Registration { name: "Stop", matcher: None, timeout: POST_CHECKS },
     Registration { name: "SubagentStop", matcher: None, timeout: POST_CHECKS },

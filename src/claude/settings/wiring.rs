@@ -12,6 +12,10 @@ const STATUS_LINE: &str = "command -v pipeline >/dev/null 2>&1 || exit 0; exec p
 /// What the agent may run unasked. Never `exec`, which runs anything, nor `resume`, which lifts a limit.
 pub const ALLOWED_COMMANDS: [&str; 7] = ["start", "step", "pause", "check", "status", "history", "show"];
 
+/// An earlier `init` did not register these. Without them ticks are checked at Stop, and dialogs count as work.
+pub const LATER_EVENTS: [&str; 3] = ["PermissionRequest", "PostToolUseFailure", "PostToolBatch"];
+const EARLIER_POST_TOOL_USE: &str = "Skill|Edit|Write|MultiEdit";
+
 const ALLOW: &[&str] = &["permissions", "allow"];
 
 /// One entry that runs the hook.
@@ -30,6 +34,11 @@ impl Entry<'_> {
         is_our_hook(self.hook)
     }
 
+    /// Whether it has the narrower matcher that an earlier `init` wrote, which still works.
+    pub fn is_outdated(&self, event: &Registration) -> bool {
+        event.name == "PostToolUse" && self.group["matcher"] == EARLIER_POST_TOOL_USE
+    }
+
     /// Why the entry would miss events or be cut short, if it would.
     pub fn shortfall(&self, event: &Registration) -> Option<String> {
         let matcher = self.group["matcher"].as_str().unwrap_or_default();
@@ -38,7 +47,7 @@ impl Entry<'_> {
             Some(wanted) if !wanted.split('|').all(takes) => {
                 Some(format!("its matcher is \"{matcher}\", and it needs \"{wanted}\""))
             }
-            None if !matcher::is_ignored_on(event.name) && !takes("any other name") => {
+            None if !matcher::is_ignored_on(event.name) && !takes("any other name") && !self.is_outdated(event) => {
                 Some(format!("its matcher \"{matcher}\" hides some of these events, and it needs none"))
             }
             _ if self.hook["async"] == true => Some("it is `async`, so its replies are ignored".to_owned()),

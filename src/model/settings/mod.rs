@@ -128,7 +128,7 @@ impl Settings {
 
     pub fn all_checks(&self) -> impl Iterator<Item = &Check> {
         let steps = self.pipelines.values().flat_map(|pipeline| &pipeline.steps);
-        steps.flat_map(|step| &step.checks).chain(&self.tasks.checks)
+        steps.flat_map(|step| &step.checks).chain(&self.tasks.checks).chain(&self.checks)
     }
 
     /// How long an open run lasts without an event.

@@ -20,6 +20,7 @@ pub fn hook(installation: Installation) -> Vec<Diagnosis> {
     let name = |file: &SettingsFile| installation.project.relative(&file.path).display().to_string();
 
     let mut missing = Vec::new();
+    let mut outdated = Vec::new();
     let mut doubled = Vec::new();
     let mut doubled_in = BTreeSet::new();
     for event in &EVENTS {
@@ -35,12 +36,20 @@ pub fn hook(installation: Installation) -> Vec<Diagnosis> {
                 doubled_in.extend(entries.iter().map(|(file, _)| name(file)));
             }
         }
+        outdated.extend(entries.iter().filter(|(_, entry)| entry.is_outdated(event)).map(|(file, _)| name(file)));
         diagnoses.extend(entries.iter().filter_map(|(file, entry)| {
             let message = format!("on {} in {}, {}", event.name, name(file), entry.shortfall(event)?);
             Some(Diagnosis::broken(message, "correct that entry, or delete it and run `pipeline init`"))
         }));
     }
-    if !missing.is_empty() {
+    let lacks_only_later_events = missing.iter().all(|event| wiring::LATER_EVENTS.contains(event));
+    if lacks_only_later_events && !(missing.is_empty() && outdated.is_empty()) {
+        let is_local = outdated.iter().any(|file| file.ends_with("settings.local.json"));
+        diagnoses.push(Diagnosis::warning(
+            "it is registered as an earlier `init` did it: ticks are checked only at Stop, and dialogs count as work",
+            format!("run `pipeline init{}` again", if is_local { " --local" } else { "" }),
+        ));
+    } else if !missing.is_empty() {
         let events = if missing.len() == EVENTS.len() { "any event".to_owned() } else { missing.join(", ") };
         diagnoses.push(Diagnosis::broken(format!("it is not registered on {events}"), "run `pipeline init`"));
     }

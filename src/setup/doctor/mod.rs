@@ -1,5 +1,6 @@
 //! Examines an installation. Each part is looked at on its own, so that one fault never hides another.
 
+mod checks;
 mod hook;
 mod skills;
 
@@ -13,6 +14,7 @@ use crate::model::secrets::mask;
 use crate::model::text::{count, one_line};
 use crate::store::{SCHEMA_VERSION, Store};
 use crate::workspace::{Project, settings};
+pub use checks::checks;
 pub use hook::hook;
 pub use skills::skills;
 

@@ -1,6 +1,10 @@
 ## Settings for `pipeline`. All are optional: remove the "# " in front of those that you want to change.
 ## Apart from the `release` example, the values shown are the defaults. `pipeline doctor` checks this file.
 
+## These must pass after every turn that changes files, for every ticked task, and before any run succeeds.
+## `pipeline init --check "npm test"` adds one.
+# checks: []
+
 ## `pipeline start NAME` begins a run of one of these. Loading a step's skill starts that step.
 # pipelines:
 #   default:
@@ -17,9 +21,9 @@
 #         checks:              # the step completes only when these pass
 #           - { type: tests_pass, command: cargo test, timeout: 300 }
 
-## For `pipeline start --tasks FILE`.
+## For `/run-tasks FILE`.
 # tasks:
-#   checks: []                 # a ticked task counts only when these pass
+#   checks: []                 # if set, a ticked task must pass these in place of the checks above
 
 ## At any of these limits the run pauses for a person.
 # loop:

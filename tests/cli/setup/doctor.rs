@@ -9,7 +9,7 @@ const SHARED: &str = ".claude/settings.json";
 
 fn wired() -> Sandbox {
     let sandbox = Sandbox::new();
-    sandbox.pipeline(&["init", "--skills"]).ok();
+    sandbox.pipeline(&["init", "--skills", "--check", "true"]).ok();
     sandbox
 }
 
@@ -39,7 +39,7 @@ fn edit_settings(sandbox: &Sandbox, edit: impl FnOnce(&mut Value)) {
 fn a_sound_project_has_no_findings_and_is_not_changed() {
     for sandbox in [wired(), with_a_run()] {
         let before = contents(&sandbox.root);
-        finds(&sandbox, 0, &["registered once on each of 10 events", "0 problems, 0 warnings"]);
+        finds(&sandbox, 0, &["registered once on each of 13 events", "0 problems, 0 warnings"]);
         assert!(contents(&sandbox.root) == before);
     }
 }
@@ -63,7 +63,7 @@ fn missing_registrations_are_named_and_init_mends_them() {
     finds(
         &sandbox,
         1,
-        &["not registered on Interrupt", "`timeout` of 1800", "matcher is \"Skill\"", "runs pipeline step"],
+        &["not registered on Interrupt", "`timeout` of 1800", "matcher \"Skill\" hides", "runs pipeline step"],
     );
     sandbox.pipeline(&["init"]).ok();
     finds(&sandbox, 0, &["0 problems, 0 warnings"]);
@@ -109,7 +109,7 @@ fn skills_that_will_not_do_what_their_author_thinks_are_warnings() {
     sandbox.write(".claude/skills/snake/SKILL.md", "---\nhooks:\n  pre_tool_use:\n    - ./check.sh\n---\n");
     sandbox.write("tools/open/SKILL.md", "---\nvalidation:\n  post:\n    - { type: file_exists, path: x }\n---\n");
     sandbox.program("ln", &["-s", "../../tools/open", ".claude/skills/open"]).ok();
-    sandbox.configure("pipelines:\n  docs:\n    steps: [{ name: write, skill: wirte }]\n");
+    sandbox.configure("checks: [{ type: tests_pass, command: sh }]\npipelines:\n  docs:\n    steps: [{ name: write, skill: wirte }]\n");
     finds(&sandbox, 0, &["ignores: pre_tool_use", "edit it unasked", "\"wirte\"", "0 problems, 3 warnings"]);
 }
 
@@ -167,4 +167,36 @@ fn a_negated_line_that_is_not_the_last_is_a_warning() {
     sandbox.configure(&json!({"tasks": {"checks": checks}}).to_string());
     sandbox.write(".claude/skills/lint/SKILL.md", format!("---\nvalidation: {}\n---\n", json!({"post": checks})));
     finds(&sandbox, 0, &["config.yaml, `! grep TODO a`", "SKILL.md, `! grep TODO a`", "0 problems, 2 warnings"]);
+}
+
+#[test]
+fn no_check_and_a_missing_program_are_warnings() {
+    let sandbox = Sandbox::new();
+    sandbox.write("go.mod", "module m\n");
+    sandbox.pipeline(&["init"]).ok();
+    finds(&sandbox, 0, &["none is set", "pipeline init --check \"go test ./...\"", "0 problems, 1 warning"]);
+
+    sandbox.pipeline(&["init", "--check", "CI=1 no-such-runner --all", "--check", "./test.sh"]).ok();
+    finds(&sandbox, 0, &["`no-such-runner`, which was not found", "`./test.sh`", "0 problems, 2 warnings"]);
+    sandbox.write("test.sh", "");
+    finds(&sandbox, 0, &["0 problems, 1 warning"]);
+}
+
+#[test]
+fn what_an_earlier_init_wrote_is_a_warning_and_is_upgraded_in_place() {
+    const SKILL: &str = ".claude/skills/run-tasks/SKILL.md";
+    let sandbox = wired();
+    let current = sandbox.read(SKILL);
+    sandbox.write(SKILL, include_str!("../../../src/setup/templates/run-tasks.earlier.md"));
+    edit_settings(&sandbox, |settings| {
+        let hooks = settings["hooks"].as_object_mut().unwrap();
+        hooks.retain(|event, _| !["PermissionRequest", "PostToolUseFailure", "PostToolBatch"].contains(&&**event));
+        hooks["PostToolUse"][0]["matcher"] = json!("Skill|Edit|Write|MultiEdit");
+    });
+    finds(&sandbox, 0, &["run `pipeline init` again", "0 problems, 1 warning"]);
+
+    sandbox.pipeline(&["init"]).ok();
+    finds(&sandbox, 0, &["registered once on each of 13 events", "0 problems, 0 warnings"]);
+    assert_eq!(sandbox.read(SHARED).matches("pipeline hook").count(), 13);
+    assert_eq!(sandbox.read(SKILL), current);
 }

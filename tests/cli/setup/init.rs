@@ -9,6 +9,7 @@ use crate::support::{SYSTEM_PATH, Sandbox, assert_has};
 const SHARED: &str = ".claude/settings.json";
 const LOCAL: &str = ".claude/settings.local.json";
 const CONFIG: &str = ".claude/pipeline/config.yaml";
+const RUN_TASKS: &str = ".claude/skills/run-tasks/SKILL.md";
 
 const THEIRS: &str = r#"{
     "zeta": 1.50,
@@ -59,7 +60,10 @@ fn a_new_project_gets_the_hook_its_timeouts_and_seven_rules() {
         ("SessionStart", (None, 30)),
         ("PreToolUse", (Some("Skill"), 600)),
         ("UserPromptExpansion", (None, 600)),
-        ("PostToolUse", (Some("Skill|Edit|Write|MultiEdit"), 30)),
+        ("PermissionRequest", (None, 30)),
+        ("PostToolUse", (None, 30)),
+        ("PostToolUseFailure", (None, 30)),
+        ("PostToolBatch", (None, 1800)),
         ("UserPromptSubmit", (None, 30)),
         ("Interrupt", (None, 30)),
         ("Stop", (None, 1800)),
@@ -132,7 +136,7 @@ fn other_peoples_hooks_keys_and_order_stay() {
     assert!(after.as_object().unwrap().keys().eq(before.as_object().unwrap().keys()));
     assert_eq!(after["hooks"]["Stop"][0], before["hooks"]["Stop"][0]);
     assert_eq!(after["permissions"]["allow"][0], "Bash(ls)");
-    assert_eq!(hook_count(&sandbox, SHARED), 10);
+    assert_eq!(hook_count(&sandbox, SHARED), 13);
     assert_has(&sandbox.read(SHARED), "\n        \"SessionEnd\": [\n            {\n");
 }
 
@@ -178,17 +182,17 @@ fn the_hook_is_never_in_both_settings_files() {
     let sandbox = Sandbox::new();
     let counts = || (hook_count(&sandbox, SHARED), hook_count(&sandbox, LOCAL));
     sandbox.pipeline(&["init", "--local"]).ok();
-    assert_eq!(counts(), (0, 10));
+    assert_eq!(counts(), (0, 13));
     assert_eq!(sandbox.git(&["status", "--porcelain"]), "");
 
     sandbox.pipeline(&["init"]).ok();
-    assert_eq!(counts(), (10, 0));
+    assert_eq!(counts(), (13, 0));
     sandbox.pipeline(&["init", "--local"]).ok();
-    assert_eq!(counts(), (10, 0));
+    assert_eq!(counts(), (13, 0));
     assert_has(&sandbox.git(&["status", "--porcelain", "-uall"]), CONFIG);
 
     sandbox.pipeline(&["init", "--remove", "--local"]).ok();
-    assert_eq!(counts(), (10, 0));
+    assert_eq!(counts(), (13, 0));
     assert!(sandbox.path(CONFIG).exists());
 }
 
@@ -253,7 +257,7 @@ fn git_ignores_the_working_files_also_in_a_project_made_a_repository_later() {
     }
     sandbox.git(&["init", "-q"]);
     let untracked = sandbox.git(&["ls-files", "--others", "--exclude-standard"]);
-    assert_eq!(untracked.lines().collect::<Vec<_>>(), [CONFIG, SHARED, ".gitignore"]);
+    assert_eq!(untracked.lines().collect::<Vec<_>>(), [CONFIG, SHARED, RUN_TASKS, ".gitignore"]);
 
     sandbox.pipeline(&["init", "--remove"]).ok();
     assert_eq!(sandbox.read(".claude/pipeline/history.db"), "x");
@@ -283,7 +287,7 @@ fn a_linked_settings_file_stays_a_link() {
     sandbox.write(".claude/keep", "");
     sandbox.program("ln", &["-s", "../team.json", SHARED]).env("PATH", SYSTEM_PATH).ok();
     sandbox.pipeline(&["init"]).ok();
-    assert_eq!(hook_count(&sandbox, "team.json"), 10);
+    assert_eq!(hook_count(&sandbox, "team.json"), 13);
 
     sandbox.pipeline(&["init", "--remove"]).ok();
     assert!(sandbox.path(SHARED).is_symlink());

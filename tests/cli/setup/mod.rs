@@ -3,4 +3,5 @@
 mod demo;
 mod doctor;
 mod init;
+mod init_checks;
 mod reference;
