@@ -1,1 +1,0 @@
-//! Rules, tried without a process, a clock or a database.

@@ -1,0 +1,211 @@
+//! What must hold in every story. It is judged from the files, the decisions and the event log, and never from the
+//! engine's own counts and snapshots.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::engine::stop::Decision;
+use crate::engine::tests::world::repository::Files;
+use crate::engine::tests::world::tools::{Tool, declare};
+use crate::engine::tests::world::{PIPELINE, World};
+use crate::model::check::Check;
+use crate::model::event::EventKind;
+use crate::model::live::{LiveRun, Mode};
+use crate::model::run::{RunKind, RunStatus, StepStatus};
+
+/// What the auditor knows of one run.
+struct Record {
+    /// Before the run began.
+    files: Files,
+    /// By step, as declared when the run began or was last resumed.
+    checks: Vec<Vec<Check>>,
+    /// How many of its events have been inspected.
+    inspected: usize,
+    /// How many it had when it was last resumed.
+    resumed_at: usize,
+    is_announced: bool,
+}
+
+#[derive(Default)]
+pub struct Auditor {
+    /// In the order of `World::runs`.
+    records: Vec<Record>,
+    /// By session, since a person's last prompt.
+    blocks: HashMap<String, u32>,
+    /// As they were before the present input.
+    files: Files,
+}
+
+fn declared(world: &World, live: &LiveRun) -> Vec<Vec<Check>> {
+    let settings = &world.settings;
+    let of_step = |position: usize| match live.state.mode {
+        Mode::Pipeline { .. } => settings.pipelines[PIPELINE].steps[position].checks.clone(),
+        Mode::Tasks(_) => settings.tasks.checks.clone(),
+        Mode::Skill => declare(&world.skill),
+        _ => Vec::new(),
+    };
+    (0..live.run.steps.len()).map(of_step).collect()
+}
+
+impl Record {
+    /// A check that takes files answers for those that the run has changed.
+    fn assert_checks_hold(&self, world: &World, live: &LiveRun, occasion: &str) {
+        let completed =
+            live.run.steps.iter().zip(&self.checks).filter(|(step, _)| step.status == StepStatus::Completed);
+        for check in completed.flat_map(|(_, checks)| checks) {
+            let tree = world.repository.trees.get(&live.place.tree);
+            let files = &tree.unwrap_or_else(|| panic!("{occasion} with no work tree")).files;
+            let changed: Vec<_> =
+                files.keys().filter(|path| self.files.get(*path) != files.get(*path)).cloned().collect();
+            let tool = Tool::of(check);
+            assert!(tool.passes(files, &changed), "{} {occasion} while {tool} fails on {files:?}", live.run.headline());
+        }
+    }
+
+    fn since_resume(&self, live: &LiveRun, kind: EventKind) -> u32 {
+        live.run.events[self.resumed_at..].iter().filter(|event| event.kind == kind).count() as u32
+    }
+}
+
+impl Auditor {
+    /// Call before every input.
+    pub fn prepare(&mut self, world: &World) {
+        self.files = world.files().clone();
+        for (record, live) in self.records.iter_mut().zip(&world.runs) {
+            record.is_announced = live.state.reported;
+        }
+    }
+
+    pub fn prompted(&mut self, world: &World) {
+        self.blocks.remove(world.session.unwrap());
+    }
+
+    /// A resume renews the limits, and accepts the checks as they are now.
+    pub fn resumed(&mut self, world: &World, key: usize) {
+        let live = &world.runs[key];
+        self.records[key].checks = declared(world, live);
+        self.records[key].resumed_at = live.run.events.len();
+        self.blocks.retain(|session, _| live.owner.as_ref() != Some(session));
+    }
+
+    /// Call after every input.
+    pub fn inspect(&mut self, world: &World) {
+        for live in &world.runs[self.records.len()..] {
+            let checks = declared(world, live);
+            self.records.push(Record {
+                files: self.files.clone(),
+                checks,
+                inspected: 0,
+                resumed_at: 0,
+                is_announced: false,
+            });
+        }
+        for (record, live) in self.records.iter_mut().zip(&world.runs) {
+            let run = &live.run;
+            if run.events[record.inspected..].iter().any(|event| event.kind == EventKind::RunSucceeded) {
+                record.assert_checks_hold(world, live, "succeeded");
+                record.is_announced = false;
+            }
+            record.inspected = run.events.len();
+            let blocks = record.since_resume(live, EventKind::Blocked);
+            // One Stop logs a block for each step that fails.
+            let most = world.settings.limits.max_iterations * run.steps.len() as u32;
+            assert!(blocks <= most, "{} was blocked beyond maxIterations", run.headline());
+            let needs_reason = matches!(run.status, RunStatus::Paused | RunStatus::Failed | RunStatus::Abandoned);
+            assert!(run.reason.is_some() || !needs_reason, "{} is {} for no reason", run.headline(), run.status);
+        }
+    }
+
+    pub fn count_block(&mut self, world: &World, decision: &Decision) {
+        let blocks = self.blocks.entry(world.session.unwrap().to_owned()).or_default();
+        *blocks += u32::from(decision.blocks());
+        assert!(*blocks <= world.settings.limits.max_iterations, "the session was blocked beyond maxIterations");
+    }
+
+    /// Call after the main agent's Stop.
+    pub fn stopped(&mut self, world: &World, decision: &Decision) {
+        self.count_block(world, decision);
+        let inspected: Vec<_> = self.records.iter().map(|record| record.inspected).collect();
+        self.inspect(world);
+        let told = decision.messages.join("\n");
+        for (key, (record, live)) in self.records.iter_mut().zip(&world.runs).enumerate() {
+            let id = live.run.run_id.short();
+            let is_named = told.contains(&format!("{} succeeded. ", live.run.headline()));
+            let is_news = live.run.status == RunStatus::Succeeded && live.state.reported && !record.is_announced;
+            let is_meant = is_news && told.contains("Ready for delivery") && !told.contains(&id);
+            if is_named || is_meant {
+                record.assert_checks_hold(world, live, "was announced");
+            }
+            if decision.blocks() {
+                assert_attempts_are_left(world, live, record, inspected.get(key).copied().unwrap_or(0));
+            } else if live.is_owned_by(world.session) && holds_the_agent(world, live, record) {
+                assert_release_is_explained(live, &told);
+            }
+        }
+    }
+}
+
+/// A step that has just sent the agent back must have failed less often than it may. `news` is its run's first new event.
+fn assert_attempts_are_left(world: &World, live: &LiveRun, record: &Record, news: usize) {
+    let events = &live.run.events;
+    let most = match live.run.kind {
+        RunKind::Skill => world.settings.skills.validation.default_max_retries,
+        _ => world.settings.limits.max_attempts,
+    };
+    let failed_now = events[news..].iter().filter(|event| event.kind == EventKind::StepFailed);
+    for failure in failed_now.filter(|_| events[news..].iter().any(|event| event.kind == EventKind::Blocked)) {
+        let since_resume = events[record.resumed_at..].iter();
+        let failures = since_resume.filter(|event| (event.kind, event.step) == (failure.kind, failure.step)).count();
+        assert!((failures as u32) < most, "{} was blocked beyond maxAttempts", live.run.headline());
+    }
+}
+
+/// Whether it is a loop that is not finished, or has a step under way that checks guard.
+fn holds_the_agent(world: &World, live: &LiveRun, record: &Record) -> bool {
+    let mut steps = live.run.steps.iter().zip(&record.checks);
+    let is_gated = steps.any(|(step, checks)| step.status == StepStatus::InProgress && !checks.is_empty());
+    live.is_open(world.now) && (live.state.mode.is_looping() || is_gated)
+}
+
+fn assert_release_is_explained(live: &LiveRun, told: &str) {
+    let run = &live.run;
+    let last = run.events.iter().rfind(|event| matches!(event.kind, EventKind::Blocked | EventKind::Released));
+    let reason = last.filter(|event| event.kind == EventKind::Released).and_then(|event| event.detail.as_deref());
+    assert!(reason.is_some_and(|reason| !reason.is_empty()), "{} let the agent go with no reason", run.headline());
+    assert!(!told.is_empty(), "{} let the agent go, and the person was not told", run.headline());
+}
+
+/// Differs once a file has changed or an attempt has ended.
+pub fn progress(world: &World) -> (Vec<Files>, usize) {
+    let files = world.repository.trees.values().map(|tree| tree.files.clone()).collect();
+    let attempts = world.runs.iter().flat_map(|live| &live.run.steps).flat_map(|step| &step.attempts);
+    (files, attempts.filter(|attempt| attempt.status != StepStatus::InProgress).count())
+}
+
+type Landmark = (&'static str, fn(&LiveRun) -> bool);
+
+/// What the stories must get to, for the promises to have been put to the test.
+pub const LANDMARKS: &[Landmark] = &[
+    ("a checked pipeline's success", |live| has_passed(live, RunKind::Steps)),
+    ("a checked list's success", |live| has_passed(live, RunKind::Tasks)),
+    ("a checked skill's success", |live| has_passed(live, RunKind::Skill)),
+    ("a success taken back", |live| mentions(live, "no longer hold")),
+    ("a move to a worktree", |live| mentions(live, "moved to the work tree")),
+    ("a change of session", |live| live.owner.is_some() && live.owner != live.run.session_id),
+    ("a restart", |live| mentions(live, "superseded")),
+    ("changed checks", |live| mentions(live, "changed after the work began")),
+    ("maxAttempts", |live| mentions(live, "(maxAttempts)")),
+    ("maxStalls", |live| mentions(live, "(maxStalls)")),
+    ("maxIterations", |live| mentions(live, "(maxIterations)")),
+];
+
+fn has_passed(live: &LiveRun, kind: RunKind) -> bool {
+    live.run.kind == kind && live.run.status == RunStatus::Succeeded && !live.run.checks.is_empty()
+}
+
+fn mentions(live: &LiveRun, words: &str) -> bool {
+    live.run.events.iter().any(|event| event.detail.as_ref().is_some_and(|detail| detail.contains(words)))
+}
+
+pub fn landmarks(world: &World) -> HashSet<&'static str> {
+    LANDMARKS.iter().filter(|(_, is_at)| world.runs.iter().any(is_at)).map(|(name, _)| *name).collect()
+}

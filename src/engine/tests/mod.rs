@@ -1,0 +1,5 @@
+//! The rules, tried in a simulated world that starts no process and touches no file.
+
+mod machine;
+mod rules;
+mod world;

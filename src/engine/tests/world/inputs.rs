@@ -1,0 +1,128 @@
+//! The commands and hook events, each with the rule and the query that `app` and `claude` give it.
+
+use super::decide::{Channel, Query};
+use super::{LIST, PIPELINE, SKILL, World};
+use crate::engine::overview::{self, Overview};
+use crate::engine::session::{self, Briefing};
+use crate::engine::skills::{self, Invocation};
+use crate::engine::start::{self, Start};
+use crate::engine::steps::{self, Moved, Transition};
+use crate::engine::stop::{self, Decision, Turn};
+use crate::engine::transition::{Action, Notes};
+use crate::engine::{pauses, tasks};
+use crate::error::Result;
+use crate::model::live::Worker;
+use crate::model::run::Evidence;
+
+const OWN: Query = Query { others: false, execs: false, latest: false, named: None };
+const OTHERS: Query = Query { others: true, ..OWN };
+const COMMAND: Query = Query { latest: true, ..OTHERS };
+
+impl Decision {
+    pub fn blocks(&self) -> bool {
+        !self.demands.is_empty()
+    }
+}
+
+impl World {
+    pub fn start(&mut self, looping: bool) -> Result<()> {
+        let request = Start { looping, ..Start::default() };
+        self.decide(Channel::Command, OWN, |state, cx| start::pipeline(state, PIPELINE, &request, cx)).map(drop)
+    }
+
+    pub fn start_tasks(&mut self) -> Result<()> {
+        let list = self.tree.join(LIST);
+        self.decide(Channel::Command, OTHERS, |state, cx| tasks::start(state, &list, &Start::default(), cx)).map(drop)
+    }
+
+    pub fn step(&mut self, action: Action, step: &str) -> Result<Moved> {
+        let request = Transition { step, action, evidence: Evidence::Claimed, notes: Notes::default() };
+        self.decide(Channel::Command, COMMAND, |state, cx| steps::transition(state, &request, cx))
+    }
+
+    #[track_caller]
+    pub fn complete(&mut self, step: &str) -> Moved {
+        self.step(Action::Complete, step).unwrap()
+    }
+
+    pub fn exec(&mut self, step: &str, succeeds: bool) -> Result<Moved> {
+        let query = Query { execs: true, ..OTHERS };
+        let id =
+            self.decide(Channel::Command, query, |state, cx| steps::begin_exec(state, step, &Notes::default(), cx))?;
+        let named = self.runs.iter().position(|live| live.run.run_id == id);
+        let action = if succeeds { Action::Complete } else { Action::Fail };
+        let request = Transition { step, action, evidence: Evidence::Executed, notes: Notes::default() };
+        self.decide(Channel::Command, Query { named, ..query }, |state, cx| steps::transition(state, &request, cx))
+    }
+
+    pub fn pause(&mut self) -> Result<()> {
+        self.decide(Channel::Command, COMMAND, |state, cx| pauses::pause(state, None, cx)).map(drop)
+    }
+
+    /// Returns the resumed run's place in `runs`.
+    pub fn resume(&mut self) -> Result<usize> {
+        let resumed = self.decide(Channel::Command, COMMAND, |state, cx| pauses::resume(state, None, cx))?;
+        Ok(self.runs.iter().position(|live| live.run.run_id == resumed.live.run.run_id).unwrap())
+    }
+
+    pub fn cancel(&mut self) -> Result<()> {
+        self.decide(Channel::Command, COMMAND, |state, cx| pauses::cancel(state, None, cx)).map(drop)
+    }
+
+    pub fn overview(&mut self) -> Overview {
+        self.decide(Channel::Command, Query { execs: true, ..COMMAND }, overview::overview).unwrap().unwrap()
+    }
+
+    pub fn stop(&mut self) -> Decision {
+        self.end_turn(&Turn::default())
+    }
+
+    pub fn stop_to_wait(&mut self) -> Decision {
+        self.end_turn(&Turn { waits_for: Some("a background subagent"), ..Turn::default() })
+    }
+
+    fn end_turn(&mut self, turn: &Turn) -> Decision {
+        self.decide(Channel::Hook, OWN, |state, cx| stop::main_agent(state, turn, cx)).unwrap()
+    }
+
+    pub fn subagent_stop(&mut self, agent: &str) -> Decision {
+        self.decide(Channel::Hook, OWN, |state, cx| stop::subagent(state, agent, cx)).unwrap()
+    }
+
+    pub fn load_skill(&mut self, worker: &Worker) {
+        let skill = Some(self.skill_facts());
+        let invocation = Invocation { name: SKILL.to_owned(), aliases: vec![SKILL.to_owned()], skill };
+        self.decide(Channel::QuickHook, OWN, |state, cx| skills::load(state, &invocation, worker.clone(), cx)).unwrap();
+    }
+
+    /// The Edit tool has changed the list.
+    pub fn list_edited(&mut self) {
+        let list = self.tree.join(LIST);
+        self.decide(Channel::QuickHook, OWN, |state, cx| tasks::note_edit(state, &list, cx)).unwrap();
+    }
+
+    pub fn begin_session(&mut self, id: &'static str) -> Briefing {
+        self.session = Some(id);
+        self.decide(Channel::QuickHook, OTHERS, session::started).unwrap()
+    }
+
+    pub fn prompt(&mut self) -> Briefing {
+        self.decide(Channel::QuickHook, OWN, session::prompted_by_person).unwrap()
+    }
+
+    pub fn interrupt(&mut self) {
+        self.decide(Channel::QuickHook, OWN, |state, cx| Ok(session::interrupted(state, cx))).unwrap();
+    }
+
+    pub fn end_session(&mut self) {
+        self.decide(Channel::QuickHook, OWN, |state, cx| session::ended(state, None, cx)).unwrap();
+    }
+
+    /// Gives inputs as a person at a terminal.
+    pub fn in_terminal<T>(&mut self, inputs: impl FnOnce(&mut Self) -> T) -> T {
+        let session = self.session.take();
+        let result = inputs(self);
+        self.session = session;
+        result
+    }
+}
