@@ -9,10 +9,12 @@ use super::transition::{Action, Notes};
 use super::{Context, Result, State, claims, lifecycle, ownership, snapshots, success};
 use crate::error::Error;
 use crate::model::check::Gate;
-use crate::model::event::EventKind;
+use crate::model::event::{EventKind, Stamp};
 use crate::model::live::{LiveRun, Mode, Worker};
 use crate::model::run::{Evidence, Run, RunKind, Step, StepStatus};
+use crate::model::snapshot::ObjectId;
 use crate::model::text::one_line;
+use crate::model::time::Timestamp;
 use crate::model::verdict::{CheckRecord, Verdict};
 
 /// A skill that an agent is about to load, or has loaded.
@@ -152,12 +154,25 @@ fn own_run(state: &mut State, invocation: &Invocation, worker: &Worker, cx: &Con
 
 /// Starts the step that names the skill or, if the skill declares checks, a run of its own.
 pub fn load(state: &mut State, invocation: &Invocation, worker: Worker, cx: &Context) -> Result<()> {
-    let Some(session) = cx.session() else { return Ok(()) };
+    if cx.session().is_none() {
+        return Ok(());
+    }
     let found = match step_of(state, invocation, cx)? {
         Some(found) => Some(found),
         None => own_run(state, invocation, &worker, cx)?.map(|index| (index, 0)),
     };
-    let Some((index, position)) = found else { return Ok(()) };
+    found.map_or(Ok(()), |(index, position)| begin(state, index, position, invocation, worker, cx))
+}
+
+fn begin(
+    state: &mut State,
+    index: usize,
+    position: usize,
+    invocation: &Invocation,
+    worker: Worker,
+    cx: &Context,
+) -> Result<()> {
+    let Some(session) = cx.session() else { return Ok(()) };
     let prerequisites = state.session_mut(session).prerequisites.remove(&invocation.name).unwrap_or_default();
     ownership::claim(state, index, cx);
     let live = &mut state[index];
@@ -167,6 +182,66 @@ pub fn load(state: &mut State, invocation: &Invocation, worker: Worker, cx: &Con
     gates::begin_attempt(live, position, Some(worker), Notes::default(), cx)?;
     claims::keep_results(live, position, &prerequisites);
     lifecycle::update_status(live, cx.stamp);
+    Ok(())
+}
+
+/// Keeps what `load_late` needs of the moment at which a skill loaded.
+pub fn remember_unfound(state: &mut State, name: &str, cx: &Context) -> Result<()> {
+    let Some(session) = cx.session() else { return Ok(()) };
+    let unfound = &mut state.session_mut(session).unfound_skills;
+    if !unfound.contains_key(name) && cx.facts.settings(&cx.here.place)?.skills.validation.enabled {
+        let scope = Scope { place: cx.here.place.clone(), left_out: Default::default() };
+        let snapshot = cx.facts.snapshot(scope, 0)?.as_ref().ok().map(|snapshot| snapshot.id.clone());
+        unfound.insert(name.to_owned(), (cx.now(), snapshot));
+    }
+    Ok(())
+}
+
+/// Looks once more for the skills that were not found when they loaded, and starts those that have checks.
+pub fn load_late(state: &mut State, cx: &Context) -> Result<()> {
+    let Some(session) = cx.session() else { return Ok(()) };
+    for (name, (at, snapshot)) in std::mem::take(&mut state.session_mut(session).unfound_skills) {
+        let query = SkillQuery { place: cx.here.place.clone(), name: name.clone(), file: None };
+        let Ok(Some(skill)) = cx.facts.skill(query)? else { continue };
+        let invocation = Invocation { aliases: vec![name.clone()], name, skill: Some(skill.clone()) };
+        match gate_of(&invocation, cx)? {
+            Ok(gate) if gate.is_empty() => {}
+            Ok(_) => start_from(state, &invocation, at, snapshot, cx)?,
+            Err(error) => {
+                cx.notice(format!("The skill {} was not checked: {error}", one_line(&invocation.name, 100)));
+                deny(state, &invocation, &Refusal::Unreadable(error), cx)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Starts a skill's step as it would have started at that time, on that snapshot.
+fn start_from(
+    state: &mut State,
+    invocation: &Invocation,
+    at: Timestamp,
+    snapshot: Option<ObjectId>,
+    cx: &Context,
+) -> Result<()> {
+    let then = Context::new(cx.facts, Stamp { at, ..cx.stamp }, cx.here, cx.task_lists, cx.new_id().0);
+    let found = match step_of(state, invocation, cx)? {
+        Some(found) => Some(found),
+        None => own_run(state, invocation, &Worker::Main, &then)?.map(|index| (index, 0)),
+    };
+    let Some((index, position)) = found else { return Ok(()) };
+    let status = state[index].run.steps[position].status;
+    // Passing checks must not complete a step that the agent has given up.
+    if matches!(status, StepStatus::Failed | StepStatus::Skipped) {
+        return Ok(());
+    }
+    begin(state, index, position, invocation, Worker::Main, if status == StepStatus::Pending { &then } else { cx })?;
+    let live = &mut state[index];
+    let checks = &mut live.state.checks;
+    if checks.by_check.is_empty() && (checks.first_snapshot.is_none() || live.state.mode == Mode::Skill) {
+        checks.first_snapshot = snapshot.clone();
+    }
+    live.gate_mut(position).began_on = snapshot;
     Ok(())
 }
 

@@ -197,13 +197,18 @@ pub struct CheckState {
 }
 
 /// What is known about one session of an agent.
-#[derive(Debug, Clone, Default, PartialEq)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Session {
+    #[serde(skip)]
     pub ended: bool,
     /// Blocks since a person's last prompt.
+    #[serde(skip)]
     pub blocks: u32,
     /// By skill: prerequisites that passed, kept until the skill has loaded.
     pub prerequisites: BTreeMap<String, Vec<CheckResult>>,
+    /// By name: skills that have loaded and were not found, with when and on which snapshot. Stop looks again.
+    pub unfound_skills: BTreeMap<String, (Timestamp, Option<ObjectId>)>,
 }
 
 impl RunState {

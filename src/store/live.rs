@@ -95,9 +95,8 @@ impl Store {
     pub fn session(&self, id: &str) -> Result<Session> {
         let mut statement =
             self.connection.prepare_cached("SELECT ended, blocks, prerequisites FROM session WHERE id = ?")?;
-        let read = |row: &Row| {
-            Ok(Session { ended: row.get(0)?, blocks: row.get(1)?, prerequisites: row.get::<_, Json<_>>(2)?.0 })
-        };
+        // The last column holds every field that has none of its own.
+        let read = |row: &Row| Ok(Session { ended: row.get(0)?, blocks: row.get(1)?, ..row.get::<_, Json<_>>(2)?.0 });
         Ok(statement.query_row([id], read).optional()?.unwrap_or_default())
     }
 
@@ -144,7 +143,7 @@ impl Writer<'_> {
                 ":updated_at": now,
                 ":ended": session.ended,
                 ":blocks": session.blocks,
-                ":prerequisites": (!session.prerequisites.is_empty()).then_some(Json(&session.prerequisites)),
+                ":prerequisites": Json(session),
             },
         )?;
         Ok(())

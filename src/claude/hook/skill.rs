@@ -102,5 +102,20 @@ fn start(tracker: &mut Tracker, skill: &Named, worker: Worker, call: &Call) -> R
         tracker
             .decide(&Query { others: true, ..Query::default() }, |state, cx| ralph::invoke(state, spec.as_ref(), cx))?;
     }
-    tracker.decide(&Query::default(), |state, cx| rules::load(state, &skill.invocation, worker.clone(), cx))
+    let is_found_later = worker == Worker::Main && may_be_found_later(tracker, skill, call);
+    tracker.decide(&Query::default(), |state, cx| {
+        if is_found_later {
+            rules::remember_unfound(state, skill.name, cx)?;
+        }
+        rules::load(state, &skill.invocation, worker.clone(), cx)
+    })
+}
+
+/// Only the transcript says where a skill from `--plugin-dir` is, and only after the hooks of its loading have run.
+/// Most such skills have no checks, so a project that was never set up gets no history on their account.
+fn may_be_found_later(tracker: &Tracker, skill: &Named, call: &Call) -> bool {
+    skill.invocation.skill.is_none()
+        && skill.name.contains(':')
+        && call.client.transcript.is_some()
+        && tracker.project.has_settings()
 }

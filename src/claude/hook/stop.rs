@@ -21,7 +21,10 @@ pub fn main_agent(tracker: &mut Tracker, payload: &Payload, has_work_elsewhere: 
     let driver = spec.as_ref().ok().and_then(Option::as_ref).map(|spec| spec as &dyn LoopDriver);
     let turn = Turn { waits_for: payload.waits_for(), has_work_elsewhere, driver };
     let query = Query { others: driver.is_some(), file: FileUse::Watch, ..Query::default() };
-    let mut reply = reply(tracker.decide(&query, |state, cx| stop::main_agent(state, &turn, cx))?);
+    let mut reply = reply(tracker.decide(&query, |state, cx| {
+        skills::load_late(state, cx)?;
+        stop::main_agent(state, &turn, cx)
+    })?);
     if let Err(error) = spec {
         reply.tell(&format!("smart-ralph's loop was neither continued nor recorded: {error}"));
     }
