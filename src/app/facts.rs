@@ -11,7 +11,7 @@ use crate::model::live::Place;
 use crate::model::settings::Settings;
 use crate::model::verdict::{CheckResult, Phase};
 use crate::workspace::snapshot::{Exclusions, SnapshotStore};
-use crate::workspace::{self, OUR_DIRECTORY, settings, tasks};
+use crate::workspace::{OUR_DIRECTORY, settings, tasks};
 
 impl Tracker {
     pub(super) fn settings<'a>(&self, place: &Place, facts: &'a mut Facts) -> Result<&'a Settings> {
@@ -89,11 +89,11 @@ impl Tracker {
             Some(store) => store,
             unopened => unopened.insert(SnapshotStore::open(&history::snapshot_directory(&self.history))?),
         };
-        let mut paths = vec![workspace::state_file::temporary(&state_file), state_file];
+        let mut paths = vec![state_file];
         paths.extend(scope.left_out.iter().map(PathBuf::from));
         let database = history::own_files(&self.history);
         paths.extend(database.iter().filter_map(|file| file.strip_prefix(&scope.place.tree).ok()).map(PathBuf::from));
         let endings = self.caller.tool_files.iter().copied().chain([OUR_DIRECTORY]).collect();
-        Ok((store, Exclusions::new(paths, endings)))
+        Ok((store, Exclusions::through_links(&scope.place, paths, endings)))
     }
 }

@@ -1,7 +1,7 @@
 //! The files in which two snapshots differ.
 
 use super::listing::{object_id, records};
-use super::{Exclusions, SnapshotStore, WorkTree};
+use super::{Exclusions, SnapshotStore, WorkTree, damaged};
 use crate::error::Result;
 use crate::model::snapshot::{Baseline, FileChange, ObjectId};
 use crate::os;
@@ -29,11 +29,7 @@ impl SnapshotStore {
             }
             Baseline::Empty => from_nothing(),
         };
-        let mut changes = changes.map_err(|error| {
-            error.at(format_args!("the snapshots in {} are damaged or gone", self.directory.display())).hint(
-                "delete that directory, then run `pipeline resume`, or start the run again; the history is not in it",
-            )
-        })?;
+        let mut changes = changes.map_err(|error| damaged(&self.directory, &error))?;
         changes.retain(|change| !exclusions.covers(&change.path));
         Ok(changes)
     }

@@ -20,6 +20,7 @@ use super::git::Git;
 use super::{GitDirs, Project};
 use crate::error::{Error, Result};
 use crate::model::snapshot::{ObjectId, Snapshot};
+use crate::model::text::shorten;
 use crate::os;
 
 /// Outside git nobody has had a reason to write these down.
@@ -60,6 +61,13 @@ impl<'a> WorkTree<'a> {
     }
 }
 
+/// Git repeats its complaint for every object that it tries, so only its last line is kept.
+fn damaged(directory: &Path, cause: &Error) -> Error {
+    let cause = cause.message.lines().next_back().unwrap_or_default();
+    Error::new(format!("the snapshots in {} are damaged or gone: {}", directory.display(), shorten(cause, 120)))
+        .hint("delete that directory (the history is not in it), then run `pipeline resume` or start again")
+}
+
 impl SnapshotStore {
     /// Makes the store if need be. It is laid out as a bare repository, which serves a project that has no git.
     pub fn open(directory: &Path) -> Result<Self> {
@@ -71,6 +79,10 @@ impl SnapshotStore {
             fs_err::write(directory.join(".gitignore"), "*\n")?;
             fs_err::write(directory.join("info/exclude"), IGNORED_WITHOUT_GIT)?;
             super::text::replace(&directory.join("HEAD"), |file| Ok(file.write_all(b"ref: refs/heads/main\n")?))?;
+        }
+        // Git would only say that the project is no repository.
+        if !directory.join("objects").is_dir() {
+            return Err(damaged(directory, &Error::new("there is no directory `objects`")));
         }
         let mut options = fs_err::OpenOptions::new();
         let lock = options.read(true).write(true).create(true).open(directory.join("lock"))?.into_file();

@@ -21,6 +21,8 @@ const MOST_STORED: u64 = 64 << 20;
 
 /// The digits of an id in a repository that uses SHA-1.
 const SHA1_DIGITS: usize = 40;
+/// The fields of an index entry, less its id.
+const MODE_AND_STAGE: &str = "100644  0";
 
 /// An index that holds the work tree as it is. Its sets of paths start from the top of the outermost tree.
 pub(super) struct Staged {
@@ -48,7 +50,7 @@ pub(super) fn stage(store: &SnapshotStore, tree: WorkTree, exclusions: &Exclusio
     };
     let index = Index { store, tree, path: staged.index() };
     index.copy_from_repository()?;
-    let (listing, status) = index.read()?;
+    let (listing, status) = index.read().map_err(|error| index.name_original(error))?;
     let status = Status::parse(&status);
     refuse_if_huge(&status, tree.top)?;
 
@@ -95,7 +97,7 @@ pub(super) fn stage(store: &SnapshotStore, tree: WorkTree, exclusions: &Exclusio
         let nested = stage(store, nested_tree, exclusions, &prefix.join(path))?;
         let listing = store.git_borrowing(nested_tree, &nested.index()).args(IndexEntry::COMMAND).output()?;
         edits.remove(path);
-        IndexEntry::all(&listing).for_each(|entry| edits.set(entry.fields, &path.join(entry.path)));
+        IndexEntry::all(&listing).for_each(|entry| edits.add_nested(entry.fields, &path.join(entry.path)));
         if status.entries.contains(&(path, Difference::Untracked)) {
             staged.uncommitted.insert(prefix.join(path));
         }
@@ -144,6 +146,15 @@ impl Index<'_> {
         Ok(copy.set_modified(original.metadata()?.modified()?)?)
     }
 
+    /// What git says of our copy is true of the original, which is the one to repair.
+    fn name_original(&self, mut error: Error) -> Error {
+        if let Some(git) = self.tree.git {
+            let (copy, original) = (self.path.to_string_lossy(), git.own.join("index"));
+            error.message = error.message.replace(&*copy, &original.to_string_lossy());
+        }
+        error
+    }
+
     /// The index's entries, and the status of the work tree against them.
     fn read(&self) -> Result<(Vec<u8>, Vec<u8>)> {
         let status = self.git().args(Status::COMMAND).start();
@@ -172,7 +183,7 @@ impl Index<'_> {
 
     fn id_digits(&self, listing: &[u8]) -> Result<usize> {
         match IndexEntry::all(listing).next() {
-            Some(entry) => Ok(entry.fields.len() - "100644  0".len()),
+            Some(entry) => Ok(entry.fields.len() - MODE_AND_STAGE.len()),
             None if self.tree.git.is_none() => Ok(SHA1_DIGITS),
             None => Ok(self.git().args(["hash-object", "--stdin"]).start().line()?.len()),
         }
@@ -211,6 +222,15 @@ impl Edits {
         self.entries.extend(fields);
         self.entries.push(b'\t');
         push_path(&mut self.entries, path);
+    }
+
+    /// An id of another length cannot stand in this index, so one that is derived from it does.
+    fn add_nested(&mut self, fields: &[u8], path: &Path) {
+        if fields.len() == self.id_digits + MODE_AND_STAGE.len() {
+            return self.set(fields, path);
+        }
+        let mode = String::from_utf8_lossy(&fields[..6]);
+        self.set(format!("{mode} {} 0", &blake3::hash(fields).to_hex()[..self.id_digits]).as_bytes(), path);
     }
 
     fn remove(&mut self, path: &Path) {
