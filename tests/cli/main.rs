@@ -4,6 +4,7 @@
 mod binary;
 mod checks;
 mod docs;
+mod evidence;
 mod layout;
 mod query;
 mod run;

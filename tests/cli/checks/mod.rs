@@ -30,7 +30,7 @@ impl Sandbox {
 
 impl Finished {
     #[track_caller]
-    fn says(self, part: &str) -> Self {
+    pub fn says(self, part: &str) -> Self {
         assert_has(&format!("{}{}", self.stdout, self.stderr), part);
         self
     }

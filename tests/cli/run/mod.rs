@@ -32,32 +32,32 @@ fn words(line: &str) -> Vec<&str> {
 }
 
 /// The hook's reply.
-struct Answer(Value);
+pub struct Answer(pub Value);
 
 impl Answer {
-    fn of(finished: Finished) -> Self {
+    pub fn of(finished: Finished) -> Self {
         Self(finished.json())
     }
 
-    fn blocks(&self) -> bool {
+    pub fn blocks(&self) -> bool {
         self.0["decision"] == "block"
     }
 
     #[track_caller]
-    fn reason(&self) -> &str {
+    pub fn reason(&self) -> &str {
         assert!(self.blocks(), "expected a block: {}", self.0);
         self.0["reason"].as_str().unwrap()
     }
 
     /// What the person reads about a Stop that was allowed.
     #[track_caller]
-    fn allowed(&self) -> &str {
+    pub fn allowed(&self) -> &str {
         assert!(!self.blocks(), "expected no block: {}", self.0);
         self.0["systemMessage"].as_str().unwrap_or_default()
     }
 
     #[track_caller]
-    fn silent(&self) {
+    pub fn silent(&self) {
         assert_eq!(self.0, Value::Null);
     }
 }
@@ -65,28 +65,28 @@ impl Answer {
 impl Sandbox {
     /// A command in a plain terminal, which must succeed.
     #[track_caller]
-    fn person(&self, line: &str) -> Finished {
+    pub fn person(&self, line: &str) -> Finished {
         self.pipeline(&words(line)).ok()
     }
 
     #[track_caller]
-    fn agent(&self, session: &str, line: &str) -> Finished {
+    pub fn agent(&self, session: &str, line: &str) -> Finished {
         self.pipeline(&words(line)).session(session).ok()
     }
 
     #[track_caller]
-    fn event(&self, name: &str, session: &str, extra: Value) -> Answer {
+    pub fn event(&self, name: &str, session: &str, extra: Value) -> Answer {
         Answer::of(self.hook(name, session, extra).ok())
     }
 
     #[track_caller]
-    fn stop(&self, session: &str) -> Answer {
+    pub fn stop(&self, session: &str) -> Answer {
         self.event("Stop", session, json!({"stop_hook_active": true, "last_assistant_message": "done"}))
     }
 
     /// Each row of a query over the public views, as its values with spaces between.
     #[track_caller]
-    fn lines(&self, query: &str) -> Vec<String> {
+    pub fn lines(&self, query: &str) -> Vec<String> {
         let shown = |value: &Value| value.as_str().map_or(value.to_string(), str::to_owned);
         let rows = self.pipeline(&["sql", "--format", "json", query]).ok().json();
         let rows = rows.as_array().cloned().unwrap_or_default();
@@ -94,7 +94,7 @@ impl Sandbox {
     }
 
     #[track_caller]
-    fn statuses(&self) -> Vec<String> {
+    pub fn statuses(&self) -> Vec<String> {
         self.lines("SELECT status FROM runs ORDER BY started_at")
     }
 
@@ -102,12 +102,12 @@ impl Sandbox {
         serde_json::from_str::<Value>(&self.read(STATE_FILE)).unwrap()["currentRun"].clone()
     }
 
-    fn write_tasks(&self, count: usize) {
+    pub fn write_tasks(&self, count: usize) {
         self.write("tasks.md", (1..=count).map(|number| format!("- [ ] {number}. Job {number}\n")).collect::<String>());
     }
 
     /// Ticks the first open box, as a shell command would: no hook hears of it.
-    fn tick_next(&self, file: &str) {
+    pub fn tick_next(&self, file: &str) {
         self.write(file, self.read(file).replacen("[ ]", "[x]", 1));
     }
 
