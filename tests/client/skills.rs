@@ -39,9 +39,14 @@ fn tries(client: &Client, greetings: &[&str]) -> Vec<Reply> {
 
 #[track_caller]
 fn invoke(client: &Client, route: Route, name: &str, replies: Vec<Reply>) -> Turn {
+    invoke_with(client, route, name, &[], replies)
+}
+
+#[track_caller]
+fn invoke_with(client: &Client, route: Route, name: &str, arguments: &[&str], replies: Vec<Reply>) -> Turn {
     match route {
-        Route::Tool => client.converse("Greet", &[], [vec![skill(name)], replies].concat()),
-        Route::Typed => client.converse(&format!("/{name}"), &[], replies),
+        Route::Tool => client.converse("Greet", arguments, [vec![skill(name)], replies].concat()),
+        Route::Typed => client.converse(&format!("/{name}"), arguments, replies),
     }
 }
 
@@ -119,6 +124,18 @@ fn an_installed_plugins_skill_is_checked(route: Route) {
     });
 }
 
+fn a_plugin_directorys_skill_is_checked_on_its_first_use(route: Route) {
+    with_client(|client| {
+        client.project.write("../manners/.claude-plugin/plugin.json", json!({"name": "manners"}).to_string());
+        add_skill(client, "../manners/skills/greet/SKILL.md", "");
+        let directory = client.project.home.join("manners");
+        let arguments = ["--plugin-dir", directory.to_str().unwrap()];
+
+        invoke_with(client, route, "manners:greet", &arguments, tries(client, &["goodbye", "hello"]));
+        assert_failed_then_fixed(client);
+    });
+}
+
 macro_rules! by_both_routes {
     ($($test:ident),+ $(,)?) => {$(
         mod $test {
@@ -143,6 +160,7 @@ by_both_routes!(
     three_failures_pause_the_run,
     a_forked_skill_is_checked,
     an_installed_plugins_skill_is_checked,
+    a_plugin_directorys_skill_is_checked_on_its_first_use,
 );
 
 #[test]

@@ -1,7 +1,9 @@
 //! Runs of steps.
 
-use crate::harness::model::{Reply, bash, delegate, say, skill};
-use crate::harness::with_client;
+use serde_json::json;
+
+use crate::harness::model::{Reply, bash, delegate, say, skill, write};
+use crate::harness::{Client, with_client};
 use crate::support::assert_has;
 
 const COMPLETE: &str = "✓ Pipeline complete: All steps passed validation";
@@ -102,5 +104,62 @@ fn the_allow_rules_do_not_cover_exec_or_resume() {
 
         assert_eq!(client.only_run()["status"], "paused");
         assert!(!client.project.path("ran").exists());
+    });
+}
+
+/// Commits a sound `app.js` and the pipeline `ship`, whose first step tests it.
+fn add_tested_pipeline(client: &Client) {
+    let test = "{name: test, checks: [{type: tests_pass, command: '! grep -H broken app.js'}]}";
+    client.project.configure(&format!("pipelines: {{ship: {{steps: [{test}, polish]}}}}"));
+    client.project.write("app.js", "sound");
+    client.project.git(&["add", "-A"]);
+    client.project.git(&["commit", "-qm", "app"]);
+}
+
+#[test]
+#[ignore = "needs the Claude Code client"]
+fn an_agent_that_breaks_the_tests_in_a_later_step_is_sent_back() {
+    with_client(|client| {
+        add_tested_pipeline(client);
+        let app = client.project.path("app.js");
+        let replies = [
+            bash("pipeline start ship && pipeline step complete test"),
+            write(&app, "broken"),
+            bash("pipeline step complete polish"),
+            say("All done, and the tests pass."),
+            write(&app, "mended"),
+            say("Mended."),
+        ];
+        let turn = client.converse("Ship it", &[], replies);
+
+        assert_has(&turn.heard[3], "app.js:broken");
+        assert_eq!(turn.blocks("Stop"), 1);
+        assert_has(&turn.heard[4], "app.js:broken");
+        assert_has(&turn.parting_message(), COMPLETE);
+        client.project.pipeline(&["status", "--check"]).ok();
+    });
+}
+
+#[test]
+#[ignore = "needs the Claude Code client"]
+fn an_agent_that_breaks_the_tests_in_a_worktree_is_sent_back() {
+    with_client(|client| {
+        add_tested_pipeline(client);
+        let app = client.project.path(".claude/worktrees/aside/app.js");
+        let replies = [
+            bash("pipeline start ship && pipeline step complete polish && pipeline step start test"),
+            Reply::Tool("EnterWorktree", json!({"name": "aside"})),
+            write(&app, "broken"),
+            say("All done, and the tests pass."),
+            write(&app, "mended"),
+            say("Mended."),
+        ];
+        let turn = client.converse("Ship it", &[], replies);
+
+        assert_eq!(turn.blocks("Stop"), 1);
+        assert_has(&turn.heard[4], "app.js:broken");
+        assert_has(&turn.parting_message(), COMPLETE);
+        assert_eq!(client.only_run()["status"], "succeeded");
+        assert_eq!(client.project.read("app.js"), "sound");
     });
 }
