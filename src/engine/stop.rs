@@ -73,6 +73,7 @@ pub fn main_agent(state: &mut State, turn: &Turn, cx: &Context) -> Result<Decisi
     let mut stop = Stop::new(state, driven, cx);
     stop.remarks = expiries;
     stop.follow_lists()?;
+    stop.finish_paused_runs()?;
     stop.is_held = stop.is_paused() || turn.waits_for.is_some();
     if !stop.is_held {
         stop.judge_claims(None)?;
@@ -140,6 +141,16 @@ impl<'a> Stop<'a> {
                 && let Ok(list) = tasks::list_of(live, self.cx)?
             {
                 tasks::follow(live, list, self.cx)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// A pause ends once its run's work is done, and then no longer excuses the session's other runs.
+    fn finish_paused_runs(&mut self) -> Result<()> {
+        for &index in &self.runs {
+            if self.state[index].is_paused() {
+                success::finish_if(false, &mut self.state[index], self.cx)?;
             }
         }
         Ok(())

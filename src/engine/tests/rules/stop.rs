@@ -73,6 +73,17 @@ fn a_prompt_ends_the_agents_pause_but_not_a_limits() {
 }
 
 #[test]
+fn a_paused_list_that_has_been_finished_no_longer_excuses_a_failing_skill() {
+    let mut world = World::listing(&[]);
+    world.pause().unwrap();
+    world.skill = vec![Tests];
+    world.load_skill(&Worker::Main);
+    world.write("a.rs", BUG);
+    (1..=3).for_each(|task| world.tick(task));
+    assert!(world.stop().blocks());
+}
+
+#[test]
 fn esc_pauses_a_loop_until_it_is_asked_for_again() {
     let mut world = World::listing(&[]);
     world.interrupt();
