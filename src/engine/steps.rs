@@ -104,6 +104,8 @@ fn move_step(live: &mut LiveRun, position: usize, request: &Transition, cx: &Con
         Action::Start => gates::begin_attempt(live, position, None, notes, cx)?,
         Action::Complete if live.run.steps[position].status != StepStatus::Completed => {
             let claim = Claim { positions: vec![position], evidence: request.evidence, notes };
+            // The command has ended, so the step is Stop's to check if it stays open.
+            live.state.gates.entry(position).and_modify(|gate| drop(gate.worker.take_if(|one| *one == Worker::Exec)));
             let judgement = match claims::judge(live, &claim, cx)? {
                 Ok(judgement) => judgement,
                 Err(reason) => return Ok(Moved { needs_person: Some(reason), ..Moved::new(live, position) }),

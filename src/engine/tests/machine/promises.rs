@@ -185,11 +185,12 @@ fn assert_release_is_explained(live: &LiveRun, told: &str) {
     assert!(!told.is_empty(), "{} let the agent go, and the person was not told", run.headline());
 }
 
-/// Differs once a file has changed or an attempt has ended.
-pub fn progress(world: &World) -> (Vec<Files>, usize) {
-    let files = world.repository.trees.values().map(|tree| tree.files.clone()).collect();
+/// Differs once a file has changed, a run has moved or an attempt has ended.
+pub fn progress(world: &World) -> impl PartialEq + use<> {
+    let files: Vec<_> = world.repository.trees.values().map(|tree| tree.files.clone()).collect();
+    let places: Vec<_> = world.runs.iter().map(|live| live.place.clone()).collect();
     let attempts = world.runs.iter().flat_map(|live| &live.run.steps).flat_map(|step| &step.attempts);
-    (files, attempts.filter(|attempt| attempt.status != StepStatus::InProgress).count())
+    (files, places, attempts.filter(|attempt| attempt.status != StepStatus::InProgress).count())
 }
 
 type Landmark = (&'static str, fn(&LiveRun) -> bool);

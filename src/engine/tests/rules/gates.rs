@@ -27,6 +27,16 @@ fn weakened_checks_pause_the_run_until_a_person_accepts_them() {
 }
 
 #[test]
+fn a_step_whose_exec_met_changed_checks_is_checked_at_stop_after_resume() {
+    let mut world = World::running(&[("build", &[Lint])]);
+    world.declare_steps(&[("build", &[Tests])]);
+    world.exec("build", true).unwrap();
+    world.resume().unwrap();
+    world.write("a.rs", BUG);
+    assert!(world.stop().blocks());
+}
+
+#[test]
 fn checks_that_change_a_file_run_again_on_the_result() {
     let mut world = World::running(&[("build", &[Tests, Format])]);
     world.write("a.rs", UNTIDY);
