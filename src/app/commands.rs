@@ -60,8 +60,9 @@ impl Tracker {
     pub fn overview(&mut self, run: Option<&str>) -> Result<Option<Overview>> {
         let query = Query { execs: true, file: FileUse::TakeOver, ..for_command(run) };
         let (overview, loaded) = self.look(&query, overview::overview)?;
+        let is_stale_mirror = |shown: &Overview| run.is_none() && shown.live.state.mode == Mode::HandWritten;
         match loaded.unreadable_file() {
-            Some(error) if overview.is_none() => Err(error.clone()),
+            Some(error) if overview.as_ref().is_none_or(is_stale_mirror) => Err(error.clone()),
             _ => Ok(overview),
         }
     }

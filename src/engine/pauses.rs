@@ -30,7 +30,7 @@ pub fn pause(state: &mut State, reason: Option<&str>, cx: &Context) -> Result<Li
     }
     let (cause, fallback) = match cx.session() {
         Some(_) => (PauseCause::Asked, "the agent asked for a person"),
-        None => (PauseCause::Person, "paused by a person"),
+        None => (PauseCause::Person, "a person ran `pipeline pause`"),
     };
     ownership::claim(state, index, cx);
     lifecycle::pause(&mut state[index], cause, reason.unwrap_or(fallback).to_owned(), cx.signed_stamp()?);

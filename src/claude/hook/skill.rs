@@ -36,10 +36,9 @@ fn refusal(tracker: &mut Tracker, skill: &Named) -> Result<Option<String>> {
         return Ok(None);
     };
     let explanation = match &refusal {
-        Refusal::Prerequisites(verdict) => format!(
-            "a prerequisite is not met. Put that right and load it again, or tell the person.\n\n{}",
-            shorten(&verdict.explain(), 8000)
-        ),
+        Refusal::Prerequisites(verdict) => {
+            format!("a prerequisite is not met.\n\n{}", shorten(&verdict.explain(), 8000))
+        }
         Refusal::Unreadable(error) => format!("its `validation` block cannot be read.\n{error}"),
     };
     // The refusal stands even if it cannot be recorded.
@@ -52,7 +51,7 @@ fn refusal(tracker: &mut Tracker, skill: &Named) -> Result<Option<String>> {
 pub fn requested(tracker: &mut Tracker, name: &str, call: &Call) -> Result<Reply> {
     let skill = look_up(tracker, name, call)?;
     if let Some(reason) = refusal(tracker, &skill)? {
-        return Ok(Reply::deny(&reason));
+        return Ok(Reply::deny(&format!("{reason}\n\nPut that right and load it again, or tell the person.")));
     }
     // A forked skill can have finished by PostToolUse, so its step starts now.
     if skill.is_forked {
