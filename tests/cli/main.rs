@@ -7,6 +7,7 @@ mod docs;
 mod evidence;
 mod layout;
 mod query;
+mod replies;
 mod run;
 mod setup;
 mod stored;

@@ -142,7 +142,7 @@ fn a_persons_pause_holds_against_prompts_and_restarts() {
     project.person("pause");
     project.event("UserPromptSubmit", "A", json!({"prompt": "hello"}));
     project.agent("A", "start --tasks tasks.md");
-    assert_has(project.stop("A").allowed(), "paused by a person");
+    assert_has(project.stop("A").allowed(), "a person ran `pipeline pause`");
 }
 
 #[test]
