@@ -99,12 +99,14 @@ INSERT INTO live_run SELECT run, active, tree, substr(control ->> 'root', length
 FROM live;
 DROP TABLE live;
 
+-- An attempt in progress reads as stopped once its run has ended, as in StepStatus::shown.
 DROP VIEW steps;
 CREATE VIEW steps AS SELECT
 uuid run_id,
 CASE kind WHEN 0 THEN 'steps' WHEN 1 THEN 'tasks' WHEN 2 THEN 'skill' ELSE 'turn' END kind,
 pipeline,project_type,user,project,branch,revision "commit",step,number attempt,
-CASE a.status WHEN 1 THEN 'completed' WHEN 2 THEN 'failed' WHEN 3 THEN 'in_progress' ELSE 'skipped' END status,
+CASE a.status WHEN 1 THEN 'completed' WHEN 2 THEN 'failed' WHEN 4 THEN 'skipped'
+ELSE iif(run.status=3 OR run.status=0 AND ifnull(expires_at>round((julianday()-2440587.5)*864e5),1),'in_progress','stopped') END status,
 CASE evidence WHEN 0 THEN 'claimed' WHEN 1 THEN 'executed' WHEN 2 THEN 'checked' END evidence,
 strftime('%Y-%m-%dT%H:%M:%fZ',a.started_at/1e3,'unixepoch') started_at,
 strftime('%Y-%m-%dT%H:%M:%fZ',a.ended_at/1e3,'unixepoch') ended_at,
@@ -112,8 +114,33 @@ duration_ms,
 ifnull(json_array_length(errors),0) error_count,
 json_extract(errors,'$[#-1].code') error_code,
 json_extract(errors,'$[#-1].message') error_message,
-a.metadata metadata,a.reason reason,snapshot,head_commit,dirty
+a.metadata metadata,a.reason reason,snapshot,head_commit,dirty,a.waiting_ms waiting_ms,check_ms,
+a.model model,a.input_tokens input_tokens,a.output_tokens output_tokens,
+a.cache_write_tokens cache_write_tokens,a.cache_read_tokens cache_read_tokens,a.cost_usd cost_usd
 FROM run JOIN attempt a ON a.run=id;
+
+-- a is each of the step's attempts, and z its last.
+CREATE VIEW step_totals AS SELECT
+uuid run_id,
+CASE kind WHEN 0 THEN 'steps' WHEN 1 THEN 'tasks' WHEN 2 THEN 'skill' ELSE 'turn' END kind,
+pipeline,project_type,user,project,branch,revision "commit",name step,
+CASE s.status WHEN 0 THEN 'pending' WHEN 1 THEN 'completed' WHEN 2 THEN 'failed' WHEN 4 THEN 'skipped'
+ELSE iif(run.status=3 OR run.status=0 AND ifnull(expires_at>round((julianday()-2440587.5)*864e5),1),'in_progress','stopped') END status,
+CASE z.evidence WHEN 0 THEN 'claimed' WHEN 1 THEN 'executed' WHEN 2 THEN 'checked' END evidence,
+count(a.number) attempts,count(iif(a.status=2,1,NULL)) failures,
+strftime('%Y-%m-%dT%H:%M:%fZ',min(a.started_at)/1e3,'unixepoch') started_at,
+strftime('%Y-%m-%dT%H:%M:%fZ',z.ended_at/1e3,'unixepoch') ended_at,
+sum(a.duration_ms) duration_ms,sum(a.duration_ms*(a.number>1 IS TRUE)) retry_ms,
+sum(a.waiting_ms) waiting_ms,sum(a.check_ms) check_ms,z.metadata metadata,
+(SELECT model FROM attempt WHERE run=id AND position=s.position AND model NOTNULL
+GROUP BY 1 ORDER BY total(cost_usd) DESC,1) model,
+sum(a.input_tokens) input_tokens,sum(a.output_tokens) output_tokens,
+sum(a.cache_write_tokens) cache_write_tokens,sum(a.cache_read_tokens) cache_read_tokens,
+iif(count(a.model)=count(a.cost_usd),sum(a.cost_usd),NULL) cost_usd,
+iif(z.status=1,1,0) completed
+FROM run JOIN step s ON s.run=id LEFT JOIN attempt a USING(run,position)
+LEFT JOIN attempt z ON (z.run,z.position,z.seq)=(id,s.position,(SELECT max(seq) FROM attempt WHERE run=id AND position=s.position))
+GROUP BY uuid,s.position;
 
 DROP VIEW checks;
 CREATE VIEW checks AS SELECT
@@ -140,15 +167,23 @@ name step,attempt,detail,
 CASE actor WHEN 0 THEN 'agent' WHEN 1 THEN 'terminal' END actor,e.user user
 FROM run JOIN event e ON e.run=id LEFT JOIN step USING(run,position);
 
+-- A running run that has expired reads as abandoned at its last event, as in Run::apply_expiry. z is Run::last_tree.
 DROP VIEW runs;
 CREATE VIEW runs AS SELECT
 uuid run_id,
 CASE kind WHEN 0 THEN 'steps' WHEN 1 THEN 'tasks' WHEN 2 THEN 'skill' ELSE 'turn' END kind,
 pipeline,label,project_type,
-json_extract('["running","succeeded","failed","paused","abandoned","cancelled"]','$['||iif(lapsed,4,status)||']') status,
-iif(lapsed,'expired',reason) reason,
-strftime('%Y-%m-%dT%H:%M:%fZ',started_at/1e3,'unixepoch') started_at,
-strftime('%Y-%m-%dT%H:%M:%fZ',iif(lapsed,updated_at,ended_at)/1e3,'unixepoch') ended_at,
-iif(lapsed,updated_at,ended_at)-started_at-paused_ms duration_ms,
-paused_ms,session_id,user,project,branch,revision "commit"
-FROM (SELECT *,status=0 AND expires_at<=round((julianday()-2440587.5)*864e5) lapsed FROM run);
+json_extract('["running","succeeded","failed","paused","abandoned","cancelled"]','$['||iif(lapsed,4,r.status)||']') status,
+iif(lapsed,'expired',r.reason) reason,
+strftime('%Y-%m-%dT%H:%M:%fZ',r.started_at/1e3,'unixepoch') started_at,
+strftime('%Y-%m-%dT%H:%M:%fZ',ended/1e3,'unixepoch') ended_at,
+ended-r.started_at-r.paused_ms-ifnull(waited,0) duration_ms,
+r.paused_ms paused_ms,session_id,user,project,branch,revision "commit",waited waiting_ms,r.metadata metadata,
+r.model model,r.input_tokens input_tokens,r.output_tokens output_tokens,
+r.cache_write_tokens cache_write_tokens,r.cache_read_tokens cache_read_tokens,r.cost_usd cost_usd,
+snapshot,head_commit,dirty
+FROM (SELECT *,iif(lapsed,updated_at,ended_at) ended,
+iif(lapsed AND waiting_at NOTNULL,ifnull(waiting_ms,0)+max(updated_at-waiting_at,0),waiting_ms) waited
+FROM (SELECT *,status=0 AND expires_at<=round((julianday()-2440587.5)*864e5) lapsed FROM run)) r
+LEFT JOIN attempt z ON z.run=id AND (z.position,z.seq)=(SELECT position,seq FROM attempt
+WHERE run=id AND snapshot NOTNULL ORDER BY ended_at DESC,1 DESC,2 DESC);

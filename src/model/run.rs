@@ -14,6 +14,13 @@ pub type Metadata = serde_json::Map<String, serde_json::Value>;
 
 /// The reason that every reader gives for a run that lapsed.
 pub const EXPIRED: &str = "expired";
+/// The status that every reader gives an attempt that was in progress when its run ended.
+pub const STOPPED: &str = "stopped";
+
+/// The time that passed, less the part that was paused or spent waiting.
+pub fn working_time(passed: Millis, paused: Millis, waiting: Option<Millis>) -> Millis {
+    passed - paused - waiting.unwrap_or_default()
+}
 
 coded_enum! {
     RunKind {
@@ -43,6 +50,13 @@ coded_enum! {
         Failed = 2,
         InProgress = 3,
         Skipped = 4,
+    }
+}
+
+impl StepStatus {
+    /// Its name for readers. `STOPPED` is never stored, since a run that has ended can be reopened.
+    pub fn shown(self, run_has_ended: bool) -> &'static str {
+        if self == Self::InProgress && run_has_ended { STOPPED } else { self.as_str() }
     }
 }
 
@@ -261,17 +275,33 @@ impl Run {
             self.status = RunStatus::Abandoned;
             self.reason = Some(EXPIRED.to_owned());
             self.ended_at = Some(self.updated_at);
+            if let Some(since) = self.waiting_at.take() {
+                let last_wait = (self.updated_at - since).max(Millis(0));
+                self.waiting_ms = Some(self.waiting_ms.unwrap_or_default() + last_wait);
+            }
         }
     }
 
-    /// From start to end, less pauses.
+    pub fn has_ended(&self) -> bool {
+        !matches!(self.status, RunStatus::Running | RunStatus::Paused)
+    }
+
+    /// The code that the latest attempt with a snapshot ended on.
+    pub fn last_tree(&self) -> Option<&TreeState> {
+        let attempts = self.steps.iter().flat_map(|step| &step.attempts);
+        attempts.filter(|attempt| attempt.tree.is_some()).max_by_key(|attempt| attempt.ended_at)?.tree.as_ref()
+    }
+
+    /// From start to end, less pauses and waiting.
     pub fn duration(&self) -> Option<Millis> {
-        Some(self.ended_at? - self.started_at - self.paused_ms)
+        Some(working_time(self.ended_at? - self.started_at, self.paused_ms, self.waiting_ms))
     }
 
     /// Working time so far.
     pub fn elapsed(&self, now: Timestamp) -> Millis {
-        (self.ended_at.or(self.paused_at).unwrap_or(now) - self.started_at - self.paused_ms).max(Millis(0))
+        let idle_since = self.paused_at.into_iter().chain(self.waiting_at).min();
+        let end = self.ended_at.or(idle_since).unwrap_or(now);
+        working_time(end - self.started_at, self.paused_ms, self.waiting_ms).max(Millis(0))
     }
 
     pub fn position(&self, name: &str) -> Option<usize> {

@@ -5,32 +5,73 @@ use std::io::Write;
 use super::table::{Cell, Format, TableWriter};
 use crate::error::Result;
 use crate::model::text::one_line;
-use crate::store::query::RunRow;
+use crate::store::query::{RunRow, TreeRow};
+use crate::store::transfer::ColumnType::{self, Flag, Integer, Json, Real, Text, Time};
 
-pub const COLUMNS: [&str; 16] = [
-    "run_id",
-    "kind",
-    "pipeline",
-    "label",
-    "project_type",
-    "status",
-    "reason",
-    "started_at",
-    "ended_at",
-    "duration_ms",
-    "paused_ms",
-    "session_id",
-    "user",
-    "project",
-    "branch",
-    "commit",
+pub const COLUMNS: [(&str, ColumnType); 27] = [
+    ("run_id", Text),
+    ("kind", Text),
+    ("pipeline", Text),
+    ("label", Text),
+    ("project_type", Text),
+    ("status", Text),
+    ("reason", Text),
+    ("started_at", Time),
+    ("ended_at", Time),
+    ("duration_ms", Integer),
+    ("paused_ms", Integer),
+    ("session_id", Text),
+    ("user", Text),
+    ("project", Text),
+    ("branch", Text),
+    ("commit", Text),
+    ("waiting_ms", Integer),
+    ("metadata", Json),
+    ("model", Text),
+    ("input_tokens", Integer),
+    ("output_tokens", Integer),
+    ("cache_write_tokens", Integer),
+    ("cache_read_tokens", Integer),
+    ("cost_usd", Real),
+    ("snapshot", Text),
+    ("head_commit", Text),
+    ("dirty", Flag),
 ];
 
+pub fn column_names() -> [&'static str; COLUMNS.len()] {
+    COLUMNS.map(|(name, _)| name)
+}
+
 /// For people.
-pub const HEADINGS: [&str; 10] =
-    ["RUN", "STARTED", "PIPELINE", "STATUS", "DURATION", "BRANCH", "COMMIT", "USER", "LABEL", "REASON"];
+pub const HEADINGS: [&str; 12] = [
+    "RUN", "STARTED", "PIPELINE", "STATUS", "DURATION", "COST", "BRANCH", "COMMIT", "ENDED ON", "USER", "LABEL",
+    "REASON",
+];
+
 /// The headings that a narrow screen can do without, the least needed first.
-pub const OPTIONAL: [&str; 5] = ["USER", "REASON", "BRANCH", "COMMIT", "LABEL"];
+/// Whoever asks about a commit must see which code each status is about.
+pub fn optional_headings(about_commit: bool) -> &'static [&'static str] {
+    if about_commit {
+        &["USER", "REASON", "COST", "BRANCH", "COMMIT", "LABEL"]
+    } else {
+        &["USER", "REASON", "ENDED ON", "COST", "BRANCH", "COMMIT", "LABEL"]
+    }
+}
+
+fn short(commit: &str) -> &str {
+    commit.get(..7).unwrap_or(commit)
+}
+
+/// Like `4be1f09`, or `4be1f09+edits` if the files differed from that commit.
+fn ended_on(tree: TreeRow) -> Option<String> {
+    let edits = if tree.dirty? { "+edits" } else { "" };
+    Some(tree.head_commit.map_or("uncommitted".to_owned(), |commit| format!("{}{edits}", short(commit))))
+}
+
+/// Whether the run is known to have ended on exactly the commit that it started on.
+pub fn ended_on_its_commit(run: &RunRow) -> bool {
+    run.last_tree.dirty == Some(false) && run.last_tree.head_commit == run.commit
+}
 
 /// A row of `history`: in a table a cell for each heading, and otherwise for each column.
 pub fn write(rows: &mut TableWriter<impl Write>, format: Format, run: &RunRow) -> Result<()> {
@@ -38,14 +79,17 @@ pub fn write(rows: &mut TableWriter<impl Write>, format: Format, run: &RunRow) -
         return rows.row(&cells(run));
     }
     let [label, reason] = [run.label, run.reason].map(|text| text.map(|text| one_line(text, 60)));
+    let ended_on = ended_on(run.last_tree);
     let shown: [Cell; HEADINGS.len()] = [
         run.run_id.into(),
         run.started_at.into(),
         run.pipeline.into(),
         Cell::Word(run.status.as_str()),
         run.duration().into(),
+        Cell::cost(run.usage.cost_usd),
         run.branch.into(),
-        run.commit.map(|commit| commit.get(..7).unwrap_or(commit)).into(),
+        run.commit.map(short).into(),
+        ended_on.as_deref().map_or(Cell::Null, Cell::Mark),
         run.user.into(),
         label.as_ref().into(),
         reason.as_ref().into(),
@@ -71,5 +115,16 @@ pub fn cells<'a>(run: &RunRow<'a>) -> [Cell<'a>; COLUMNS.len()] {
         run.project.into(),
         run.branch.into(),
         run.commit.into(),
+        run.waiting_ms.into(),
+        run.metadata.map_or(Cell::Null, Cell::Json),
+        run.usage.model.into(),
+        run.usage.input_tokens.into(),
+        run.usage.output_tokens.into(),
+        run.usage.cache_write_tokens.into(),
+        run.usage.cache_read_tokens.into(),
+        Cell::cost(run.usage.cost_usd),
+        run.last_tree.snapshot.into(),
+        run.last_tree.head_commit.into(),
+        run.last_tree.dirty.map(i64::from).into(),
     ]
 }

@@ -19,6 +19,7 @@ pub fn describe(filter: &Filter) -> String {
     };
     list(&"status", filter.statuses.iter().map(|status| status.as_str()).collect());
     list(&"kind", filter.kinds.iter().map(|kind| kind.as_str()).collect());
+    list(&"evidence", filter.evidence.iter().map(|evidence| evidence.as_str()).collect());
     for (dimension, names) in filter.names() {
         // A list that was typed with commas is also there whole, in case it is one name.
         let is_list =

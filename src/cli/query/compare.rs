@@ -2,7 +2,7 @@
 
 use super::empty;
 use super::filters;
-use super::listing::{self, ListingArgs};
+use super::listing::{self, ListingArgs, PerArg};
 use crate::cli::environment::now;
 use crate::cli::{Environment, print, remark};
 use crate::error::{Error, Result};
@@ -28,9 +28,12 @@ pub struct Args {
     /// Compare --branch with this branch, over the same period
     #[arg(long, value_name = "NAME", requires = "branch", conflicts_with_all = ["baseline_since", "baseline_until"])]
     baseline_branch: Vec<String>,
-    /// Group by any of pipeline, step, type, branch, user, project [default: pipeline,step]
+    /// Group by any of pipeline, step, type, branch, user, project, model, evidence, meta.KEY
+    /// [default: pipeline,step]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     by: Vec<String>,
+    #[command(flatten)]
+    per: PerArg,
     #[command(flatten)]
     listing: ListingArgs,
 }
@@ -85,7 +88,7 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
             }
             print("")?;
         }
-        let rows = compare::measure(selection.with_filter(&baseline), selection, &grouping)?;
+        let rows = compare::measure(selection.with_filter(&baseline), selection, &grouping, args.per.per)?;
         let too_few = rows.iter().filter(|row| row.figures.verdict == Verdict::TooFewRuns).count();
         let rows = args.listing.print(&grouping, None, rows)?;
         if too_few > 0 {

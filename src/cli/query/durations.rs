@@ -1,6 +1,6 @@
 //! `pipeline durations`
 
-use super::listing::{self, ListingArgs};
+use super::listing::{self, ListingArgs, PerArg};
 use crate::cli::Environment;
 use crate::cli::environment::now;
 use crate::error::Result;
@@ -8,16 +8,20 @@ use crate::report::stats::durations::{self, Spread};
 use crate::report::stats::trend::Trend;
 use crate::store::query::Dimension;
 
-/// Show how long steps take: exact percentiles of completed attempts
+/// Show how long steps take: exact percentiles of their working time, retries included
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   pipeline durations
   pipeline durations --step test --by week --since 3mo
-  pipeline durations --by type,step --format csv")]
+  pipeline durations --by model,step --format csv
+  pipeline durations --per attempt")]
 pub struct Args {
-    /// Group by any of pipeline, step, type, branch, user, project, day, week, month [default: pipeline,step]
+    /// Group by any of pipeline, step, type, branch, user, project, model, evidence, meta.KEY, day, week, month
+    /// [default: pipeline,step]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     by: Vec<String>,
+    #[command(flatten)]
+    per: PerArg,
     #[command(flatten)]
     listing: ListingArgs,
 }
@@ -31,8 +35,13 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
         hint,
     )?;
     let filter = args.listing.filters.build(now())?;
-    let lacking = "a completed attempt whose start was seen";
+    let per = args.per.per;
+    let lacking = &format!("a completed {per} whose start was seen");
     listing::answer::<Spread>(environment, &args.listing, &filter, &grouping, lacking, |selection| {
-        args.listing.print(&grouping, Some((Trend::Median, selection)), durations::measure(selection, &grouping)?)
+        args.listing.print(
+            &grouping,
+            Some((Trend::Median(per), selection)),
+            durations::measure(selection, &grouping, per)?,
+        )
     })
 }

@@ -18,8 +18,8 @@ use crate::store::query::{Dimension, Selection};
   pipeline failures --by check
   pipeline failures --by step,code --format json")]
 pub struct Args {
-    /// Group by any of pipeline, step, type, branch, user, project, day, week, month, code, check
-    /// [default: pipeline,step]
+    /// Group by any of pipeline, step, type, branch, user, project, model, evidence, meta.KEY, day, week, month,
+    /// code, check [default: pipeline,step]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     by: Vec<String>,
     #[command(flatten)]

@@ -23,7 +23,7 @@ pub struct FilterArgs {
     /// running, paused, succeeded, failed, abandoned or cancelled
     #[arg(long, value_delimiter = ',')]
     status: Vec<String>,
-    /// steps, tasks or skill
+    /// steps, tasks, skill or turn
     #[arg(long, value_delimiter = ',')]
     kind: Vec<String>,
     /// Runs of this pipeline
@@ -35,6 +35,9 @@ pub struct FilterArgs {
     /// Runs that have this step, and only its rows
     #[arg(long, value_name = "NAME")]
     step: Vec<String>,
+    /// Runs with an attempt that was checked, executed or claimed, and only such rows
+    #[arg(long, value_delimiter = ',')]
+    evidence: Vec<String>,
     /// Runs started on this branch
     #[arg(long, value_name = "NAME")]
     branch: Vec<String>,
@@ -71,6 +74,7 @@ impl FilterArgs {
             types: names(&self.project_type),
             // Steps are often the titles of tasks, in which a comma is only a comma.
             steps: self.step.clone(),
+            evidence: words("--evidence", &self.evidence)?,
             branches: names(&self.branch),
             users: names(&self.user),
             projects: names(&self.project),
@@ -86,15 +90,14 @@ pub(super) fn period(flag: &str, text: Option<&str>, now: Timestamp) -> Result<O
 
 /// Values of one of our enums, in any letter case.
 pub(super) fn words<T: FromStr + VariantNames>(flag: &str, given: &[String]) -> Result<Vec<T>> {
-    let read = |word: &String| {
-        word.trim().parse().map_err(|_| {
-            Error::usage(format!("{flag} does not take \"{}\"", shorten(word, 40)))
-                .detail(format!("it takes: {}", T::VARIANTS.join(", ")))
-                .hint("give one of those, or several with commas between")
-                .suggest(word, T::VARIANTS.iter().copied())
-        })
-    };
-    given.iter().map(read).collect()
+    given.iter().map(|word| word.trim().parse().map_err(|_| unknown_word(flag, word, T::VARIANTS))).collect()
+}
+
+pub(super) fn unknown_word(flag: &str, word: &str, known: &[&str]) -> Error {
+    Error::usage(format!("{flag} does not take \"{}\"", shorten(word, 40)))
+        .detail(format!("it takes: {}", known.join(", ")))
+        .hint("give one of those, or several with commas between")
+        .suggest(word, known.iter().copied())
 }
 
 /// `a,b` is a list, and may also be one name with a comma in it.

@@ -13,7 +13,7 @@ use crate::store::query::Dimension;
   pipeline flaky --since 30d
   pipeline flaky --by check --format json")]
 pub struct Args {
-    /// Group by any of pipeline, step, check, type, branch, user, project, day, week, month
+    /// Group by any of pipeline, step, check, type, branch, user, project, model, evidence, meta.KEY, day, week, month
     /// [default: pipeline,step,check]
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     by: Vec<String>,

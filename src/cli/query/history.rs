@@ -5,6 +5,8 @@ use super::{empty, output};
 use crate::cli::environment::now;
 use crate::cli::{Environment, remark};
 use crate::error::Result;
+use crate::model::run::RunStatus;
+use crate::model::text::count;
 use crate::report::runs;
 use crate::report::table::Format;
 use crate::store::query::Filter;
@@ -36,22 +38,35 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     let store = environment.history()?;
     let limit = args.format.limit(args.limit, SCREENFUL);
     let format = args.format.format;
+    let about_commit = !filter.commits.is_empty();
     let mut rows = match format {
-        Format::Table => output::rows(format, &runs::HEADINGS).optional(&runs::OPTIONAL),
-        _ => output::rows(format, &runs::COLUMNS),
+        Format::Table => output::rows(format, &runs::HEADINGS).optional(runs::optional_headings(about_commit)),
+        _ => output::rows(format, &runs::column_names()),
     };
     let mut found = 0;
+    let mut unproven = 0;
     if let Some(store) = &store {
         // One more than the limit tells whether there are more.
         store.newest_runs(&filter, limit.map(|limit| limit.saturating_add(1)), |run| {
             found += 1;
-            if limit.is_some_and(|limit| found > limit) { Ok(()) } else { runs::write(&mut rows, format, run) }
+            if limit.is_some_and(|limit| found > limit) {
+                return Ok(());
+            }
+            unproven += usize::from(run.status == RunStatus::Succeeded && !runs::ended_on_its_commit(run));
+            runs::write(&mut rows, format, run)
         })?;
     }
     if rows.finish()? == 0 {
         empty::explain(environment, store.as_ref(), &filter, "anything to list")?;
     } else if format == Format::Table && args.limit.is_none() && found > SCREENFUL {
         remark(format_args!("these are the latest {SCREENFUL} runs; -n 0 shows all"));
+    }
+    if about_commit && unproven > 0 {
+        remark(format_args!(
+            "{} started on this commit but succeeded on other files, or on files that were not recorded; \
+             `pipeline verify` says whether the commit itself was checked",
+            count(unproven, "run")
+        ));
     }
     Ok(())
 }

@@ -1,14 +1,16 @@
 //! What the commands that print a row for each group share.
 
+use strum::VariantNames;
+
 use super::empty;
-use super::filters::{FilterArgs, words};
+use super::filters::{FilterArgs, unknown_word};
 use super::output::{self, FormatArg};
 use crate::cli::{Environment, remark};
 use crate::error::{Error, Result};
 use crate::report::stats::trend::Trend;
 use crate::report::stats::{Captions, Grouping, Measure, Row, keep_foremost};
 use crate::report::table::{Cell, Format};
-use crate::store::query::{Dimension, Filter, Selection};
+use crate::store::query::{By, Dimension, Filter, Per, Selection};
 
 const SCREENFUL: usize = 40;
 
@@ -24,13 +26,29 @@ pub struct ListingArgs {
     pub filters: FilterArgs,
 }
 
+#[derive(clap::Args, Clone, Copy)]
+#[command(about = None, long_about = None)]
+pub struct PerArg {
+    /// What one duration is about
+    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    pub per: Per,
+}
+
 /// Reads `--by`. `refused` are the values that this command has no use for.
 pub fn grouping(given: &[String], default: &[Dimension], refused: &[Dimension], hint: &str) -> Result<Grouping> {
-    let by: Vec<Dimension> = words("--by", given)?;
-    if let Some(by) = by.iter().find(|by| refused.contains(by)) {
+    let by: Vec<_> = given.iter().map(|word| read_by(word.trim())).collect::<Result<_>>()?;
+    if let Some(by) = by.iter().filter_map(By::dimension).find(|by| refused.contains(by)) {
         return Err(Error::usage(format!("this command cannot group by {by}")).hint(hint));
     }
-    Grouping::new(if by.is_empty() { default } else { &by })
+    if by.is_empty() { Grouping::new(default) } else { Grouping::of(by) }
+}
+
+fn read_by(word: &str) -> Result<By> {
+    if let Some(key) = word.strip_prefix(By::META_PREFIX).filter(|key| !key.is_empty()) {
+        return Ok(By::Meta(key.to_owned()));
+    }
+    let unknown = |_| unknown_word("--by", word, &[Dimension::VARIANTS, &["meta.KEY"]].concat());
+    word.parse().map(By::Dimension).map_err(unknown)
 }
 
 impl ListingArgs {

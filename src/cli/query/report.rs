@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::empty;
 use super::filters::FilterArgs;
+use super::listing::PerArg;
 use crate::cli::environment::now;
 use crate::cli::transfer::destination;
 use crate::cli::{Environment, remark};
@@ -21,6 +22,8 @@ pub struct Args {
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
+    per: PerArg,
+    #[command(flatten)]
     filters: FilterArgs,
 }
 
@@ -32,7 +35,7 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
         destination::check(path, &environment.history_path()?)?;
     }
     let store = environment.history()?;
-    let report = Report::gather(store.as_ref(), &filter)?;
+    let report = Report::gather(store.as_ref(), &filter, args.per.per)?;
     let html = report.html()?;
     match path {
         Some(path) => {

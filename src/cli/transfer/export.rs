@@ -9,22 +9,23 @@ use crate::cli::query::empty;
 use crate::cli::query::filters::FilterArgs;
 use crate::cli::{Environment, remark};
 use crate::error::{Error, Result};
-use crate::model::text::{count, printable};
+use crate::model::text::{count, printable, shorten};
 use crate::report::export::{self, Dialect, Export, Table};
 use crate::report::table::{CsvStyle, EXCEL_ROWS};
 
-/// Write the history as CSV, JSON Lines or OpenTelemetry traces, earliest run first
+/// Write the history as CSV, JSON Lines, Parquet or OpenTelemetry traces, earliest run first
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   pipeline export > steps.csv
   pipeline export runs --since 30d --excel -o runs.csv
+  pipeline export step_totals -o steps.parquet
   pipeline export history -o history.jsonl
   pipeline export --format otlp --since 1d -o traces.jsonl")]
 pub struct Args {
     /// What each line is about
     #[arg(value_enum, default_value_t = What::Steps, ignore_case = true)]
     what: What,
-    /// [default: jsonl for history or a FILE named .jsonl, otherwise csv]
+    /// [default: as FILE's extension says; without one, jsonl for history and otherwise csv]
     #[arg(long, value_enum, ignore_case = true)]
     format: Option<Format>,
     /// CSV that Excel opens by double click: a byte-order mark, and times that it takes as dates
@@ -33,7 +34,7 @@ pub struct Args {
     /// Between CSV cells: comma, semicolon (for Excel where decimals have a comma) or tab [default: comma]
     #[arg(long, visible_alias = "delimiter", value_name = "SEPARATOR", value_parser = separator)]
     separator: Option<u8>,
-    /// Write this file, whole or not at all, instead of stdout
+    /// Write this file, whole or not at all, instead of stdout: .csv, .tsv, .jsonl, .ndjson or .parquet
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     /// With history: read a damaged database, and leave out the runs that cannot be read whole
@@ -47,6 +48,9 @@ pub struct Args {
 enum What {
     /// An attempt at a step, or a skip
     Steps,
+    /// A step of a run, with the sums of its attempts
+    #[value(name = "step_totals", alias = "step-totals")]
+    StepTotals,
     /// A run
     Runs,
     /// A check's result
@@ -63,6 +67,8 @@ enum Format {
     Csv,
     /// One JSON object a line
     Jsonl,
+    /// Typed, compressed columns, for DuckDB, Spark or ClickHouse
+    Parquet,
     /// OTLP/JSON: one trace a line, with a span for the run and each attempt and check
     Otlp,
 }
@@ -81,34 +87,63 @@ impl Args {
         self.output.as_deref().filter(|path| *path != "-")
     }
 
-    fn export(&self) -> Result<Export> {
-        let named = |extensions: &[&str]| {
-            let extension = self.file().and_then(Path::extension);
-            extension.is_some_and(|extension| extensions.iter().any(|known| extension.eq_ignore_ascii_case(known)))
+    /// The format that the file's extension stands for. A name with none, such as a device's, leaves the choice open.
+    fn named_format(&self) -> Result<Option<Format>> {
+        let Some(extension) = self.extension() else { return Ok(None) };
+        let hint = match extension.as_str() {
+            "csv" | "tsv" => return Ok(Some(Format::Csv)),
+            "jsonl" | "ndjson" => return Ok(Some(Format::Jsonl)),
+            "parquet" => return Ok(Some(Format::Parquet)),
+            "xlsx" | "xls" => "name the file .csv, and add --excel",
+            "json" => "name the file .jsonl, for one object a line; `pipeline sql --format json` writes an array",
+            _ => "use one of those, or redirect stdout to a file of any name",
         };
-        if named(&["xlsx", "xls"]) {
-            return Err(Error::usage("export writes CSV, which Excel refuses under a workbook's name")
-                .hint("name the file .csv, and add --excel"));
+        Err(Error::usage(format!("export cannot write a .{} file", shorten(&extension, 40)))
+            .detail("it writes: .csv, .tsv, .jsonl, .ndjson, .parquet")
+            .hint(hint))
+    }
+
+    fn extension(&self) -> Option<String> {
+        Some(self.file()?.extension()?.to_string_lossy().to_lowercase())
+    }
+
+    fn format(&self) -> Result<Format> {
+        match (self.format, self.named_format()?) {
+            // Traces are JSON Lines too.
+            (Some(Format::Otlp), Some(Format::Jsonl)) => Ok(Format::Otlp),
+            (Some(asked), Some(named)) if asked != named => {
+                Err(Error::usage("--format asks for one format, and the file's extension for another")
+                    .hint("rename the file, or drop --format"))
+            }
+            (Some(format), _) | (_, Some(format)) => Ok(format),
+            (None, None) => Ok(if self.what == What::History { Format::Jsonl } else { Format::Csv }),
         }
+    }
+
+    fn export(&self) -> Result<Export> {
+        let format = self.format()?;
         let asks_for_csv = self.excel || self.separator.is_some();
-        let lines = self.what == What::History || (named(&["jsonl", "ndjson"]) && !asks_for_csv);
-        let format = self.format.unwrap_or(if lines { Format::Jsonl } else { Format::Csv });
         let table = match self.what {
             What::Steps => Some(Table::Steps),
+            What::StepTotals => Some(Table::StepTotals),
             What::Runs => Some(Table::Runs),
             What::Checks => Some(Table::Checks),
             What::Events => Some(Table::Events),
             What::History => None,
         };
-        let style = CsvStyle { separator: self.separator.unwrap_or(b','), excel: self.excel };
+        let usual_separator = if self.extension().as_deref() == Some("tsv") { b'\t' } else { b',' };
+        let style = CsvStyle { separator: self.separator.unwrap_or(usual_separator), excel: self.excel };
         match (table, format) {
-            (None, _) if asks_for_csv || format == Format::Csv => Err(Error::usage("whole runs do not fit in CSV")
-                .hint("export history as jsonl, or export steps, runs, checks or events as csv")),
+            (None, _) if asks_for_csv || matches!(format, Format::Csv | Format::Parquet) => {
+                Err(Error::usage("whole runs do not fit in the columns of CSV or Parquet")
+                    .hint("export history as jsonl, or export steps, step_totals, runs, checks or events"))
+            }
             (Some(table), Format::Csv) => Ok(Export::Rows(table, Dialect::Csv(style))),
             _ if asks_for_csv => {
-                Err(Error::usage("--excel and --separator are for CSV").hint("drop them, or drop --format"))
+                Err(Error::usage("--excel and --separator are for CSV").hint("drop them, or export as csv"))
             }
             (_, Format::Otlp) => Ok(Export::Traces),
+            (Some(table), Format::Parquet) => Ok(Export::Parquet(table)),
             (Some(table), _) => Ok(Export::Rows(table, Dialect::JsonLines)),
             (None, _) => Ok(Export::History),
         }
@@ -116,21 +151,24 @@ impl Args {
 }
 
 pub fn run(args: Args, environment: &Environment) -> Result<()> {
-    let export = args.export()?;
-    let filter = args.filters.build(now())?;
     if let Some(path) = args.file() {
         destination::check(path, &environment.history_path()?)?;
+    }
+    let export = args.export()?;
+    let filter = args.filters.build(now())?;
+    if matches!(export, Export::Parquet(_)) && args.file().is_none() && io::stdout().is_terminal() {
+        return Err(Error::usage("Parquet is not text, so it is not written to a terminal").hint("add -o FILE.parquet"));
     }
     if args.salvage {
         return salvage(export, &args, environment);
     }
     let store = environment.history()?;
     let lines = deliver(args.file(), |write| export.run(store.as_ref(), &filter, write))?;
-    let (noun, lacking) = match export {
-        Export::Rows(Table::Steps, _) => ("row", "an attempt at a step"),
-        Export::Rows(Table::Checks, _) => ("row", "a check result"),
-        Export::Rows(..) => ("row", "anything to export"),
-        Export::History | Export::Traces => ("run", "anything to export"),
+    let (noun, lacking) = match export.table() {
+        Some(Table::Steps) => ("row", "an attempt at a step"),
+        Some(Table::Checks) => ("row", "a check result"),
+        Some(_) => ("row", "anything to export"),
+        None => ("run", "anything to export"),
     };
     if let Some(path) = args.file() {
         remark(format_args!("wrote {} to {}", count(lines, noun), path.display()));

@@ -14,11 +14,12 @@ use crate::workspace::text;
 /// A table is laid out in memory, unlike JSON and CSV.
 const MOST_TABLE_ROWS: usize = 10_000;
 
-/// Query the views runs, steps, checks, events and prunings with read-only SQL
+/// Query the views runs, steps, step_totals, checks, events and prunings with read-only SQL
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   pipeline sql 'SELECT status, count(*) AS runs FROM runs GROUP BY status'
   pipeline sql \"SELECT step, error_message FROM steps WHERE status = 'failed'\" --format csv
+  pipeline sql 'SELECT step, median(duration_ms), sum(cost_usd) FROM step_totals GROUP BY step'
   pipeline sql 'PRAGMA table_info(checks)'")]
 pub struct Args {
     /// One statement in SQLite's dialect, or - to read it from stdin

@@ -1,7 +1,8 @@
-//! The history as CSV, JSON Lines and OTLP, a few runs at a time and from one state of the database.
+//! The history as CSV, JSON Lines, Parquet and OTLP, a few runs at a time and from one state of the database.
 
 mod otlp;
 mod parallel;
+mod parquet;
 mod rows;
 
 use std::path::Path;
@@ -15,6 +16,7 @@ pub use rows::{Dialect, Table};
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Export {
     Rows(Table, Dialect),
+    Parquet(Table),
     /// Whole runs, as `import` reads them.
     History,
     Traces,
@@ -28,42 +30,78 @@ struct Lines {
 }
 
 impl Export {
-    /// Gives `write` whole lines, earliest run first. Returns how many there were, apart from a header.
+    /// Gives `write` the file piece by piece, earliest run first. A piece of text is whole lines.
+    /// Returns how many rows or runs there were.
     pub fn run(
         self,
         store: Option<&Store>,
         filter: &Filter,
         write: &mut dyn FnMut(&[u8]) -> Result<()>,
     ) -> Result<usize> {
-        if let Self::Rows(table, dialect) = self {
-            write(&table.header(dialect)?)?;
+        match self {
+            Self::Parquet(table) => {
+                let mut file = parquet::File::new(table)?;
+                let gather = |store: &Store, keys: &[RunKey]| parquet::Rows::gather(table, store, keys, filter);
+                self.in_batches(store, filter, gather, |rows| file.add(rows, write))?;
+                file.finish(write)
+            }
+            Self::Rows(table, dialect) => {
+                write(&table.header(dialect)?)?;
+                self.write_lines(store, filter, |store, keys| table.render(dialect, store, keys, filter), write)
+            }
+            Self::History | Self::Traces => {
+                self.write_lines(store, filter, |store, keys| self.render_runs(store, keys, filter), write)
+            }
         }
-        let Some(store) = store else { return Ok(0) };
+    }
+
+    fn write_lines(
+        self,
+        store: Option<&Store>,
+        filter: &Filter,
+        render: impl Fn(&Store, &[RunKey]) -> Result<Lines> + Sync,
+        write: &mut dyn FnMut(&[u8]) -> Result<()>,
+    ) -> Result<usize> {
+        let mut count = 0;
+        self.in_batches(store, filter, render, |lines| {
+            count += lines.count;
+            write(&lines.bytes)
+        })?;
+        Ok(count)
+    }
+
+    fn in_batches<T: Send>(
+        self,
+        store: Option<&Store>,
+        filter: &Filter,
+        render: impl Fn(&Store, &[RunKey]) -> Result<T> + Sync,
+        write: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        let Some(store) = store else { return Ok(()) };
         store.read_with_connections(parallel::threads(), |connections| {
             let keys = store.oldest_first(filter)?;
             let batches: Vec<_> = keys.chunks(self.runs_per_batch()).collect();
-            let render = |store: &Store, keys: &[RunKey]| self.render(store, keys, filter);
-            let mut count = 0;
-            parallel::render_in_order(store, connections, &batches, render, |lines| {
-                count += lines.count;
-                write(&lines.bytes)
-            })?;
-            Ok(count)
+            parallel::render_in_order(store, connections, &batches, render, write)
         })
+    }
+
+    /// `None` if it has whole runs.
+    pub fn table(self) -> Option<Table> {
+        match self {
+            Self::Rows(table, _) | Self::Parquet(table) => Some(table),
+            Self::History | Self::Traces => None,
+        }
     }
 
     /// A batch is held in memory, so it is small where a run brings the output of its checks.
     fn runs_per_batch(self) -> usize {
-        match self {
-            Self::Rows(Table::Runs | Table::Steps | Table::Events, _) => 512,
-            Self::Rows(Table::Checks, _) | Self::History | Self::Traces => 32,
+        match self.table() {
+            Some(Table::Checks) | None => 32,
+            Some(_) => 512,
         }
     }
 
-    fn render(self, store: &Store, keys: &[RunKey], filter: &Filter) -> Result<Lines> {
-        if let Self::Rows(table, dialect) = self {
-            return table.render(dialect, store, keys, filter);
-        }
+    fn render_runs(self, store: &Store, keys: &[RunKey], filter: &Filter) -> Result<Lines> {
         let mut bytes = Vec::new();
         for &key in keys {
             let run = store.load(key, Detail::Whole)?;

@@ -5,8 +5,9 @@ use std::borrow::Cow;
 use serde::Serialize;
 
 use crate::model::id::Fingerprint;
-use crate::model::run::{Attempt, EXPIRED, Run, RunStatus, StepStatus};
-use crate::model::time::Timestamp;
+use crate::model::run::{Attempt, EXPIRED, Metadata, Run, RunStatus, StepStatus};
+use crate::model::time::{Millis, Timestamp};
+use crate::model::usage::UsageTotals;
 use crate::model::verdict::{CheckRecord, Outcome};
 use crate::store::query::Filter;
 
@@ -96,6 +97,8 @@ enum Value<'a> {
     /// Protobuf's JSON writes 64-bit numbers as strings.
     #[serde(rename = "intValue")]
     Integer(String),
+    #[serde(rename = "doubleValue")]
+    Real(f64),
 }
 
 impl<'a> Attributes<'a> {
@@ -107,6 +110,25 @@ impl<'a> Attributes<'a> {
     fn integer(mut self, key: &'static str, number: Option<impl Into<i64>>) -> Self {
         self.0.extend(number.map(|number| Attribute { key, value: Value::Integer(number.into().to_string()) }));
         self
+    }
+
+    fn millis(self, key: &'static str, length: Option<Millis>) -> Self {
+        self.integer(key, length.map(|length| length.0))
+    }
+
+    fn metadata(self, metadata: &Metadata) -> Self {
+        self.text("pipeline.metadata", serde_json::to_string(metadata).ok().filter(|_| !metadata.is_empty()))
+    }
+
+    /// Not under the `gen_ai` names: those are for one request, and a backend would count a run and its attempts twice.
+    fn usage(mut self, usage: Option<&'a UsageTotals>) -> Self {
+        let Some(usage) = usage else { return self };
+        self.0.extend(usage.cost_usd.map(|cost| Attribute { key: "pipeline.cost_usd", value: Value::Real(cost) }));
+        self.text("pipeline.model", Some(&usage.model))
+            .integer("pipeline.input_tokens", Some(usage.input_tokens))
+            .integer("pipeline.output_tokens", Some(usage.output_tokens))
+            .integer("pipeline.cache_write_tokens", Some(usage.cache_write_tokens))
+            .integer("pipeline.cache_read_tokens", Some(usage.cache_read_tokens))
     }
 }
 
@@ -152,7 +174,10 @@ fn run_span(run: &Run) -> Span<'_> {
         .text("pipeline.label", run.label.as_ref())
         .text("pipeline.project_type", run.project_type.as_ref())
         .text("pipeline.reason", run.reason.as_ref())
-        .integer("pipeline.duration_ms", run.duration().map(|duration| duration.0));
+        .metadata(&run.metadata)
+        .millis("pipeline.duration_ms", run.duration())
+        .millis("pipeline.waiting_ms", run.waiting_ms)
+        .usage(run.usage.as_ref());
     let events = run.events.iter().filter(|event| !event.kind.as_str().starts_with("step_")).map(|event| SpanEvent {
         time_unix_nano: nanos(event.at),
         name: event.kind.as_str(),
@@ -181,13 +206,15 @@ fn attempt_span<'a>(run: &'a Run, position: usize, index: usize, attempt: &'a At
         StepStatus::Skipped => Some("skip"),
         StepStatus::Pending | StepStatus::InProgress => run.ended_at.map(|_| "cancellation"),
     };
-    let metadata = (!attempt.metadata.is_empty()).then(|| serde_json::to_string(&attempt.metadata).unwrap_or_default());
     let attributes = about_task(run, part, name, result)
         .integer("pipeline.attempt", attempt.number)
         .text("pipeline.evidence", attempt.evidence.map(|evidence| evidence.as_str()))
         .text("pipeline.reason", attempt.reason.as_ref())
-        .text("pipeline.metadata", metadata)
-        .integer("pipeline.duration_ms", attempt.duration_ms.map(|duration| duration.0));
+        .metadata(&attempt.metadata)
+        .millis("pipeline.duration_ms", attempt.duration_ms)
+        .millis("pipeline.waiting_ms", attempt.waiting_ms)
+        .millis("pipeline.check_ms", attempt.check_ms)
+        .usage(attempt.usage.as_ref());
     // A span must have both ends. With no start seen it is an instant, and has no `pipeline.duration_ms`.
     let end = attempt.ended_at.or(run.ended_at).unwrap_or(run.updated_at);
     let span = Span::new(run, part, Some(Part::Run), name, (attempt.started_at.unwrap_or(end), end), attributes);

@@ -2,7 +2,6 @@
 
 use rayon::prelude::*;
 
-use super::Lines;
 use crate::error::Result;
 use crate::store::{RunKey, Store};
 
@@ -14,19 +13,19 @@ pub(super) fn threads() -> usize {
 }
 
 /// Each of `connections` gets a thread. With fewer than two, or if no thread can be started, `store` does the work.
-pub(super) fn render_in_order(
+pub(super) fn render_in_order<T: Send>(
     store: &Store,
     mut connections: Vec<Store>,
     batches: &[&[RunKey]],
-    render: impl Fn(&Store, &[RunKey]) -> Result<Lines> + Sync,
-    mut write: impl FnMut(Lines) -> Result<()>,
+    render: impl Fn(&Store, &[RunKey]) -> Result<T> + Sync,
+    mut write: impl FnMut(T) -> Result<()>,
 ) -> Result<()> {
     let threads = connections.len().min(batches.len());
     let pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build());
     let Some(Ok(pool)) = pool else {
         return batches.iter().try_for_each(|keys| write(render(store, keys)?));
     };
-    let mut rendered: Result<Vec<Lines>> = Ok(Vec::new());
+    let mut rendered: Result<Vec<T>> = Ok(Vec::new());
     for round in batches.chunks(threads) {
         let previous = std::mem::replace(&mut rendered, Ok(Vec::new()))?;
         // This thread writes one round while the pool renders the next.

@@ -1,17 +1,18 @@
-//! The four tables, as CSV or JSON Lines.
+//! The rows of the five tables, and those as CSV or JSON Lines.
 
 use super::Lines;
 use crate::error::Result;
 use crate::report::runs;
 use crate::report::table::{Cell, CsvStyle, CsvWriter, write_json_object};
 use crate::store::query::Filter;
-use crate::store::transfer::ExportTable;
+use crate::store::transfer::{ColumnType, ExportTable};
 use crate::store::{RunKey, Store};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Table {
     Runs,
     Steps,
+    StepTotals,
     Checks,
     Events,
 }
@@ -28,7 +29,7 @@ impl Table {
         // Without a byte-order mark, Excel reads the file in the system's old code page.
         let mut line = if style.excel { "\u{feff}".into() } else { Vec::new() };
         let mut writer = CsvWriter::new(&mut line, style);
-        writer.header(&self.columns())?;
+        writer.header(&self.column_names())?;
         writer.finish()?;
         Ok(line)
     }
@@ -45,7 +46,7 @@ impl Table {
                 writer.finish()?;
             }
             Dialect::JsonLines => {
-                let columns = self.columns();
+                let columns = self.column_names();
                 self.for_each_row(store, keys, filter, |_, cells| {
                     lines.count += 1;
                     write_json_object(&mut lines.bytes, &columns, cells)?;
@@ -62,17 +63,22 @@ impl Table {
         match self {
             Self::Runs => None,
             Self::Steps => Some(ExportTable::STEPS),
+            Self::StepTotals => Some(ExportTable::STEP_TOTALS),
             Self::Checks => Some(ExportTable::CHECKS),
             Self::Events => Some(ExportTable::EVENTS),
         }
     }
 
-    fn columns(self) -> Vec<&'static str> {
+    pub(super) fn columns(self) -> Vec<(&'static str, ColumnType)> {
         self.stored().map_or_else(|| runs::COLUMNS.to_vec(), |table| table.columns())
     }
 
+    fn column_names(self) -> Vec<&'static str> {
+        self.columns().into_iter().map(|(name, _)| name).collect()
+    }
+
     /// `visit` is also told how many cells at the start are the same as in the row before.
-    fn for_each_row(
+    pub(super) fn for_each_row(
         self,
         store: &Store,
         keys: &[RunKey],
@@ -82,15 +88,22 @@ impl Table {
         let Some(table) = self.stored() else {
             return store.scan_runs(keys, filter.now, |run| visit(0, &runs::cells(run)));
         };
-        let step_column = table.columns().iter().position(|&name| name == "step");
+        let names = self.column_names();
+        let [step_column, evidence_column] =
+            ["step", "evidence"].map(|wanted| names.iter().position(|&name| name == wanted));
         let mut previous_run = None;
-        store.scan(&table, keys, |row| {
+        store.scan(&table, keys, filter.now, |row| {
             let cells: Vec<_> = row.run_values.iter().chain(row.own_values).map(Cell::from).collect();
-            let wanted = match step_column.map(|index| cells[index]) {
+            let has_step = match step_column.map(|index| cells[index]) {
                 Some(Cell::Text(step)) => filter.keeps_step(step),
                 _ => filter.steps.is_empty(),
             };
-            if !wanted {
+            let has_evidence = match evidence_column.map(|index| cells[index]) {
+                Some(Cell::Word(evidence)) => filter.keeps_evidence(Some(evidence)),
+                Some(_) => filter.keeps_evidence(None),
+                None => true,
+            };
+            if !(has_step && has_evidence) {
                 return Ok(());
             }
             let is_same_run = previous_run.replace(row.run) == Some(row.run);

@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::model::text::one_line;
 use crate::model::time::Timestamp;
 use crate::store::Store;
-use crate::store::query::{Dimension, Filter, Label, Selection};
+use crate::store::query::{Dimension, Filter, Label, Per, Selection};
 use overview::Overview;
 use recent::RecentRun;
 use steps::Steps;
@@ -30,6 +30,7 @@ const WORST: usize = 10;
 #[template(path = "report.html")]
 pub struct Report {
     scope: String,
+    per: Per,
     made_at: String,
     overview: Overview,
     steps: Steps,
@@ -58,9 +59,9 @@ impl Names {
 }
 
 impl Report {
-    pub fn gather(store: Option<&Store>, filter: &Filter) -> Result<Self> {
+    pub fn gather(store: Option<&Store>, filter: &Filter, per: Per) -> Result<Self> {
         let made_at = filter.now.local().format("%Y-%m-%d %H:%M (UTC%:z)").to_string();
-        let mut report = Self { scope: tidy(&describe(filter)), made_at, ..Self::default() };
+        let mut report = Self { scope: tidy(&describe(filter)), made_at, per, ..Self::default() };
         if let Some(store) = store {
             store.select(filter, |selection| report.fill(selection))?;
         }
@@ -80,7 +81,7 @@ impl Report {
         self.recent = RecentRun::gather(selection)?;
 
         let by_step = Grouping::new(&[Dimension::Pipeline, Dimension::Step])?.merging_tasks();
-        self.steps = Steps::gather(selection, &by_step)?;
+        self.steps = Steps::gather(selection, &by_step, self.per)?;
         self.failing = worst(failures::measure(selection, &by_step)?);
         self.failing.retain(|(_, counts)| counts.failures > 0);
         self.errors = failures::commonest_errors(selection, WORST)?;

@@ -1,6 +1,7 @@
 //! Whole runs: how many succeed and how long they take, in all and over time.
 
 use std::collections::BTreeMap;
+use std::ops::Add;
 
 use strum::VariantArray;
 
@@ -11,7 +12,7 @@ use crate::model::run::RunStatus;
 use crate::model::time::{Millis, Timestamp};
 use crate::report::calendar::Period;
 use crate::report::stats::Sample;
-use crate::store::query::Selection;
+use crate::store::query::{RunFigures, Selection};
 
 /// Twenty years of months. A stray date may make more, and then the latest are drawn.
 const MOST_PERIODS: usize = 240;
@@ -23,6 +24,7 @@ pub struct Overview {
     pub first: Timestamp,
     pub last: Timestamp,
     pub all: Outcomes,
+    pub totals: Totals,
     pub period: String,
     pub success: Chart,
     pub duration: Chart,
@@ -37,16 +39,37 @@ pub struct Outcomes {
     pub p95: Option<f64>,
 }
 
-struct Run {
-    started_at: Timestamp,
-    duration: Millis,
-    status: RunStatus,
+/// What the runs cost and how long they waited, as far as that is known.
+#[derive(Default)]
+pub struct Totals {
+    pub cost_usd: Option<f64>,
+    /// How many runs are in that sum.
+    pub priced: usize,
+    /// How many are left out of it because a model has no price.
+    pub unpriced: usize,
+    pub waiting: Option<Millis>,
+    /// How many runs had their waiting measured.
+    pub measured: usize,
+}
+
+impl Totals {
+    fn of(runs: &[RunFigures]) -> Self {
+        let costs = || runs.iter().filter_map(|run| run.cost_usd);
+        let waits = || runs.iter().filter_map(|run| run.waiting);
+        Self {
+            cost_usd: costs().reduce(Add::add),
+            priced: costs().count(),
+            unpriced: runs.iter().filter(|run| run.used_a_model && run.cost_usd.is_none()).count(),
+            waiting: waits().reduce(Add::add),
+            measured: waits().count(),
+        }
+    }
 }
 
 impl Outcomes {
-    fn of(runs: &[Run]) -> Self {
+    fn of(runs: &[RunFigures]) -> Self {
         let succeeded = runs.iter().filter(|run| run.status == RunStatus::Succeeded);
-        let durations = Sample::of(succeeded.map(|run| run.duration.0).collect());
+        let durations = Sample::of(succeeded.map(|run| run.duration.unwrap_or_default().0).collect());
         let ended = runs.iter().filter(|run| !matches!(run.status, RunStatus::Running | RunStatus::Paused)).count();
         Self { ended, succeeded: durations.count(), p50: durations.percentile(50), p95: durations.percentile(95) }
     }
@@ -58,18 +81,11 @@ impl Outcomes {
 
 impl Overview {
     pub fn gather(selection: Selection) -> Result<Self> {
-        let mut runs = Vec::new();
-        selection.store.newest_runs(selection.filter, None, |run| {
-            let duration = run.duration().unwrap_or_default();
-            runs.push(Run { started_at: run.started_at, duration, status: run.status });
-            Ok(())
-        })?;
-        runs.reverse();
-        Ok(Self::of(&runs))
+        Ok(Self::of(&selection.store.run_figures(selection.filter)?))
     }
 
     /// `runs` are in the order of their starts.
-    fn of(runs: &[Run]) -> Self {
+    fn of(runs: &[RunFigures]) -> Self {
         let (Some(first), Some(last)) = (runs.first(), runs.last()) else { return Self::default() };
         let period = period_for(runs.len(), last.started_at - first.started_at);
         let (mut periods, mut rest) = (BTreeMap::new(), runs);
@@ -99,6 +115,7 @@ impl Overview {
             first: first.started_at,
             last: last.started_at,
             all: Outcomes::of(runs),
+            totals: Totals::of(runs),
             period: period.to_string(),
             success: Chart::new("Success rate", &slots, &Scale::SHARES, [("succeeded", rates.collect())]),
             duration: Chart::new(

@@ -2,9 +2,10 @@
 
 use super::{percent, tidy};
 use crate::error::Result;
-use crate::model::run::{Run, StepStatus};
+use crate::model::run::{Evidence, Run, StepStatus};
 use crate::model::time::Millis;
 use crate::report::show::timeline::Timeline;
+use crate::report::table::Cell;
 use crate::store::query::{Filter, Selection};
 use crate::store::{Detail, RunKey, Store};
 
@@ -19,7 +20,7 @@ pub struct RecentRun {
 }
 
 pub struct Segment {
-    pub status: StepStatus,
+    pub status: &'static str,
     pub style: String,
     pub tip: String,
 }
@@ -34,6 +35,10 @@ impl RecentRun {
         Ok(recent)
     }
 
+    pub fn cost(&self) -> Cell<'static> {
+        Cell::cost(self.run.usage.as_ref().and_then(|usage| usage.cost_usd))
+    }
+
     fn load(store: &Store, key: RunKey, filter: &Filter) -> Result<Self> {
         let mut run = store.load(key, Detail::Attempts)?;
         run.apply_expiry(filter.now);
@@ -42,14 +47,16 @@ impl RecentRun {
         let wanted = steps.iter().filter(|step| filter.keeps_step(&step.name));
         let mut attempts: Vec<_> =
             wanted.flat_map(|step| step.attempts.iter().map(move |attempt| (step, attempt))).collect();
+        attempts.retain(|(_, attempt)| filter.keeps_evidence(attempt.evidence.map(Evidence::as_str)));
         attempts.sort_by_key(|(_, attempt)| (attempt.status != StepStatus::Completed, attempt.duration_ms));
         let segments = attempts[attempts.len().saturating_sub(MOST_SEGMENTS)..].iter().filter_map(|(step, attempt)| {
             let place = timeline.place(attempt)?;
             let took = attempt.duration_ms.map_or(String::new(), |duration| format!(" in {duration}"));
+            let status = attempt.status.shown(run.has_ended());
             Some(Segment {
-                status: attempt.status,
+                status,
                 style: format!("left:{};width:{}", percent(place.start), percent(place.end - place.start)),
-                tip: format!("{}: {}{took}", tidy(&step.name), attempt.status),
+                tip: format!("{}: {status}{took}", tidy(&step.name)),
             })
         });
         Ok(Self { segments: segments.collect(), elapsed: run.elapsed(filter.now), run })

@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 use super::chart::brief;
 use super::{Names, percent};
 use crate::error::Result;
-use crate::report::stats::{Grouping, Sample};
+use crate::report::stats::{Grouping, Spending};
 use crate::report::table::Cell;
-use crate::store::query::{Group, Records, Selection};
+use crate::store::query::{Group, Per, Records, Selection};
 
 const SHOWN: usize = 30;
 const MARKS: [f64; 10] = [1.0, 10.0, 100.0, 1e3, 1e4, 6e4, 6e5, 36e5, 216e5, 864e5];
@@ -23,8 +23,7 @@ pub struct Steps {
 
 pub struct Step {
     pub names: Names,
-    pub count: usize,
-    total: i64,
+    pub spending: Spending,
     /// The 5th, 25th, 50th, 75th and 95th.
     percentiles: [f64; 5],
 }
@@ -36,14 +35,16 @@ impl Step {
 }
 
 impl Steps {
-    pub fn gather(selection: Selection, by_step: &Grouping) -> Result<Self> {
+    pub fn gather(selection: Selection, by_step: &Grouping, per: Per) -> Result<Self> {
         let mut rows = Vec::new();
-        for Group { labels, records } in selection.groups(&Records::durations(), &by_step.keys())? {
-            let sample = Sample::of(records);
+        for Group { labels, records } in selection.groups(&Records::durations_and_costs(per), &by_step.keys())? {
+            let spending = Spending::of(records);
+            let sample = &spending.durations;
             let percentiles = [5, 25, 50, 75, 95].map(|percent| sample.percentile(percent).unwrap_or(0.0));
-            rows.push(Step { names: Names::of(&labels), count: sample.count(), total: sample.total(), percentiles });
+            rows.push(Step { names: Names::of(&labels), spending, percentiles });
         }
-        rows.sort_by_key(|row| Reverse(row.total));
+        rows.retain(|row| row.spending.durations.count() > 0);
+        rows.sort_by_cached_key(|row| Reverse(row.spending.durations.total()));
         let left_out = rows.len().saturating_sub(SHOWN);
         rows.truncate(SHOWN);
         rows.sort_by(|a, b| a.names.pipeline.cmp(&b.names.pipeline));

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::timeline::Timeline;
-use crate::model::run::{Attempt, Run, Step, StepError};
+use crate::model::run::{Attempt, Metadata, Run, Step, StepError};
+use crate::model::snapshot::{ObjectId, TreeState};
 use crate::model::text::{count, one_line, printable};
-use crate::model::time::Timestamp;
+use crate::model::time::{Millis, Timestamp};
+use crate::model::usage::UsageTotals;
 use crate::model::verdict::{CheckResult, Outcome, Phase};
 use crate::report::table::{Cell, Screen, TerminalTable};
 
@@ -50,15 +52,21 @@ impl Page<'_> {
         sessions
     }
 
+    fn duration(&self) -> String {
+        let run = self.run;
+        let worked = run.duration().map_or_else(|| format!("{} so far", run.elapsed(self.now)), |all| all.to_string());
+        let left_out = [(Some(run.paused_ms), "paused"), (run.waiting_ms, "waiting")];
+        let parts = left_out.into_iter().filter_map(|(length, how)| Some(format!("{} {how}", unless_zero(length)?)));
+        match parts.collect::<Vec<_>>().join(" and ").as_str() {
+            "" => worked,
+            left_out => format!("{worked}, not counting {left_out}"),
+        }
+    }
+
     fn facts(&self) -> String {
         let run = self.run;
         let time = |time: Timestamp| time.local().format("%Y-%m-%d %H:%M:%S %:z").to_string();
         let (done, all) = run.progress();
-        let mut duration =
-            run.duration().map_or_else(|| format!("{} so far", run.elapsed(self.now)), |all| all.to_string());
-        if !run.paused_ms.is_zero() {
-            duration += &format!(", not counting {} paused", run.paused_ms);
-        }
         let origins = [(run.imported, "imported"), (run.observed, "observed in a file that something else writes")];
         let origins: Vec<_> = origins.iter().filter(|(applies, _)| *applies).map(|(_, origin)| *origin).collect();
         let facts = [
@@ -72,11 +80,16 @@ impl Page<'_> {
             ("Started", Some(time(run.started_at))),
             ("Ended", run.ended_at.map(time)),
             ("Paused", run.paused_at.map(time)),
-            ("Duration", Some(duration)),
+            ("Waiting", run.waiting_at.map(|since| format!("since {}", time(since)))),
+            ("Duration", Some(self.duration())),
+            ("Cost", run.usage.as_ref().map(cost)),
+            ("Tokens", run.usage.as_ref().map(tokens)),
             ("User", run.user.clone()),
             ("Project", run.project.clone()),
             ("Branch", run.branch.clone()),
             ("Commit", run.commit.clone()),
+            ("Ended on", run.last_tree().map(code)),
+            ("Metadata", Some(pairs(&run.metadata))),
             ("Session", Some(self.sessions().join("\n"))),
             ("Origin", Some(origins.join(", "))),
         ];
@@ -87,8 +100,9 @@ impl Page<'_> {
     fn attempts(&self) -> String {
         let timeline = Timeline::of(self.run, self.now);
         let width = if self.screen.width.is_some_and(|width| width < 110) { 16 } else { 32 };
-        let mut table = TerminalTable::new(&["STEP", "#", "STATUS", "EVIDENCE", "STARTED", "DURATION", "TIMELINE"])
-            .optional(&["STARTED"]);
+        let headings =
+            ["STEP", "#", "STATUS", "EVIDENCE", "STARTED", "DURATION", "CHECKS", "WAITING", "COST", "TIMELINE"];
+        let mut table = TerminalTable::new(&headings).optional(&["STARTED", "CHECKS", "WAITING", "COST"]);
         for (_, step) in self.steps() {
             let mut name = format!("{}{}", one_line(&step.name, 200), if step.optional { " (optional)" } else { "" });
             for attempt in &step.attempts {
@@ -96,17 +110,22 @@ impl Page<'_> {
                 table.row(&[
                     Cell::Text(&std::mem::take(&mut name)),
                     attempt.number.into(),
-                    Cell::Word(attempt.status.as_str()),
+                    Cell::Word(attempt.status.shown(self.run.has_ended())),
                     attempt.evidence.map_or(Cell::Null, |evidence| Cell::Word(evidence.as_str())),
                     started.as_deref().map_or(Cell::Null, Cell::Mark),
                     attempt.duration_ms.into(),
+                    attempt.check_ms.into(),
+                    attempt.waiting_ms.into(),
+                    Cell::cost(attempt.usage.as_ref().and_then(|usage| usage.cost_usd)),
                     Cell::Mark(&timeline.bar(attempt, width)),
                 ]);
             }
             // Also a step that was reset, and a task that was ticked before the run began.
             if step.attempts.last().is_none_or(|last| last.status != step.status) {
-                let (status, none) = (Cell::Word(step.status.as_str()), Cell::Null);
-                table.row(&[Cell::Text(&name), none, status, none, none, none, Cell::Mark("")]);
+                let mut row = vec![Cell::Text(&name), Cell::Null, Cell::Word(step.status.as_str())];
+                row.resize(headings.len() - 1, Cell::Null);
+                row.push(Cell::Mark(""));
+                table.row(&row);
             }
         }
         table.text(self.screen)
@@ -129,7 +148,8 @@ impl Page<'_> {
             for attempt in &step.attempts {
                 let about = attempt.number.map_or(String::new(), |number| format!("attempt {number}: "));
                 let results = checks.remove(&(position, attempt.number)).unwrap_or_default();
-                entry(format!("{about}{}", attempt.status), notes(attempt) + &results);
+                let status = attempt.status.shown(self.run.has_ended());
+                entry(format!("{about}{status}"), notes(attempt) + &results);
             }
             for ((_, number), results) in checks.range((position, None)..(position + 1, None)) {
                 entry(format!("attempt {}", number.unwrap_or(0)), results.clone());
@@ -140,8 +160,8 @@ impl Page<'_> {
 
     fn events(&self) -> String {
         let several_sessions = self.sessions().len() > 1;
-        let headings = ["TIME", "EVENT", "STEP", "#", "SOURCE", "SESSION", "DETAIL"];
-        let mut table = TerminalTable::new(&headings).optional(&["SESSION", "#"]);
+        let headings = ["TIME", "EVENT", "STEP", "#", "SOURCE", "SESSION", "USER", "DETAIL"];
+        let mut table = TerminalTable::new(&headings).optional(&["SESSION", "#", "USER"]);
         for event in
             self.run.events.iter().filter(|event| event.step.is_none_or(|step| self.shown.get(step) == Some(&true)))
         {
@@ -154,11 +174,45 @@ impl Page<'_> {
                 event.attempt.into(),
                 Cell::Word(event.source.as_str()),
                 session.map(|session| session.get(..8).unwrap_or(session)).into(),
+                event.user.as_ref().into(),
                 Cell::Text(event.detail.as_deref().unwrap_or_default()),
             ]);
         }
         table.text(self.screen)
     }
+}
+
+fn unless_zero(length: Option<Millis>) -> Option<Millis> {
+    length.filter(|length| !length.is_zero())
+}
+
+fn cost(usage: &UsageTotals) -> String {
+    match usage.cost_usd {
+        Some(dollars) => format!("{}, an estimate at list price", Cell::Cost(dollars)),
+        None => "unknown, as a model has no price".to_owned(),
+    }
+}
+
+fn tokens(usage: &UsageTotals) -> String {
+    format!(
+        "{} input, {} output, {} cache write, {} cache read; mostly {}",
+        usage.input_tokens, usage.output_tokens, usage.cache_write_tokens, usage.cache_read_tokens, usage.model
+    )
+}
+
+/// Never lets uncommitted edits pass for the commit under them.
+fn code(tree: &TreeState) -> String {
+    let short = |id: &ObjectId| id.as_str()[..7].to_owned();
+    let files = match (tree.head_commit.as_ref().map(short), tree.dirty) {
+        (Some(commit), false) => format!("commit {commit}"),
+        (Some(commit), true) => format!("uncommitted edits over commit {commit}"),
+        (None, _) => "files in no commit".to_owned(),
+    };
+    format!("{files}, snapshot {}", short(&tree.snapshot))
+}
+
+fn pairs(metadata: &Metadata) -> String {
+    metadata.iter().map(|(key, value)| format!("{key}={value}")).collect::<Vec<_>>().join(" ")
 }
 
 fn notes(attempt: &Attempt) -> String {
@@ -168,11 +222,10 @@ fn notes(attempt: &Attempt) -> String {
         let code = code.as_ref().map_or(String::new(), |code| format!("[{code}] "));
         labelled(&format!("  {:10}", severity.as_str()), &format!("{code}{message}"))
     };
-    let metadata: Vec<_> = attempt.metadata.iter().map(|(key, value)| format!("{key}={value}")).collect();
     reason
         .chain(paused)
         .chain(attempt.errors.iter().map(error))
-        .chain([labelled("  metadata  ", &metadata.join(" "))])
+        .chain([labelled("  metadata  ", &pairs(&attempt.metadata))])
         .collect()
 }
 
@@ -180,6 +233,7 @@ fn check(result: &CheckResult) -> String {
     let phase = if result.phase == Phase::Pre { "prerequisite, " } else { "" };
     let exit = result.exit_code.map_or(String::new(), |code| format!(", exit {code}"));
     let mut lines = vec![format!("{}: {} ({phase}{}{exit})", result.outcome, result.name, result.duration_ms)];
+    lines.extend(result.tree.iter().map(|tree| format!("on {}", code(tree))));
     lines.extend(result.command.iter().map(|command| format!("$ {command}")));
     lines.extend(result.message.clone());
     if result.outcome != Outcome::Passed {

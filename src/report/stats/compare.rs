@@ -2,15 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::{Counts, Grouping, Measure, Row, Sample, significance};
+use super::{Counts, Grouping, Measure, Row, Sample, Spending, significance};
 use crate::error::Result;
 use crate::report::table::Cell;
-use crate::store::query::{Label, Records, Selection};
+use crate::store::query::{Label, Per, Records, Selection};
 
 /// The fewest first attempts, or durations, on each side that are tested.
 pub const ENOUGH: usize = 10;
 /// The chance that a whole comparison of like with like marks anything at all.
 const FALSE_ALARMS: f64 = 0.01;
+/// The share of that which goes to cost, where costs are known. The other metrics' shares shrink to make room.
+const COST_ALLOWANCE: f64 = 0.25;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -24,7 +26,7 @@ pub enum Verdict {
 #[derive(Default)]
 struct Side {
     counts: Counts,
-    durations: Sample,
+    spending: Spending,
 }
 
 /// A change that is big enough to matter, if it is not chance.
@@ -46,15 +48,15 @@ pub struct Comparison {
 
 impl Side {
     fn timed(&self) -> usize {
-        self.durations.count()
+        self.spending.durations.count()
     }
 
     fn p50(&self) -> Option<f64> {
-        self.durations.percentile(50)
+        self.spending.durations.percentile(50)
     }
 
     fn p95(&self) -> Option<f64> {
-        self.durations.percentile(95)
+        self.spending.durations.percentile(95)
     }
 
     /// How many failed, and how many there were.
@@ -70,8 +72,8 @@ fn growth(baseline: Option<f64>, recent: Option<f64>) -> Option<f64> {
 
 impl Comparison {
     fn new(baseline: Side, recent: Side) -> Self {
-        let before = baseline.durations.values();
-        let after = recent.durations.values();
+        let before = baseline.spending.durations.values();
+        let after = recent.spending.durations.values();
         let mut findings = Vec::new();
         // A duration of nothing has no ratio to another, and a millisecond is the least that is measured.
         let grew =
@@ -103,6 +105,10 @@ impl Comparison {
         {
             findings.extend(Self::share_finding("failure_rate", change, first_before, first_after, 0.3));
         }
+        if baseline.spending.costs.count().min(recent.spending.costs.count()) >= ENOUGH {
+            findings.iter_mut().for_each(|finding| finding.chance /= 1.0 - COST_ALLOWANCE);
+            findings.extend(Self::cost_finding(&baseline.spending, &recent.spending));
+        }
         let never_timed = baseline.timed() + recent.timed() == 0;
         let verdict = if enough_attempts && (enough_durations || never_timed) {
             Verdict::NoClearChange
@@ -110,6 +116,12 @@ impl Comparison {
             Verdict::TooFewRuns
         };
         Self { baseline, recent, findings, verdict, metrics: String::new() }
+    }
+
+    fn cost_finding(baseline: &Spending, recent: &Spending) -> Option<Finding> {
+        let change = growth(baseline.mean_cost_usd(), recent.mean_cost_usd()).filter(|change| change.abs() >= 0.1)?;
+        let (chance, worse) = significance::rank_sum(baseline.costs.values(), recent.costs.values());
+        (worse == (change > 0.0)).then_some(Finding { metric: "cost", worse, chance: chance / COST_ALLOWANCE })
     }
 
     fn share_finding(
@@ -164,10 +176,50 @@ impl Measure for Comparison {
         "baseline_failure_rate",
         "failure_rate",
         "failure_rate_change",
+        "baseline_mean_retry_ms",
+        "mean_retry_ms",
+        "baseline_mean_waiting_ms",
+        "mean_waiting_ms",
+        "baseline_mean_cost_usd",
+        "mean_cost_usd",
+        "cost_change",
     ];
-    const HEADINGS: &[&str] =
-        &["VERDICT", "IN", "BASE N", "N", "BASE P50", "P50", "Δ P50", "BASE P95", "P95", "Δ P95", "BASE FAIL", "FAIL"];
-    const OPTIONAL: &[&str] = &["BASE P95", "BASE P50", "P95", "P50", "IN", "BASE FAIL"];
+    const HEADINGS: &[&str] = &[
+        "VERDICT",
+        "IN",
+        "BASE N",
+        "N",
+        "BASE P50",
+        "P50",
+        "Δ P50",
+        "BASE P95",
+        "P95",
+        "Δ P95",
+        "BASE FAIL",
+        "FAIL",
+        "BASE RETRY",
+        "RETRY",
+        "BASE WAIT",
+        "WAIT",
+        "BASE COST",
+        "COST",
+        "Δ COST",
+    ];
+    const OPTIONAL: &[&str] = &[
+        "BASE WAIT",
+        "BASE RETRY",
+        "BASE COST",
+        "BASE P95",
+        "BASE P50",
+        "P95",
+        "WAIT",
+        "RETRY",
+        "P50",
+        "COST",
+        "IN",
+        "BASE FAIL",
+        "Δ COST",
+    ];
 
     fn cells<'a>(&'a self, row: &mut Vec<Cell<'a>>) {
         let (baseline, recent) = (&self.baseline, &self.recent);
@@ -187,6 +239,11 @@ impl Measure for Comparison {
         }
         row.extend([baseline, recent].map(|side| cell(side.counts.failure_rate(), Cell::Rate)));
         row.push(cell(Self::rate_change(baseline, recent), Cell::Change));
+        let sides = [&baseline.spending, &recent.spending];
+        row.extend(sides.map(|side| cell(side.mean_retry_ms(), Cell::Average)));
+        row.extend(sides.map(|side| cell(side.mean_waiting_ms(), Cell::Average)));
+        let [before, after] = sides.map(Spending::mean_cost_usd);
+        row.extend([Cell::cost(before), Cell::cost(after), cell(growth(before, after), Cell::Change)]);
     }
 
     fn shown<'a>(&'a self, row: &mut Vec<Cell<'a>>) {
@@ -204,14 +261,14 @@ impl Measure for Comparison {
 }
 
 /// No run may be in both selections.
-pub fn measure(baseline: Selection, recent: Selection, grouping: &Grouping) -> Result<Vec<Row<Comparison>>> {
+pub fn measure(baseline: Selection, recent: Selection, grouping: &Grouping, per: Per) -> Result<Vec<Row<Comparison>>> {
     let mut groups: BTreeMap<Vec<Label>, [Side; 2]> = BTreeMap::new();
     for (side, selection) in [baseline, recent].into_iter().enumerate() {
         for group in selection.groups(&Records::attempts(), &grouping.keys())? {
             groups.entry(group.labels).or_default()[side].counts = Counts::of(&group.records);
         }
-        for group in selection.groups(&Records::durations(), &grouping.keys())? {
-            groups.entry(group.labels).or_default()[side].durations = Sample::of(group.records);
+        for group in selection.groups(&Records::durations_and_costs(per), &grouping.keys())? {
+            groups.entry(group.labels).or_default()[side].spending = Spending::of(group.records);
         }
     }
     let row = |(labels, [baseline, recent]): (_, [Side; 2])| Row { labels, figures: Comparison::new(baseline, recent) };
@@ -227,16 +284,17 @@ pub fn measure(baseline: Selection, recent: Selection, grouping: &Grouping) -> R
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::store::query::Timings;
 
     /// Roughly log-normal durations, with a spread of about a quarter.
     fn side(random: &mut fastrand::Rng, runs: usize, median: f64, failure_rate: f64) -> Side {
         let failures = (0..runs).filter(|_| random.f64() < failure_rate).count();
         let mut duration = || (median * (0..3).map(|_| (random.f64() - 0.5) / 2.0).sum::<f64>().exp()) as i64;
-        let durations = Sample::of((failures..runs).map(|_| duration()).collect());
+        let durations = (failures..runs).map(|_| duration()).collect();
         let passes = (runs - failures) as u32;
         let failures = failures as u32;
         let counts = Counts { passes, failures, first_passes: passes, first_failures: failures, last_failed_at: None };
-        Side { counts, durations }
+        Side { counts, spending: Spending::of(Timings { durations, ..Timings::default() }) }
     }
 
     fn marked(runs: usize, median: f64, failure_rate: f64, verdict: Verdict) -> usize {

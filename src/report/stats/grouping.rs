@@ -10,10 +10,10 @@ use crate::error::{Error, Result};
 use crate::model::time::Timestamp;
 use crate::report::calendar::Period;
 use crate::report::table::Cell;
-use crate::store::query::{Dimension, Key, Label, Outcome, Records};
+use crate::store::query::{By, Dimension, Key, Label, Outcome, Records};
 
-fn period_of(dimension: Dimension) -> Option<Period> {
-    match dimension {
+fn period_of(by: &By) -> Option<Period> {
+    match by.dimension()? {
         Dimension::Day => Some(Period::Day),
         Dimension::Week => Some(Period::Week),
         Dimension::Month => Some(Period::Month),
@@ -22,43 +22,48 @@ fn period_of(dimension: Dimension) -> Option<Period> {
 }
 
 /// Rows are sorted by what was run, then by where, when and by whom, and last by how it failed.
-fn sort_rank(dimension: Dimension) -> u8 {
-    match dimension {
-        Dimension::Pipeline | Dimension::Type | Dimension::Step | Dimension::Check => 0,
-        Dimension::Code => 2,
+fn sort_rank(by: &By) -> u8 {
+    match by.dimension() {
+        Some(Dimension::Pipeline | Dimension::Type | Dimension::Step | Dimension::Check) => 0,
+        Some(Dimension::Code) => 2,
         _ => 1,
     }
 }
 
-fn clash(one: Dimension, other: Dimension) -> bool {
+fn clash(one: &By, other: &By) -> bool {
     let both_periods = period_of(one).is_some() && period_of(other).is_some();
-    both_periods || matches!((one, other), (Dimension::Code, Dimension::Check) | (Dimension::Check, Dimension::Code))
+    let has = |dimension| [one, other].contains(&&By::Dimension(dimension));
+    both_periods || has(Dimension::Code) && has(Dimension::Check)
 }
 
 /// A list of things to group by that makes sense together.
 pub struct Grouping {
     /// In the order of the columns, which is as they were given.
-    by: Vec<Dimension>,
+    by: Vec<By>,
     /// In the order of each group's labels.
-    sorted: Vec<Dimension>,
+    sorted: Vec<By>,
     merges_tasks: bool,
 }
 
 impl Grouping {
-    pub fn new(given: &[Dimension]) -> Result<Self> {
+    pub fn new(dimensions: &[Dimension]) -> Result<Self> {
+        Self::of(dimensions.iter().copied().map(By::Dimension).collect())
+    }
+
+    pub fn of(given: Vec<By>) -> Result<Self> {
         let mut by = Vec::new();
-        for &next in given {
+        for next in given {
             if by.contains(&next) {
                 continue;
             }
-            if let Some(earlier) = by.iter().find(|&&earlier| clash(earlier, next)) {
+            if let Some(earlier) = by.iter().find(|earlier| clash(earlier, &next)) {
                 let message = format!("--by cannot take both {earlier} and {next}");
                 return Err(Error::usage(message).hint("choose one of the two"));
             }
             by.push(next);
         }
         let mut sorted = by.clone();
-        sorted.sort_by_key(|&dimension| sort_rank(dimension));
+        sorted.sort_by_key(sort_rank);
         Ok(Self { by, sorted, merges_tasks: false })
     }
 
@@ -67,28 +72,29 @@ impl Grouping {
         Self { merges_tasks: true, ..self }
     }
 
-    pub fn by(&self) -> &[Dimension] {
+    pub fn by(&self) -> &[By] {
         &self.by
     }
 
     pub fn has(&self, dimension: Dimension) -> bool {
-        self.by.contains(&dimension)
+        self.by.contains(&By::Dimension(dimension))
     }
 
     pub fn period(&self) -> Option<Period> {
-        self.by.iter().copied().find_map(period_of)
+        self.by.iter().find_map(period_of)
     }
 
     /// What passes and fails in these groups.
-    pub(super) fn outcomes(&self) -> Records<Outcome> {
+    pub(super) fn outcomes(&self) -> Records<Vec<Outcome>> {
         if self.has(Dimension::Check) { Records::checks() } else { Records::attempts() }
     }
 
     pub fn keys(&self) -> Vec<Key> {
-        let key = |&dimension: &Dimension| match period_of(dimension) {
-            Some(period) => Key::Period(Arc::new(move |time| period.around(time))),
-            None if dimension == Dimension::Step && self.merges_tasks => Key::StepMergingTasks,
-            None => Key::Name(dimension),
+        let key = |by: &By| match (period_of(by), by) {
+            (Some(period), _) => Key::Period(Arc::new(move |time| period.around(time))),
+            (_, By::Dimension(Dimension::Step)) if self.merges_tasks => Key::StepMergingTasks,
+            (_, By::Dimension(dimension)) => Key::Name(*dimension),
+            (_, By::Meta(key)) => Key::Meta(key.clone()),
         };
         self.sorted.iter().map(key).collect()
     }
@@ -111,7 +117,7 @@ pub struct Captions {
 
 impl Captions {
     pub fn new(grouping: &Grouping) -> Self {
-        let place_of = |wanted| grouping.sorted.iter().position(|dimension| dimension == wanted);
+        let place_of = |wanted| grouping.sorted.iter().position(|by| by == wanted);
         let places = grouping.by.iter().filter_map(place_of).collect();
         Self { places, period: grouping.period(), names: HashMap::default() }
     }

@@ -9,9 +9,11 @@ mod grouping;
 mod measure;
 mod sample;
 mod significance;
+mod spending;
 pub mod trend;
 
 pub use counts::Counts;
 pub use grouping::{Captions, Grouping, keep_foremost};
 pub use measure::{Measure, Row};
 pub use sample::Sample;
+pub use spending::Spending;

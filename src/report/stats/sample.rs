@@ -1,6 +1,6 @@
 //! Exact order statistics.
 
-/// Durations in milliseconds, from the least.
+/// Durations in milliseconds, or costs, from the least.
 #[derive(Default)]
 pub struct Sample(Vec<i64>);
 

@@ -7,13 +7,13 @@ use foldhash::HashMap;
 use super::{Counts, Grouping, Sample};
 use crate::error::Result;
 use crate::model::time::{Millis, Timestamp};
-use crate::store::query::{Group, Key, Label, Records, Selection};
+use crate::store::query::{Group, Key, Label, Per, Records, Selection, Timings};
 
 const SLICES: usize = 12;
 
 #[derive(Clone, Copy)]
 pub enum Trend {
-    Median,
+    Median(Per),
     FailureRate,
 }
 
@@ -42,12 +42,12 @@ impl Trend {
 
     fn values(self, selection: Selection, grouping: &Grouping, by: &[Key]) -> Result<Vec<(Vec<Label>, Option<f64>)>> {
         Ok(match self {
-            Self::Median => {
-                let median = |Group { labels, records }| (labels, Sample::of(records).percentile(50));
-                selection.groups(&Records::durations(), by)?.into_iter().map(median).collect()
+            Self::Median(per) => {
+                let median = |group: Group<Timings>| (group.labels, Sample::of(group.records.durations).percentile(50));
+                selection.groups(&Records::durations(per), by)?.into_iter().map(median).collect()
             }
             Self::FailureRate => {
-                let rate = |Group { labels, records }| (labels, Counts::of(&records).failure_rate());
+                let rate = |group: Group<Vec<_>>| (group.labels, Counts::of(&group.records).failure_rate());
                 selection.groups(&grouping.outcomes(), by)?.into_iter().map(rate).collect()
             }
         })

@@ -33,11 +33,19 @@ pub enum Cell<'a> {
     Rate(f64),
     /// A signed difference, where 0.3 is 30% more.
     Change(f64),
+    /// In US dollars.
+    Cost(f64),
 }
 
 /// As tables show a time.
 pub fn local_time(time: Timestamp) -> impl fmt::Display {
     time.local_minute()
+}
+
+impl Cell<'_> {
+    pub fn cost(dollars: Option<f64>) -> Self {
+        dollars.map_or(Self::Null, Self::Cost)
+    }
 }
 
 impl fmt::Display for Cell<'_> {
@@ -57,6 +65,9 @@ impl fmt::Display for Cell<'_> {
             Self::Rate(share) if share > 0.999 && share < 1.0 => f.write_str(">99.9%"),
             Self::Rate(share) => write!(f, "{:.1}%", share * 100.0),
             Self::Change(change) => write!(f, "{:+}%", (change * 100.0).round() as i64),
+            Self::Cost(dollars) if dollars > 0.0 && dollars < 0.0001 => f.write_str("<$0.0001"),
+            Self::Cost(dollars) if dollars > 0.0 && dollars < 0.1 => write!(f, "${dollars:.4}"),
+            Self::Cost(dollars) => write!(f, "${dollars:.2}"),
         }
     }
 }
@@ -74,7 +85,7 @@ impl Serialize for Cell<'_> {
             Self::Integer(value) | Self::Duration(Millis(value)) => serializer.serialize_i64(value),
             Self::Time(time) => time.serialize(serializer),
             // Adding zero turns -0.0 into 0.0.
-            Self::Real(value) | Self::Average(value) | Self::Rate(value) | Self::Change(value) => {
+            Self::Real(value) | Self::Average(value) | Self::Rate(value) | Self::Change(value) | Self::Cost(value) => {
                 serializer.serialize_f64(value + 0.0)
             }
         }

@@ -75,7 +75,9 @@ impl<W: Write> CsvWriter<W> {
 fn write_cell(field: &mut Vec<u8>, cell: Cell) -> io::Result<()> {
     match cell {
         Cell::Null => Ok(()),
-        Cell::Real(value) | Cell::Average(value) | Cell::Rate(value) | Cell::Change(value) if !value.is_finite() => {
+        Cell::Real(value) | Cell::Average(value) | Cell::Rate(value) | Cell::Change(value) | Cell::Cost(value)
+            if !value.is_finite() =>
+        {
             Ok(())
         }
         Cell::Text(text) | Cell::Mark(text) | Cell::Json(text) => write_text(field, text),

@@ -150,7 +150,8 @@ impl Column {
         };
         self.width = self.width.max(text.width());
         self.has_value |= *cell != Null;
-        self.has_number |= matches!(cell, Integer(_) | Real(_) | Duration(_) | Average(_) | Rate(_) | Change(_));
+        self.has_number |=
+            matches!(cell, Integer(_) | Real(_) | Duration(_) | Average(_) | Rate(_) | Change(_) | Cost(_));
         self.has_user_text |= matches!(cell, Text(_) | Json(_));
         ShownCell { text: text.into(), colour: colour(cell) }
     }
@@ -166,7 +167,7 @@ fn colour(cell: &Cell) -> Option<Color> {
     match word {
         "succeeded" | "completed" | "passed" | "improved" => Some(Color::DarkGreen),
         "failed" | "timeout" | "error" | "blocked" | "denied" | "regressed" => Some(Color::DarkRed),
-        "paused" | "abandoned" | "warning" | "released" => Some(Color::DarkYellow),
+        "paused" | "abandoned" | "stopped" | "warning" | "released" => Some(Color::DarkYellow),
         "running" | "in_progress" => Some(Color::DarkCyan),
         _ => None,
     }

@@ -6,7 +6,7 @@ use rusqlite::types::Value;
 use rusqlite::{Params, params_from_iter};
 
 use super::{Dimension, expiry};
-use crate::model::run::{RunKind, RunStatus};
+use crate::model::run::{Evidence, RunKind, RunStatus};
 use crate::model::time::Timestamp;
 
 /// A run must meet every part. Within a list one match is enough, and an empty list allows everything.
@@ -26,6 +26,8 @@ pub struct Filter {
     pub types: Vec<String>,
     /// The run has such a step. Rows about steps are narrowed to these too.
     pub steps: Vec<String>,
+    /// The run has an attempt with such evidence. Rows about attempts are narrowed to these too.
+    pub evidence: Vec<Evidence>,
     pub branches: Vec<String>,
     pub users: Vec<String>,
     pub projects: Vec<String>,
@@ -38,7 +40,7 @@ pub struct Filter {
 /// SQL with `?` for each value.
 pub(in crate::store) struct Condition {
     pub sql: String,
-    values: Vec<Value>,
+    pub values: Vec<Value>,
 }
 
 impl Condition {
@@ -96,6 +98,11 @@ impl Filter {
         self.steps.is_empty() || self.steps.iter().any(|step| step == name)
     }
 
+    /// Whether a row about an attempt with this evidence is wanted.
+    pub fn keeps_evidence(&self, name: Option<&str>) -> bool {
+        self.evidence.is_empty() || self.evidence.iter().any(|evidence| Some(evidence.as_str()) == name)
+    }
+
     /// The filter as a condition on the table `run`, which the query must not rename.
     pub(in crate::store) fn condition(&self) -> Condition {
         let mut condition = Condition { sql: "1".to_owned(), values: Vec::new() };
@@ -120,6 +127,10 @@ impl Filter {
             };
             condition.and_one_of(&pattern, names.iter().cloned());
         }
+        condition.and_one_of(
+            "EXISTS (SELECT 1 FROM attempt a WHERE a.run = run.id AND a.evidence IN (...))",
+            self.evidence.iter().map(|&evidence| evidence as u8),
+        );
         condition.and_any_prefix("run.revision COLLATE NOCASE BETWEEN ? AND ?", &self.commits);
         condition.and_any_prefix(
             "run.session_id BETWEEN ? AND ?
@@ -129,7 +140,13 @@ impl Filter {
         condition
     }
 
-    /// The filter as a condition on `record`, an attempt or a check result, joined to its `run`.
+    /// Whether `record` has the evidence that is asked for.
+    pub(super) fn evidence_condition(&self) -> String {
+        let codes: Vec<_> = self.evidence.iter().map(|&evidence| (evidence as u8).to_string()).collect();
+        if codes.is_empty() { "1".to_owned() } else { format!("record.evidence IN ({})", codes.join(", ")) }
+    }
+
+    /// The rest of the filter as a condition on `record`, an attempt or a check result, joined to its `run`.
     pub(super) fn record_condition(&self) -> Condition {
         let mut condition = self.condition();
         condition.and_one_of("record.step IN (...)", self.steps.iter().cloned());

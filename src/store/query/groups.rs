@@ -6,9 +6,10 @@ use std::sync::mpsc;
 
 use rayon::prelude::*;
 use rusqlite::functions::FunctionFlags;
+use rusqlite::params_from_iter;
 
 use super::collect::Collect;
-use super::{Filter, Group, Key, Records};
+use super::{Filter, Group, Key, Records, Tally};
 use crate::error::Result;
 use crate::store::Store;
 
@@ -44,30 +45,39 @@ impl Store {
     }
 
     /// The groups of the records of the runs with these keys, in the order of their labels.
-    fn read_groups<R: Send + 'static>(
+    fn read_groups<T: Tally>(
         &self,
-        records: &Records<R>,
+        records: &Records<T>,
         filter: &Filter,
         by: &[Key],
         runs: Range<i64>,
-    ) -> Result<Vec<Group<R>>> {
+    ) -> Result<Vec<Group<T>>> {
         let (result, collected) = mpsc::channel();
-        let collect = Collect { read: records.read, keys: by.to_vec(), result };
+        let collect = Collect { read: records.read, sum: records.sum, keys: by.to_vec(), result };
         self.connection.create_aggregate_function("collect", -1, FunctionFlags::SQLITE_UTF8, collect)?;
         self.connection.pragma_update(None, "cache_size", -SCAN_CACHE_KIB)?;
 
-        let columns = records.columns.iter().map(|&column| column.to_owned());
-        let arguments = Vec::from_iter(columns.chain(by.iter().map(Key::sql))).join(", ");
+        let mut arguments: Vec<_> = records.columns.iter().map(|&column| column.to_owned()).collect();
+        let mut counts = format!("{} AND {}", records.condition, filter.evidence_condition());
+        let whole_steps = records.sum.is_some();
+        if whole_steps {
+            // Every attempt is summed, and the condition is put to the last one.
+            arguments.extend(["record.seq".to_owned(), std::mem::replace(&mut counts, "1".to_owned())]);
+        }
+        arguments.extend(by.iter().map(|key| key.sql(whole_steps)));
+        let arguments = arguments.join(", ");
         let table = records.table;
         let keys = format!("BETWEEN {} AND {}", runs.start, runs.end - 1);
         // Finding each record's run is quicker than finding each run's records, unless a filter rules runs out.
+        // Either way a step's attempts come in the order of the primary key.
         let source = match filter.is_all() {
             true => format!("{table} AS record CROSS JOIN run ON run.id = record.run WHERE record.run {keys}"),
             false => format!("run CROSS JOIN {table} AS record ON record.run = run.id WHERE run.id {keys}"),
         };
         let condition = filter.record_condition();
-        let sql = format!("SELECT collect({arguments}) FROM {source} AND {} AND {}", records.condition, condition.sql);
-        self.connection.query_row(&sql, condition.params(), |_| Ok(()))?;
+        let sql = format!("SELECT collect({arguments}) FROM {source} AND {counts} AND {}", condition.sql);
+        let values = by.iter().flat_map(Key::values).chain(condition.values);
+        self.connection.query_row(&sql, params_from_iter(values), |_| Ok(()))?;
 
         let mut groups: Vec<_> = collected.try_iter().flatten().collect();
         groups.sort_unstable_by(|a, b| a.labels.cmp(&b.labels));
@@ -82,7 +92,7 @@ impl<'a> Selection<'a> {
     }
 
     /// The selected runs' records in groups, which are in the order of their labels.
-    pub fn groups<R: Send + 'static>(self, records: &Records<R>, by: &[Key]) -> Result<Vec<Group<R>>> {
+    pub fn groups<T: Tally>(self, records: &Records<T>, by: &[Key]) -> Result<Vec<Group<T>>> {
         let filter = self.filter;
         let keys = self.store.key_range()?;
         let connections = &mut *self.connections.borrow_mut();
@@ -100,14 +110,14 @@ impl<'a> Selection<'a> {
 }
 
 /// Joins the groups that have the same labels.
-fn merge<R>(parts: Vec<Vec<Group<R>>>) -> Vec<Group<R>> {
+fn merge<T: Tally>(parts: Vec<Vec<Group<T>>>) -> Vec<Group<T>> {
     let mut groups: Vec<_> = parts.into_iter().flatten().collect();
     // The stable sort notices that each part is in order already.
     groups.sort_by(|a, b| a.labels.cmp(&b.labels));
     groups.dedup_by(|later, earlier| {
         let same = later.labels == earlier.labels;
         if same {
-            earlier.records.append(&mut later.records);
+            earlier.records.merge(std::mem::take(&mut later.records));
         }
         same
     });

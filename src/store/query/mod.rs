@@ -7,10 +7,12 @@ mod filter;
 mod groups;
 mod records;
 mod runs;
+mod timings;
 
-pub use collect::{Group, Key, Label};
-pub use dimension::Dimension;
+pub use collect::{Group, Key, Label, Tally};
+pub use dimension::{By, Dimension};
 pub use filter::Filter;
 pub use groups::Selection;
 pub use records::{CheckOnFiles, Failure, Outcome, Records};
-pub use runs::RunRow;
+pub use runs::{RunFigures, RunRow, TreeRow, UsageRow};
+pub use timings::{Per, Timings};

@@ -2,25 +2,32 @@
 
 use rusqlite::functions::Context;
 
+use super::collect::{Sum, Tally};
 use crate::model::run::{StepError, StepStatus};
 use crate::model::time::Timestamp;
 use crate::model::verdict;
 use crate::store::RunKey;
 use crate::store::values::Json;
 
-const COMPLETED: u8 = StepStatus::Completed as u8;
+pub(super) const COMPLETED: u8 = StepStatus::Completed as u8;
 const FAILED: u8 = StepStatus::Failed as u8;
 
-const CHECK_RESULTS: &str =
-    "(SELECT check_result.*, step.name AS step FROM check_result CROSS JOIN step USING (run, position))";
+/// Each result with what dimensions ask of its attempt. SQLite works out only the columns that a query uses.
+const CHECK_RESULTS: &str = "(SELECT c.*, step.name AS step,
+    (SELECT model FROM attempt WHERE (run, position, number) = (c.run, c.position, c.attempt)) AS model,
+    (SELECT evidence FROM attempt WHERE (run, position, number) = (c.run, c.position, c.attempt)) AS evidence,
+    (SELECT metadata FROM attempt WHERE (run, position, number) = (c.run, c.position, c.attempt)) AS metadata
+    FROM check_result c CROSS JOIN step USING (run, position))";
 
 /// A query for one kind of row. Its table is called `record`, has the columns `run` and `step`, and is joined to `run`.
-pub struct Records<R> {
+pub struct Records<T: Tally> {
     pub(super) table: &'static str,
     pub(super) condition: String,
     pub(super) columns: &'static [&'static str],
     /// Is given a row that begins with `columns`.
-    pub(super) read: fn(&Context) -> rusqlite::Result<R>,
+    pub(super) read: fn(&Context) -> rusqlite::Result<T::Record>,
+    /// Makes one record of a step's attempts. Only the last of them must then meet `condition`.
+    pub(super) sum: Option<Sum<T::Record>>,
 }
 
 /// How an attempt or a check ended.
@@ -56,25 +63,14 @@ pub struct CheckOnFiles {
     pub inputs: Option<String>,
 }
 
-impl Records<i64> {
-    /// The milliseconds of each completed attempt whose start was seen.
-    pub fn durations() -> Self {
-        Self {
-            table: "attempt",
-            condition: format!("record.status = {COMPLETED} AND record.duration_ms NOT NULL"),
-            columns: &["record.duration_ms"],
-            read: |row| row.get(0),
-        }
-    }
-}
-
-impl Records<Outcome> {
+impl Records<Vec<Outcome>> {
     /// Completed and failed attempts.
     pub fn attempts() -> Self {
         Self {
             table: "attempt",
             condition: format!("record.status IN ({COMPLETED}, {FAILED})"),
             columns: &["record.status", "record.number", "record.ended_at"],
+            sum: None,
             read: |row| Outcome::read(row, row.get::<StepStatus>(0)? == StepStatus::Completed),
         }
     }
@@ -85,17 +81,19 @@ impl Records<Outcome> {
             table: CHECK_RESULTS,
             condition: check_ran(),
             columns: &["record.outcome", "record.attempt", "record.started_at"],
+            sum: None,
             read: |row| Outcome::read(row, check_passed(row)?),
         }
     }
 }
 
-impl Records<Failure> {
+impl Records<Vec<Failure>> {
     pub fn failures() -> Self {
         Self {
             table: "attempt",
             condition: format!("record.status = {FAILED}"),
             columns: &["record.run", "record.ended_at", "record.errors"],
+            sum: None,
             read: |row| {
                 let Json::<Vec<StepError>>(mut errors) = row.get(2)?;
                 Ok(Failure { run: row.get(0)?, failed_at: row.get(1)?, error: errors.pop() })
@@ -104,7 +102,7 @@ impl Records<Failure> {
     }
 }
 
-impl Records<CheckOnFiles> {
+impl Records<Vec<CheckOnFiles>> {
     /// Check results that were not skipped.
     pub fn checks_on_files() -> Self {
         const INPUTS: &str = "iif(record.fingerprint ISNULL, NULL,
@@ -113,6 +111,7 @@ impl Records<CheckOnFiles> {
             table: CHECK_RESULTS,
             condition: check_ran(),
             columns: &["record.outcome", "record.run", "record.started_at", INPUTS],
+            sum: None,
             read: |row| {
                 let passed = check_passed(row)?;
                 Ok(CheckOnFiles { passed, run: row.get(1)?, started_at: row.get(2)?, inputs: row.get(3)? })

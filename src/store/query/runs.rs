@@ -7,7 +7,7 @@ use rusqlite::{OptionalExtension, Row};
 use super::{Dimension, Filter, expiry};
 use crate::error::Result;
 use crate::model::id::RunId;
-use crate::model::run::{RunKind, RunStatus};
+use crate::model::run::{RunKind, RunStatus, working_time};
 use crate::model::time::{Millis, Timestamp};
 use crate::store::values::text;
 use crate::store::{RunKey, Store, TreeNames};
@@ -31,14 +31,55 @@ pub struct RunRow<'a> {
     pub project: Option<&'a str>,
     pub branch: Option<&'a str>,
     pub commit: Option<&'a str>,
+    pub waiting_ms: Option<Millis>,
+    /// A JSON object.
+    pub metadata: Option<&'a str>,
+    pub usage: UsageRow<'a>,
+    /// As `Run::last_tree`.
+    pub last_tree: TreeRow<'a>,
+}
+
+/// A `UsageTotals`, if there is one.
+#[derive(Debug, Clone, Copy)]
+pub struct UsageRow<'a> {
+    pub model: Option<&'a str>,
+    pub input_tokens: Option<i64>,
+    pub output_tokens: Option<i64>,
+    pub cache_write_tokens: Option<i64>,
+    pub cache_read_tokens: Option<i64>,
+    pub cost_usd: Option<f64>,
+}
+
+/// A `TreeState`, if there is one.
+#[derive(Debug, Clone, Copy)]
+pub struct TreeRow<'a> {
+    pub snapshot: Option<&'a str>,
+    pub head_commit: Option<&'a str>,
+    pub dirty: Option<bool>,
+}
+
+/// The little of a run that statistics of whole runs need.
+pub struct RunFigures {
+    pub started_at: Timestamp,
+    pub status: RunStatus,
+    pub duration: Option<Millis>,
+    pub waiting: Option<Millis>,
+    pub used_a_model: bool,
+    pub cost_usd: Option<f64>,
 }
 
 impl<'a> RunRow<'a> {
-    /// What `read` expects a row to begin with.
-    pub(in crate::store) fn columns(now: Timestamp) -> String {
+    /// A query for what `read` expects, up to its WHERE.
+    pub(in crate::store) fn select(now: Timestamp) -> String {
         format!(
-            "run.id, run.uuid, run.kind, run.pipeline, run.label, run.project_type, {status}, {reason}, run.started_at,
-             {ended_at}, run.paused_ms, run.session_id, run.user, run.project, run.branch, run.revision",
+            "SELECT run.id, run.uuid, run.kind, run.pipeline, run.label, run.project_type, {status}, {reason}, run.started_at,
+             {ended_at}, run.paused_ms, run.session_id, run.user, run.project, run.branch, run.revision,
+             {waiting_ms}, run.metadata, run.model, run.input_tokens, run.output_tokens, run.cache_write_tokens,
+             run.cache_read_tokens, run.cost_usd, last.snapshot, last.head_commit, last.dirty
+             FROM run LEFT JOIN attempt last ON last.run = run.id AND (last.position, last.seq) = (
+                 SELECT position, seq FROM attempt WHERE run = run.id AND snapshot NOTNULL
+                 ORDER BY ended_at DESC, position DESC, seq DESC)",
+            waiting_ms = expiry::waiting_ms(now),
             status = expiry::status(now),
             reason = expiry::reason(now),
             ended_at = expiry::ended_at(now),
@@ -63,16 +104,27 @@ impl<'a> RunRow<'a> {
             project: text(row, 13)?,
             branch: text(row, 14)?,
             commit: text(row, 15)?,
+            waiting_ms: row.get(16)?,
+            metadata: text(row, 17)?,
+            usage: UsageRow {
+                model: text(row, 18)?,
+                input_tokens: row.get(19)?,
+                output_tokens: row.get(20)?,
+                cache_write_tokens: row.get(21)?,
+                cache_read_tokens: row.get(22)?,
+                cost_usd: row.get(23)?,
+            },
+            last_tree: TreeRow { snapshot: text(row, 24)?, head_commit: text(row, 25)?, dirty: row.get(26)? },
         })
     }
 
-    /// From start to end, less pauses.
+    /// From start to end, less pauses and waiting.
     pub fn duration(&self) -> Option<Millis> {
-        Some(self.ended_at? - self.started_at - self.paused_ms)
+        Some(working_time(self.ended_at? - self.started_at, self.paused_ms, self.waiting_ms))
     }
 }
 
-const NEWEST_FIRST: &str = "ORDER BY started_at DESC, id DESC";
+const NEWEST_FIRST: &str = "ORDER BY run.started_at DESC, run.id DESC";
 
 impl Store {
     /// Visits the matching runs, latest start first.
@@ -83,7 +135,7 @@ impl Store {
         mut visit: impl FnMut(&RunRow) -> Result<()>,
     ) -> Result<()> {
         let condition = filter.condition();
-        let sql = format!("SELECT {} FROM run WHERE {} {NEWEST_FIRST}", RunRow::columns(filter.now), condition.sql);
+        let sql = format!("{} WHERE {} {NEWEST_FIRST}", RunRow::select(filter.now), condition.sql);
         let mut statement = self.connection.prepare(&sql)?;
         let mut rows = statement.query(condition.params())?;
         for _ in 0..limit.unwrap_or(usize::MAX) {
@@ -91,6 +143,27 @@ impl Store {
             visit(&RunRow::read(row)?)?;
         }
         Ok(())
+    }
+
+    /// Of the matching runs, earliest start first.
+    pub fn run_figures(&self, filter: &Filter) -> Result<Vec<RunFigures>> {
+        let condition = filter.condition();
+        let sql = format!(
+            "SELECT started_at, {}, {} - started_at, paused_ms, {}, model NOTNULL, cost_usd FROM run WHERE {}",
+            expiry::status(filter.now),
+            expiry::ended_at(filter.now),
+            expiry::waiting_ms(filter.now),
+            condition.sql,
+        );
+        let read = |row: &Row| {
+            let (started_at, status, passed, paused, waiting, used_a_model, cost_usd) = row.try_into()?;
+            let duration = Option::map(passed, |passed| working_time(passed, paused, waiting));
+            Ok(RunFigures { started_at, status, duration, waiting, used_a_model, cost_usd })
+        };
+        let mut statement = self.connection.prepare(&sql)?;
+        let mut runs: Vec<_> = statement.query_map(condition.params(), read)?.collect::<Result<_, _>>()?;
+        runs.sort_by_key(|run| run.started_at);
+        Ok(runs)
     }
 
     /// The run that started last in this work tree; failing that, of those that were not imported; failing that, of all.

@@ -11,12 +11,13 @@ use rusqlite::limits::Limit;
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, ErrorCode, Statement};
 
+use super::functions;
 use crate::error::{Error, Result};
 use crate::model::id::RunId;
 use crate::model::time::{Millis, Timestamp};
 use crate::store::{Store, migrate};
 
-pub const VIEWS: [&str; 5] = ["runs", "steps", "checks", "events", "prunings"];
+pub const VIEWS: [&str; 6] = ["runs", "steps", "step_totals", "checks", "events", "prunings"];
 
 /// The pragmas that describe a view. All others are refused, as many write when they are given a value.
 const DESCRIBING_PRAGMAS: [&str; 3] = ["table_info", "table_xinfo", "table_list"];
@@ -64,6 +65,7 @@ impl Console {
         let flags = FunctionFlags::SQLITE_DETERMINISTIC | FunctionFlags::SQLITE_INNOCUOUS;
         let julian_day = JULIAN_DAY_OF_1970 + now.0 as f64 / Millis::DAY.0 as f64;
         connection.create_scalar_function("julianday", 0, flags, move |_| Ok(julian_day))?;
+        functions::add_to(&connection)?;
 
         let tables: Vec<String> = connection
             .prepare("SELECT name FROM sqlite_schema WHERE type = 'table'")?

@@ -3,6 +3,7 @@
 mod audit;
 mod backup;
 mod console;
+mod functions;
 mod merge;
 mod prune;
 mod salvage;
@@ -12,4 +13,4 @@ pub use audit::Audit;
 pub use console::{Console, VIEWS, Value};
 pub use merge::Edition;
 pub use prune::{PruneOrder, PrunePlan};
-pub use scan::ExportTable;
+pub use scan::{ColumnType, ExportTable};

@@ -67,7 +67,8 @@ fn one_branch_is_compared_with_another_in_either_direction() {
     let history =
         History::of(&[runs(random, 60, 90, "main", 1.0, 0.02), runs(random, 60, 90, "fix", 1.0, 0.5)].concat());
     let rows = history.rows("compare --branch fix --baseline-branch main");
-    assert_eq!(column(&rows, "changed"), ["null", "failure_rate"]);
+    // The retries make the step slower too.
+    assert_eq!(column(&rows, "changed"), ["null", "p50 failure_rate"]);
     assert_eq!(verdicts(&history, "--branch main --baseline-branch fix"), ["build no_clear_change", "test improved"]);
     assert_has(&history.ask("compare --branch fix --baseline-branch mian").ok().stderr, "did you mean \"main\"");
 }

@@ -89,9 +89,10 @@ pub fn random_run(random: &mut Rng) -> Run {
     let (project_type, branch, user) = (pick(&["api", "web"]), pick(&["main", "fix", ""]), pick(&["u1", "ü2"]));
     let (project, commit, session_id) = (pick(&["p", "q"]), pick(&["ab12", "ab34", "CD56"]), pick(&["s-1", "s-2"]));
     let task = format!("task {}", random.u32(0..30));
-    let (kind, pipeline, steps) = match random.u32(0..5) {
+    let (kind, pipeline, steps) = match random.u32(0..6) {
         0 => (RunKind::Tasks, "tasks", vec![&*task, "build"]),
         1 => (RunKind::Skill, "lint", vec!["lint"]),
+        2 => (RunKind::Turn, "turn", vec!["checks"]),
         _ => (RunKind::Steps, "ci", vec!["build", "test", "ship"]),
     };
     // Whole hours, so that runs often start together and at the very edge of a day.

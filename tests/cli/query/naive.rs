@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 
 use chrono::Datelike;
-use pipeline_history::model::run::{Run, StepStatus};
+use pipeline_history::model::run::{Attempt, Run, Step, StepStatus};
 use pipeline_history::model::time::{Millis, Timestamp};
 use pipeline_history::model::verdict::Outcome;
 use serde_json::{Value, json};
 
 use super::fixture::{History, NOW, column, time};
 
-pub const FILTERS: [&str; 20] = [
+pub const FILTERS: [&str; 23] = [
     "",
     "--since 2027-03-10",
     "--until 2027-03-10",
@@ -19,6 +19,9 @@ pub const FILTERS: [&str; 20] = [
     "--status abandoned",
     "--status running",
     "--kind tasks,skill",
+    "--kind turn",
+    "--evidence checked",
+    "--evidence claimed,executed --step build",
     "--pipeline ci",
     "--type api",
     "--step build",
@@ -33,15 +36,19 @@ pub const FILTERS: [&str; 20] = [
     "--type web --branch main --status failed --since 2027-03-01 --step test",
 ];
 
-/// An attempt or a check result, with its run.
+/// An attempt, a whole step or a check result, with its run.
 struct Row<'a> {
     run: &'a Run,
     step: &'a str,
+    /// A step's last, or the one that was checked.
+    attempt: Option<&'a Attempt>,
+    model: Option<&'a str>,
     check: Option<&'a str>,
     code: Option<&'a str>,
     passed: bool,
     first: bool,
-    duration: Option<i64>,
+    /// The attempts whose times are summed.
+    timed: &'a [Attempt],
     at: Option<Timestamp>,
     files: Option<u64>,
 }
@@ -66,6 +73,7 @@ fn matches(run: &Run, filter: &str) -> bool {
     let named = |flag, name: Option<&str>| allows(filter, flag, |value| Some(value) == name);
     let (day, commit) = (run.started_at.utc().date_naive().to_string(), run.commit.clone().unwrap_or_default());
     let sessions = || run.events.iter().flat_map(|event| &event.session_id).chain(&run.session_id);
+    let attempts = || run.steps.iter().flat_map(|step| &step.attempts);
     allows(filter, "--since", |since| *day >= *since)
         && allows(filter, "--until", |until| *day <= *until)
         && allows(filter, "--on", |on| *day <= *on && *run.ended_at.unwrap_or(time(NOW)).to_string() >= *on)
@@ -77,11 +85,56 @@ fn matches(run: &Run, filter: &str) -> bool {
         && named("--user", run.user.as_deref())
         && named("--project", run.project.as_deref())
         && allows(filter, "--step", |name| run.position(name).is_some())
+        && allows(filter, "--evidence", |name| attempts().any(|attempt| evidence(attempt) == Some(name)))
         && allows(filter, "--commit", |prefix| commit.to_lowercase().starts_with(&prefix.to_lowercase()))
         && allows(filter, "--session", |prefix| sessions().any(|session| session.starts_with(prefix)))
 }
 
-impl Row<'_> {
+fn evidence(attempt: &Attempt) -> Option<&str> {
+    Some(attempt.evidence?.as_str())
+}
+
+fn costliest_model(attempts: &[Attempt]) -> Option<&str> {
+    let mut costs: BTreeMap<&str, f64> = BTreeMap::new();
+    for usage in attempts.iter().flat_map(|attempt| &attempt.usage) {
+        *costs.entry(&usage.model).or_default() += usage.cost_usd.unwrap_or(0.0);
+    }
+    costs.into_iter().min_by(|a, b| b.1.total_cmp(&a.1)).map(|(model, _)| model)
+}
+
+fn sum<'a>(attempts: impl IntoIterator<Item = &'a Attempt>, part: fn(&Attempt) -> Option<Millis>) -> Option<i64> {
+    attempts.into_iter().filter_map(part).map(|length| length.0).reduce(|a, b| a + b)
+}
+
+impl<'a> Row<'a> {
+    /// `None` unless the last of these attempts has completed or failed.
+    fn of(run: &'a Run, step: &'a Step, attempts: &'a [Attempt]) -> Option<Self> {
+        let last = attempts.last().filter(|last| matches!(last.status, StepStatus::Completed | StepStatus::Failed))?;
+        Some(Row {
+            run,
+            step: &step.name,
+            attempt: Some(last),
+            model: costliest_model(attempts),
+            check: None,
+            code: last.errors.last().and_then(|error| error.code.as_deref()),
+            passed: last.status == StepStatus::Completed,
+            first: last.number == Some(1),
+            timed: attempts,
+            at: last.ended_at,
+            files: None,
+        })
+    }
+
+    fn duration(&self) -> Option<i64> {
+        sum(self.timed, |attempt| attempt.duration_ms)
+    }
+
+    fn meta(&self, key: &str) -> Option<String> {
+        let sources = self.attempt.map(|attempt| &attempt.metadata).into_iter().chain([&self.run.metadata]);
+        let value = sources.filter_map(|metadata| metadata.get(key)).find(|value| !value.is_null())?;
+        Some(value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+    }
+
     fn label(&self, by: &str) -> (String, Value) {
         let (run, date) = (self.run, self.run.started_at.utc().date_naive());
         let value = match by {
@@ -96,7 +149,9 @@ impl Row<'_> {
             "day" => json!(date.to_string()),
             "week" => json!(date.week(chrono::Weekday::Mon).first_day().to_string()),
             "month" => json!(format!("{}-{:02}", date.year(), date.month())),
-            _ => unreachable!("{by}"),
+            "model" => json!(self.model),
+            "evidence" => json!(self.attempt.and_then(evidence)),
+            _ => json!(self.meta(by.strip_prefix("meta.").unwrap())),
         };
         (by.to_owned(), value)
     }
@@ -127,42 +182,48 @@ impl Naive {
         Self { runs, filter }
     }
 
+    fn keeps(&self, row: &Row) -> bool {
+        allows(self.filter, "--step", |name| name == row.step)
+            && allows(self.filter, "--evidence", |name| row.attempt.and_then(evidence) == Some(name))
+    }
+
+    fn whole_steps(&self) -> Vec<Row<'_>> {
+        let rows =
+            self.runs.iter().flat_map(|run| run.steps.iter().filter_map(|step| Row::of(run, step, &step.attempts)));
+        rows.filter(|row| self.keeps(row)).collect()
+    }
+
     fn rows(&self, checks: bool) -> Vec<Row<'_>> {
         let mut rows = Vec::new();
         for run in &self.runs {
-            let attempts = run.steps.iter().flat_map(|step| step.attempts.iter().map(move |attempt| (step, attempt)));
-            let ended = attempts.filter(|(_, it)| matches!(it.status, StepStatus::Completed | StepStatus::Failed));
-            rows.extend(ended.map(|(step, attempt)| Row {
-                run,
-                step: &step.name,
-                check: None,
-                code: attempt.errors.last().and_then(|error| error.code.as_deref()),
-                passed: attempt.status == StepStatus::Completed,
-                first: attempt.number == Some(1),
-                duration: attempt.duration_ms.map(|Millis(millis)| millis),
-                at: attempt.ended_at,
-                files: None,
-            }));
-            rows.extend(run.checks.iter().filter(|check| check.result.outcome != Outcome::Skipped).map(|check| Row {
-                run,
-                step: &run.steps[check.step].name,
-                check: Some(&check.result.name),
-                code: None,
-                passed: check.result.outcome == Outcome::Passed,
-                first: check.attempt == Some(1),
-                duration: None,
-                at: Some(check.result.started_at),
-                files: check.result.fingerprint.map(|files| files.0),
-            }));
+            for step in &run.steps {
+                rows.extend(step.attempts.chunks(1).filter_map(|alone| Row::of(run, step, alone)));
+            }
+            for check in run.checks.iter().filter(|check| check.result.outcome != Outcome::Skipped) {
+                let step = &run.steps[check.step];
+                let attempt = step.attempts.iter().find(|it| it.number.is_some() && it.number == check.attempt);
+                rows.push(Row {
+                    run,
+                    step: &step.name,
+                    attempt,
+                    model: attempt.and_then(|attempt| Some(&*attempt.usage.as_ref()?.model)),
+                    check: Some(&check.result.name),
+                    code: None,
+                    passed: check.result.outcome == Outcome::Passed,
+                    first: check.attempt == Some(1),
+                    timed: &[],
+                    at: Some(check.result.started_at),
+                    files: check.result.fingerprint.map(|files| files.0),
+                });
+            }
         }
-        rows.retain(|row| row.check.is_some() == checks && allows(self.filter, "--step", |name| name == row.step));
+        rows.retain(|row| row.check.is_some() == checks && self.keeps(row));
         rows
     }
 
-    fn durations(&self, by: &[&str]) -> Vec<Value> {
-        let rows = self.rows(false);
+    fn durations(&self, by: &[&str], rows: Vec<Row>) -> Vec<Value> {
         let figures = |group: Vec<&Row>| {
-            let mut values: Vec<i64> = group.iter().filter_map(|row| row.duration).collect();
+            let mut values: Vec<i64> = group.iter().filter_map(|row| row.duration()).collect();
             values.sort_unstable();
             let percentile = |share: f64| {
                 let place = (values.len() - 1) as f64 * share;
@@ -170,14 +231,17 @@ impl Naive {
                 lower + (upper - lower) * place.fract()
             };
             let total: i64 = values.iter().sum();
+            let attempts = || group.iter().flat_map(|row| row.timed);
             let figures = json!({
                 "count": values.len(), "min_ms": values[0], "max_ms": values.last(), "total_ms": total,
                 "mean_ms": total as f64 / values.len() as f64,
                 "p50_ms": percentile(0.5), "p95_ms": percentile(0.95), "p99_ms": percentile(0.99),
+                "retry_ms": sum(attempts().filter(|it| it.number > Some(1)), |it| it.duration_ms).unwrap_or(0),
+                "waiting_ms": sum(attempts(), |it| it.waiting_ms),
             });
             labelled(group[0], by, figures)
         };
-        groups(rows.iter().filter(|row| row.passed && row.duration.is_some()), by).into_iter().map(figures).collect()
+        groups(rows.iter().filter(|row| row.passed && row.duration().is_some()), by).into_iter().map(figures).collect()
     }
 
     fn failures(&self, by: &[&str]) -> Vec<Value> {
@@ -224,7 +288,8 @@ impl Naive {
         let line = format!("{command} --by {by} {}", self.filter);
         let by: Vec<_> = by.split(',').collect();
         let mut expected = match command {
-            "durations" => self.durations(&by),
+            "durations" => self.durations(&by, self.whole_steps()),
+            "durations --per attempt" => self.durations(&by, self.rows(false)),
             "failures" => self.failures(&by),
             _ => self.flaky(&by),
         };

@@ -7,10 +7,11 @@ use pipeline_history::model::verdict::Outcome;
 use serde_json::json;
 
 use super::fixture::{History, NOW, attempt, begin, check, column, error, quick_run, random_run, rows, time};
+use super::measured::{ODD_KEY, with_measurements};
 use super::naive::{FILTERS, Naive};
 use crate::support::assert_has;
 
-const BY: [&str; 11] = [
+const BY: [&str; 15] = [
     "pipeline,step",
     "pipeline",
     "step",
@@ -18,6 +19,10 @@ const BY: [&str; 11] = [
     "branch",
     "user",
     "project",
+    "model",
+    "evidence,step",
+    "meta.size",
+    "user,model,evidence,meta.size",
     "day",
     "week",
     "month",
@@ -27,14 +32,15 @@ const BY: [&str; 11] = [
 #[test]
 fn every_grouping_and_every_filter_agree_with_a_plain_calculation() {
     let mut random = Rng::with_seed(1);
-    let runs: Vec<_> = (0..450).map(|_| random_run(&mut random)).collect();
+    let runs = with_measurements((0..450).map(|_| random_run(&mut random)).collect());
     let history = History::of(&runs);
     let all = Naive::new(&runs, "");
     for by in BY {
-        for command in ["durations", "failures", "flaky"] {
+        for command in ["durations", "durations --per attempt", "failures", "flaky"] {
             assert!(all.agrees(&history, command, by) > 0 || by.contains("user,"), "{command} {by}");
         }
     }
+    assert_eq!(all.agrees(&history, "durations", &format!("meta.{ODD_KEY}")), 7);
     for (filter, by) in FILTERS.into_iter().zip(BY.into_iter().cycle().skip(3)) {
         let naive = Naive::new(&runs, filter);
         assert!(
@@ -50,7 +56,7 @@ fn every_grouping_and_every_filter_agree_with_a_plain_calculation() {
 #[test]
 fn history_agrees_with_a_plain_search() {
     let mut random = Rng::with_seed(2);
-    let runs: Vec<_> = (0..450).map(|_| random_run(&mut random)).collect();
+    let runs = with_measurements((0..450).map(|_| random_run(&mut random)).collect());
     let history = History::of(&runs);
     for filter in FILTERS.into_iter().chain(["--on 2027-01-30", "--on 2027-04-10"]) {
         Naive::new(&runs, filter).agrees_on_history(&history, 0);

@@ -20,9 +20,15 @@ fn history_gives_programs_utc_and_people_local_time() {
         "status": "succeeded", "reason": null, "started_at": "2027-04-01T22:30:00.000Z",
         "ended_at": "2027-04-01T22:31:05.000Z", "duration_ms": 65_000, "paused_ms": 0, "session_id": null, "user": null,
         "project": null, "branch": "main", "commit": null,
+        "waiting_ms": null, "metadata": null, "model": null, "input_tokens": null, "output_tokens": null,
+        "cache_write_tokens": null, "cache_read_tokens": null, "cost_usd": null,
+        "snapshot": null, "head_commit": null, "dirty": null,
     });
     assert_eq!(history.rows("history"), [expected]);
-    assert_has(&history.ask("history --format csv").ok().stdout, ",2027-04-01T22:31:05.000Z,65000,0,,,,main,\r\n");
+    assert_has(
+        &history.ask("history --format csv").ok().stdout,
+        ",2027-04-01T22:31:05.000Z,65000,0,,,,main,,,,,,,,,,,,\r\n",
+    );
     assert_eq!(
         history.ask("history").env("TZ", "JST-9").ok().stdout,
         format!(

@@ -40,10 +40,10 @@ fn steps_are_a_row_for_each_attempt_and_one_for_a_skip() {
     run.record(1, Action::Skip, Evidence::Claimed, Notes::reason("no time"), stamp(run.updated_at));
     let of_run = "00000001-0000-0000-0000-000000000000,steps,release,,,,,";
     let expected = [
-        "run_id,kind,pipeline,project_type,user,project,branch,commit,step,attempt,status,evidence,started_at,ended_at,duration_ms,error_count,error_code,error_message,metadata,reason,snapshot,head_commit,dirty".to_owned(),
-        format!(r#"{of_run},build,1,failed,claimed,2026-03-31T00:00:00.000Z,2026-03-31T00:00:01.000Z,1000,2,E2,"'-last, ""really""",,,,,"#),
-        format!(r#"{of_run},build,2,completed,claimed,2026-03-31T00:00:01.000Z,2026-03-31T00:00:02.000Z,1000,0,,,"{{""n"":3}}",,,,"#),
-        format!("{of_run},test,,skipped,claimed,,2026-03-31T00:00:02.000Z,,0,,,,no time,,,"),
+        "run_id,kind,pipeline,project_type,user,project,branch,commit,step,attempt,status,evidence,started_at,ended_at,duration_ms,error_count,error_code,error_message,metadata,reason,snapshot,head_commit,dirty,waiting_ms,check_ms,model,input_tokens,output_tokens,cache_write_tokens,cache_read_tokens,cost_usd".to_owned(),
+        format!(r#"{of_run},build,1,failed,claimed,2026-03-31T00:00:00.000Z,2026-03-31T00:00:01.000Z,1000,2,E2,"'-last, ""really""",,,,,,,,,,,,,"#),
+        format!(r#"{of_run},build,2,completed,claimed,2026-03-31T00:00:01.000Z,2026-03-31T00:00:02.000Z,1000,0,,,"{{""n"":3}}",,,,,,,,,,,,"#),
+        format!("{of_run},test,,skipped,claimed,,2026-03-31T00:00:02.000Z,,0,,,,no time,,,,,,,,,,,"),
     ];
     assert_eq!(export(&recorded(&[run]), &[]), expected.join("\r\n") + "\r\n");
 }
@@ -130,7 +130,7 @@ fn options_that_contradict_each_other_are_refused() {
         &["--excel", "--format", "jsonl"],
         &["--separator", ";", "--format", "otlp"],
         &["--separator", "x"],
-        &["-o", "steps.xlsx"],
+        &["history", "--format", "parquet"],
         &["--status", "fine"],
     ] {
         assert_eq!(sandbox.pipeline(&[&["export"], arguments].concat()).exits(2).stdout, "");
@@ -156,6 +156,39 @@ fn a_file_gets_what_stdout_would_in_the_format_of_its_name() {
     assert_eq!(sandbox.read("out.csv"), export(&sandbox, &["-o", "/dev/stdout"]));
     export(&sandbox, &["-o", "out.jsonl"]);
     assert_eq!(sandbox.read("out.jsonl"), export(&sandbox, &["--format", "jsonl"]));
+    export(&sandbox, &["-o", "out.TSV"]);
+    assert_eq!(sandbox.read("out.TSV"), export(&sandbox, &["--separator", "tab"]));
+    export(&sandbox, &["-o", "out.parquet"]);
+    assert!(std::fs::read(sandbox.path("out.parquet")).unwrap().starts_with(b"PAR1"));
+}
+
+#[test]
+fn a_file_is_never_written_in_another_format_than_its_name_says() {
+    let sandbox = recorded(&[succeeded(1, NOW)]);
+    for (arguments, cause) in [
+        ("-o x.json", "cannot write a .json file"),
+        ("-o x.xlsx", "add --excel"),
+        ("-o x.csv.gz --format csv", "cannot write a .gz file"),
+        ("-o x.parquet --format csv", "extension for another"),
+        ("-o x.csv --format otlp", "extension for another"),
+        ("-o x.jsonl --excel", "are for CSV"),
+        ("history -o x.csv", "whole runs do not fit"),
+    ] {
+        let arguments: Vec<_> = ["export"].into_iter().chain(arguments.split(' ')).collect();
+        assert_has(&sandbox.pipeline(&arguments).exits(2).stderr, cause);
+    }
+    assert_eq!(files(&sandbox), [".claude"]);
+}
+
+#[test]
+fn evidence_narrows_the_rows_that_have_it() {
+    let sandbox = recorded(&random_runs(3, 100));
+    for table in ["steps", "step_totals"] {
+        let mut expected = json_lines(&export(&sandbox, &[table, "--format", "jsonl"]));
+        expected.retain(|row| row["evidence"] == "checked");
+        assert!(!expected.is_empty(), "{table}");
+        assert_eq!(json_lines(&export(&sandbox, &[table, "--format", "jsonl", "--evidence", "checked"])), expected);
+    }
 }
 
 #[test]

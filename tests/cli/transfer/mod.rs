@@ -5,6 +5,7 @@ mod export;
 mod full_disk;
 mod import;
 mod otlp;
+mod parquet;
 mod prune;
 mod salvage;
 pub mod sample;

@@ -108,3 +108,37 @@ fn only_a_table_is_cut_short_and_it_says_so() {
     assert_has(&sandbox.pipeline(&["sql", sql]).ok().stderr, "the first 10000 rows");
     assert_eq!(query(&sandbox, sql).len(), 10_001);
 }
+
+#[test]
+fn percentiles_over_step_totals_are_those_of_durations() {
+    let sandbox = recorded(&random_runs(8, 300));
+    let sql = "SELECT median(duration_ms) p50_ms, percentile(duration_ms, 95) p95_ms,
+                      percentile_cont(duration_ms, 0.99) p99_ms, percentile_disc(duration_ms, 1) max_ms
+               FROM step_totals WHERE completed AND step = 'test'";
+    let durations = sandbox.pipeline(&["durations", "--by", "step", "--step", "test", "--format", "json"]).ok().json();
+    for (name, value) in query(&sandbox, sql)[0].as_object().unwrap() {
+        assert!((value.as_f64().unwrap() - durations[0][name].as_f64().unwrap()).abs() < 1e-6, "{name}");
+    }
+}
+
+#[test]
+fn maths_functions_answer_as_those_of_sqlite_do() {
+    let sandbox = Sandbox::plain();
+    for (expression, expected) in [
+        ("sqrt(16) + pow(2, 10) + mod(7, 4)", json!(1031.0)),
+        ("log(100) + log(2, 4) + log2(8) + ln(exp(1))", json!(8.0)),
+        ("degrees(pi()) + cos(0) + sqrt('9')", json!(184.0)),
+        ("ceil(1.2) + floor(-1.2) + trunc(-1.8)", json!(-1.0)),
+        ("floor(9007199254740993)", json!(9_007_199_254_740_993_i64)),
+        ("coalesce(sqrt(-1), ln(0), log(1, 5), mod(1, 0), exp(NULL), sin('text'), median(NULL))", json!(null)),
+    ] {
+        assert_eq!(query(&sandbox, &format!("SELECT {expression} AS x"))[0]["x"], expected, "{expression}");
+    }
+    for (expression, cause) in [
+        ("percentile(1, 101)", "from 0 to 100"),
+        ("percentile(column1, column1) FROM (VALUES (1), (2))", "the same second argument"),
+        ("median('text')", "takes numbers"),
+    ] {
+        assert_has(&sandbox.pipeline(&["sql", &format!("SELECT {expression}")]).exits(1).stderr, cause);
+    }
+}

@@ -6,12 +6,13 @@ use serde_json::{Value, json};
 use strum::VariantArray;
 
 use super::sample::{self, NOW, begun, export, json_lines, query, random_runs, recorded};
+use crate::query::measured::with_measurements;
 
-const VIEWS: [&str; 4] = ["runs", "steps", "checks", "events"];
+const VIEWS: [&str; 5] = ["runs", "steps", "step_totals", "checks", "events"];
 
 #[test]
 fn each_view_has_the_columns_and_values_of_its_export() {
-    let sandbox = recorded(&random_runs(1, 300));
+    let sandbox = recorded(&with_measurements(random_runs(1, 300)));
     let sorted = |rows: Vec<Value>| {
         let mut lines: Vec<_> = rows.iter().map(Value::to_string).collect();
         lines.sort();
@@ -50,7 +51,11 @@ fn the_views_name_every_code_as_the_model_does() {
     }
     all!(RunKind::VARIANTS, "run", "kind", "runs", "kind");
     all!(RunKind::VARIANTS, "run", "kind", "steps", "kind");
+    all!(RunKind::VARIANTS, "run", "kind", "step_totals", "kind");
     all!(RunStatus::VARIANTS, "run", "status", "runs", "status");
+    // In a run that has ended, `in_progress` would read as `stopped`.
+    connection.execute("UPDATE run SET status = ?", [RunStatus::Running as u8]).unwrap();
+    all!(StepStatus::VARIANTS, "step", "status", "step_totals", "status");
     all!(
         StepStatus::VARIANTS.iter().filter(|status| **status != StepStatus::Pending),
         "attempt",
@@ -59,6 +64,7 @@ fn the_views_name_every_code_as_the_model_does() {
         "status"
     );
     all!(Evidence::VARIANTS, "attempt", "evidence", "steps", "evidence");
+    all!(Evidence::VARIANTS, "attempt", "evidence", "step_totals", "evidence");
     all!(CheckType::VARIANTS, "check_result", "type", "checks", "check_type");
     all!(Phase::VARIANTS, "check_result", "phase", "checks", "phase");
     all!(Outcome::VARIANTS, "check_result", "outcome", "checks", "outcome");
@@ -99,7 +105,12 @@ fn one_run_is_found_without_a_scan() {
     for view in VIEWS {
         for condition in ["run_id = 'x'", "run_id GLOB '7f3a*'"] {
             let plan = query(&sandbox, &format!("EXPLAIN QUERY PLAN SELECT * FROM {view} WHERE {condition}"));
-            assert!(plan.iter().all(|step| step["detail"].as_str().unwrap().starts_with("SEARCH")), "{view}: {plan:?}");
+            // A view that groups is scanned, but only for the rows that the search inside it has found.
+            let mut details = plan.iter().map(|step| step["detail"].as_str().unwrap());
+            assert!(
+                details.all(|detail| !detail.starts_with("SCAN") || detail == "SCAN step_totals"),
+                "{view}: {plan:?}"
+            );
         }
     }
 }

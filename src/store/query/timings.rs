@@ -1,0 +1,128 @@
+//! The time and the money that completed steps took.
+
+use std::ops::Add;
+
+use rusqlite::functions::Context;
+
+use super::records::COMPLETED;
+use super::{Records, Tally};
+use crate::model::time::Millis;
+
+/// What one figure of a statistic is about.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, strum::Display, clap::ValueEnum)]
+#[strum(serialize_all = "lowercase")]
+pub enum Per {
+    /// All the attempts of a completed step together
+    #[default]
+    Step,
+    /// Each completed attempt alone
+    Attempt,
+}
+
+/// What an attempt took, or a step.
+pub struct Spent {
+    duration: Option<Millis>,
+    /// The part of `duration` that came after the first attempt.
+    retries: Millis,
+    waiting: Option<Millis>,
+    /// NaN if a model has no price, which makes every sum with it unknown too.
+    cost_usd: Option<f64>,
+}
+
+/// The sum of those that are known, as in SQL.
+fn sum_of_known<T: Add<Output = T>>(one: Option<T>, other: Option<T>) -> Option<T> {
+    match (one, other) {
+        (Some(one), Some(other)) => Some(one + other),
+        (one, other) => one.or(other),
+    }
+}
+
+impl Add for Spent {
+    type Output = Self;
+
+    fn add(self, later: Self) -> Self {
+        Self {
+            duration: sum_of_known(self.duration, later.duration),
+            retries: self.retries + later.retries,
+            waiting: sum_of_known(self.waiting, later.waiting),
+            cost_usd: sum_of_known(self.cost_usd, later.cost_usd),
+        }
+    }
+}
+
+impl Spent {
+    const COLUMNS: &[&str] =
+        &["record.duration_ms", "record.number", "record.waiting_ms", "record.model NOTNULL", "record.cost_usd"];
+    const TIME_COLUMNS: &[&str] = Self::COLUMNS.split_at(3).0;
+
+    fn read_time(row: &Context) -> rusqlite::Result<Self> {
+        let duration: Option<Millis> = row.get(0)?;
+        let is_retry = row.get::<Option<i64>>(1)? > Some(1);
+        let retries = duration.filter(|_| is_retry).unwrap_or_default();
+        Ok(Self { duration, retries, waiting: row.get(2)?, cost_usd: None })
+    }
+
+    fn read(row: &Context) -> rusqlite::Result<Self> {
+        let used_a_model: bool = row.get(3)?;
+        let cost_usd = row.get::<Option<f64>>(4)?.or(used_a_model.then_some(f64::NAN));
+        Ok(Self { cost_usd, ..Self::read_time(row)? })
+    }
+}
+
+/// What a group's steps, or attempts, took.
+#[derive(Default)]
+pub struct Timings {
+    /// In milliseconds, of those that have a duration. `retries` and `waiting` are totals of the same ones.
+    pub durations: Vec<i64>,
+    pub retries: Millis,
+    pub waiting: Option<Millis>,
+    /// How many had their waiting measured.
+    pub waits: usize,
+    /// Of those whose cost is known.
+    pub costs_usd: Vec<f64>,
+}
+
+impl Tally for Timings {
+    type Record = Spent;
+
+    fn add(&mut self, spent: Spent) {
+        if let Some(Millis(duration)) = spent.duration {
+            self.durations.push(duration);
+            self.retries = self.retries + spent.retries;
+            self.waiting = sum_of_known(self.waiting, spent.waiting);
+            self.waits += usize::from(spent.waiting.is_some());
+        }
+        if let Some(cost) = spent.cost_usd.filter(|cost| cost.is_finite()) {
+            self.costs_usd.push(cost);
+        }
+    }
+
+    fn merge(&mut self, other: Self) {
+        self.durations.extend(other.durations);
+        self.retries = self.retries + other.retries;
+        self.waiting = sum_of_known(self.waiting, other.waiting);
+        self.waits += other.waits;
+        self.costs_usd.extend(other.costs_usd);
+    }
+
+    fn is_empty(&self) -> bool {
+        self.durations.is_empty() && self.costs_usd.is_empty()
+    }
+}
+
+impl Records<Timings> {
+    /// Completed attempts, or the steps whose last attempt completed. Their costs are not read.
+    pub fn durations(per: Per) -> Self {
+        Self {
+            table: "attempt",
+            condition: format!("record.status = {COMPLETED}"),
+            columns: Spent::TIME_COLUMNS,
+            read: Spent::read_time,
+            sum: (per == Per::Step).then_some(Spent::add),
+        }
+    }
+
+    pub fn durations_and_costs(per: Per) -> Self {
+        Self { columns: Spent::COLUMNS, read: Spent::read, ..Self::durations(per) }
+    }
+}
