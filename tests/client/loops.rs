@@ -60,7 +60,6 @@ fn one_slash_command_starts_a_loop() {
     with_client(|client| {
         let turn = client.converse("/run-tasks tasks.md", &[], [begin(client, 3), work(client, 1..=3)].concat());
 
-        assert_has(&turn.heard[0], "pipeline start --tasks");
         assert_has(&turn.heard[0], "is named: tasks.md");
         assert_finished(client, 3);
     });

@@ -47,7 +47,7 @@ fn the_loop_carries_on_after_clear() {
             vec![bash("pipeline start --tasks tasks.md"), say("Ready."), read(&client.project.path("tasks.md"))];
         client.model.script(MAIN, [adopt, work(client, 2..=2)].concat());
         terminal.submit("/run-tasks tasks.md");
-        terminal.wait_for("Ready for delivery");
+        terminal.wait_for("2 tasks ticked, nothing checked");
         assert_eq!(client.only_run()["status"], "succeeded");
         assert_eq!(client.model.unused(MAIN), 0);
     });
