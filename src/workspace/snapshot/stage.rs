@@ -164,8 +164,9 @@ impl Index<'_> {
 
         // These two flags make git overlook edits. A file that a sparse checkout leaves out keeps its flag.
         let assumed = self.clear_flag("--no-assume-unchanged", &listing, |entry| entry.is_assumed_unchanged())?;
+        let may_be_sparse = self.tree.git.is_some_and(|git| git.own.join("info/sparse-checkout").exists());
         let skipped = self.clear_flag("--no-skip-worktree", &listing, |entry| {
-            entry.skips_work_tree() && self.tree.top.join(entry.path).is_file()
+            entry.skips_work_tree() && (!may_be_sparse || self.tree.top.join(entry.path).is_file())
         })?;
         let status = if assumed || skipped { self.git().args(Status::COMMAND).output()? } else { status };
         Ok((listing, status))

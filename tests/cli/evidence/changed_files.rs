@@ -92,6 +92,8 @@ fn edits_that_git_was_told_to_overlook_count() {
         project.git(&["update-index", flag, "app.js"]);
         assert_eq!(changed_by(&project, "echo edited > app.js"), ["app.js"], "{flag}");
         assert_eq!(project.git(&["status", "--porcelain"]), "", "the flag stays");
+        shell(&project, "rm app.js");
+        status_check(&project).exits(1).says("changed since its checks passed: app.js");
     }
 }
 
@@ -174,4 +176,28 @@ fn a_file_too_large_to_store_still_shows_its_changes() {
     assert_eq!(changed_by(&project, "echo more >> data.bin"), ["data.bin"]);
     let snapshot = project.lines("SELECT snapshot FROM checks").remove(0);
     in_store(&project, &["cat-file", "-e", &format!("{snapshot}:data.bin")]).exits(1);
+}
+
+#[test]
+fn random_trees_and_ignore_rules_agree_with_git() {
+    let rules = ["a", "/a", "a/", "*.x", "!b.x", "a/b", "**/b/*.x", "b/*", "!b/a", "[ab].y", "a/**", "*", "!*/"];
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..10 {
+        let project = listing_repository();
+        for round in 0..24 {
+            let directory: String = (0..random.usize(..3)).map(|_| ["a/", "b/", "a-b/"][random.usize(..3)]).collect();
+            let name = ["a.x", "b.x", "a.y", "b.y", ".gitignore"][random.usize(..5)];
+            let text: Vec<_> = (0..3).map(|_| rules[random.usize(..rules.len())]).collect();
+            project.write(&format!("{directory}{name}"), text.join("\n"));
+            if round == 8 {
+                shell(&project, "git add -Af; git commit -qm work");
+                project.person("start p");
+            }
+        }
+        project.person("step complete list");
+        let gits = project.git(&["ls-files", "--modified", "--others", "--exclude-standard", ":!.claude"]);
+        let mut expected: Vec<_> = gits.lines().collect();
+        expected.sort_unstable_by_key(|name| Path::new(*name));
+        assert_eq!(listed(&project), expected);
+    }
 }

@@ -145,3 +145,14 @@ fn a_coverage_report_is_stale_once_the_tests_are_deleted() {
     shell(&project, "rm -r tests");
     run(&["step", "complete", "tidy"]).exits(1).says("older than the deletion of tests/app.test.js");
 }
+
+#[test]
+fn an_outdated_success_can_be_reopened_and_checked_again() {
+    let project = started(&[("test", TEST)]);
+    complete(&project, "test").ok();
+    project.write("app.js", "edited\n");
+    let run = project.lines("SELECT run_id FROM runs").remove(0);
+    project.person(&format!("step start test --run {run}"));
+    project.person("step complete test");
+    status_check(&project).ok();
+}

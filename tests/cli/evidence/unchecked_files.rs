@@ -94,3 +94,14 @@ fn work_committed_in_a_reopened_run_is_checked() {
     commit(&project);
     complete(&project, "lint").exits(1).says("app.js:BUG");
 }
+
+#[test]
+fn a_deletion_calls_for_a_check_only_if_its_files_match_it() {
+    for (deleted, status) in [("app.js", 1), ("notes.md", 0)] {
+        let project = repository(&settings(&[("test", &custom("false", "files: '*.js'"))]));
+        project.write("notes.md", "");
+        project.agent("A", "start p");
+        std::fs::remove_file(project.path(deleted)).unwrap();
+        complete(&project, "test").exits(status);
+    }
+}
