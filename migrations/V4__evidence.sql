@@ -49,6 +49,10 @@ CREATE TABLE failed_file (
   PRIMARY KEY (check_key, path, content)
 ) WITHOUT ROWID;
 
+-- state is JSON.
+ALTER TABLE session RENAME prerequisites TO state;
+UPDATE session SET state = json_object('prerequisites', json(ifnull(state, '{}')));
+
 -- Snapshots are git trees now. A run that is open compares with the commit that it started on.
 DROP TABLE baseline;
 

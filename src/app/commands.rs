@@ -9,7 +9,7 @@ use crate::engine::pauses::{self, Resumed};
 use crate::engine::start::{self, Start, Started};
 use crate::engine::steps::{self, Moved, Transition};
 use crate::engine::transition::Notes;
-use crate::engine::{tasks, trial};
+use crate::engine::{task_commands, tasks, trial, turns};
 use crate::error::Result;
 use crate::model::id::RunId;
 use crate::model::live::{LiveRun, Mode};
@@ -32,12 +32,17 @@ impl Tracker {
     pub fn start_tasks(&mut self, file: &Path, request: &Start) -> Result<Started> {
         // The list's own message about a missing file is the more helpful one.
         let path = std::fs::canonicalize(file).or_else(|_| workspace::tasks::require(file).map(|_| file.to_owned()))?;
-        self.decide(&Query { others: true, ..Query::default() }, |state, cx| tasks::start(state, &path, request, cx))
+        let query = Query { others: true, list: Some(&path), ..Query::default() };
+        self.decide(&query, |state, cx| tasks::start(state, &path, request, cx))
     }
 
     pub fn transition(&mut self, run: Option<&str>, request: &Transition) -> Result<Moved> {
         let query = Query { execs: request.evidence == Evidence::Executed, ..for_command(run) };
         self.decide(&query, |state, cx| steps::transition(state, request, cx))
+    }
+
+    pub fn defer(&mut self, run: Option<&str>, task: &str, reason: &str) -> Result<Moved> {
+        self.decide(&for_command(run), |state, cx| task_commands::defer(state, task, reason, cx))
     }
 
     pub fn begin_exec(&mut self, run: Option<&str>, step: &str, notes: &Notes) -> Result<RunId> {
@@ -67,8 +72,14 @@ impl Tracker {
         }
     }
 
-    /// Runs checks and records nothing. `files` are absolute. `None` if nothing has that name.
-    pub fn try_checks(&mut self, name: &str, phase: Phase, files: &[PathBuf]) -> Result<Option<Verdict>> {
+    /// Runs the project's checks, and keeps the result as a run. `None` if it has none.
+    pub fn record_checks(&mut self) -> Result<Option<(Run, Verdict)>> {
+        self.decide(&Query::default(), turns::record_checks)
+    }
+
+    /// Runs the named checks, or the project's, and records nothing. `files` are absolute.
+    /// `None` if nothing has that name.
+    pub fn try_checks(&mut self, name: Option<&str>, phase: Phase, files: &[PathBuf]) -> Result<Option<Verdict>> {
         let files: Vec<_> = files.iter().map(|file| relative_path(file, &self.project.tree)).collect();
         let (plan, _) = self.look(&for_command(None), |state, cx| trial::plan(state, name, phase, &files, cx))?;
         let Some(trial) = plan else { return Ok(None) };

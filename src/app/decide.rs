@@ -35,7 +35,7 @@ impl Tracker {
     /// Makes one atomic change. It is first worked out without the lock, so a call that fails or changes nothing
     /// neither waits nor creates a file. The rule is called again, under the lock, only if somebody wrote meanwhile.
     pub fn decide<T>(&mut self, query: &Query, rule: impl Fn(&mut State, &Context) -> engine::Result<T>) -> Result<T> {
-        let mut call = Call { query, rule, facts: Facts::default(), id_seed: Uuid::new_v4() };
+        let mut call = self.call(query, rule);
         loop {
             let (loaded, decided) = self.work_out(&mut call)?;
             if let Some(error) = loaded.file_to_report() {
@@ -60,8 +60,14 @@ impl Tracker {
         query: &Query,
         rule: impl Fn(&mut State, &Context) -> engine::Result<T>,
     ) -> Result<(T, Loaded)> {
-        let mut call = Call { query, rule, facts: Facts::default(), id_seed: Uuid::new_v4() };
+        let mut call = self.call(query, rule);
         self.work_out(&mut call).map(|(loaded, decided)| (decided.decision, loaded))
+    }
+
+    fn call<'a, R>(&self, query: &'a Query, rule: R) -> Call<'a, R> {
+        let mut facts = Facts::default();
+        facts.asked_at = Some((self.caller.clock)());
+        Call { query, rule, facts, id_seed: Uuid::new_v4() }
     }
 
     fn work_out<T, R>(&mut self, call: &mut Call<R>) -> Result<(Loaded, Decided<T>)>

@@ -26,7 +26,17 @@ impl Tracker {
             Need::Skill(query) => {
                 facts.skills.insert(query.clone(), (self.caller.find_skill)(&self.project_at(&query.place), query));
             }
-            Need::TaskList(path) => drop(facts.task_lists.insert(path.clone(), tasks::require(path))),
+            Need::TaskList(path) => {
+                let list = tasks::require(path);
+                if list.is_err() && !path.exists() {
+                    facts.missing_lists.insert(path.clone());
+                }
+                facts.task_lists.insert(path.clone(), list);
+            }
+            Need::LastFailure(key @ (check, before)) => {
+                let snapshot = self.store.as_ref().map(|store| store.last_failure(*check, *before)).transpose()?;
+                facts.last_failures.insert(*key, snapshot.flatten());
+            }
             Need::FailedFiles(check) => {
                 let files = self.store.as_ref().map(|store| store.failed_files(*check)).transpose()?;
                 facts.failed_files.insert(*check, files.unwrap_or_default());

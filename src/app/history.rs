@@ -55,7 +55,8 @@ pub(super) fn own_files(history: &Path) -> Vec<PathBuf> {
 pub(super) fn clean_up_snapshots(snapshots: SnapshotStore, store: &Store, project: &Project) -> Result<bool> {
     snapshots.clean_up(project, || {
         let live = store.all_live()?;
-        let needed = live.iter().flat_map(|row| row.state.snapshots()).cloned().collect();
+        let needed =
+            live.iter().flat_map(|row| row.state.snapshots()).cloned().chain(store.turn_baselines()?).collect();
         Ok((needed, store.recent_snapshots(MOST_SNAPSHOTS)?))
     })
 }

@@ -105,6 +105,13 @@ impl Tracker {
         store.has_active_runs(session)
     }
 
+    /// Every tool call asks this, so it reads one row.
+    pub fn is_session_waiting(&mut self) -> Result<bool> {
+        self.open()?;
+        let Some((store, session)) = self.store.as_ref().zip(self.caller.session.as_deref()) else { return Ok(false) };
+        Ok(store.session(session)?.waiting_at.is_some())
+    }
+
     /// Things that the person should hear about, besides the result.
     pub fn take_notices(&mut self) -> Vec<String> {
         std::mem::take(&mut self.notices)

@@ -1,7 +1,7 @@
 //! Loading the state that a rule works on, and saving what the rule did to it.
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::Tracker;
 use super::current_file::{CurrentFile, Export, StateFileOwner};
@@ -10,9 +10,10 @@ use crate::engine::State;
 use crate::engine::facts::Facts;
 use crate::engine::hand_written::HandWrittenFile;
 use crate::error::{Error, Result};
-use crate::model::live::{LiveRun, Mode, Place, RunState, Session, TaskLoop};
+use crate::model::live::{LiveRun, Mode, Place, RunState, TaskLoop};
 use crate::model::run::{Run, RunKind};
 use crate::model::secrets::mask_run;
+use crate::model::session::Session;
 use crate::model::time::Timestamp;
 use crate::store::{Detail, LiveRow, RunKey, Store, Writer};
 
@@ -27,6 +28,8 @@ pub struct Query<'a> {
     pub latest: bool,
     /// The start of a run's id.
     pub named: Option<&'a str>,
+    /// The active runs that follow this task list, in any tree.
+    pub list: Option<&'a Path>,
     pub file: FileUse,
 }
 
@@ -127,8 +130,7 @@ impl Tracker {
         let wants_others = query.others || loaded.state.hand_written.is_some();
         let mut rows = BTreeMap::new();
         for row in store.active_runs(&tree, session, now)? {
-            let list = row.state.mode.task_file().map(|file| self.place_of(&row).directory().join(file));
-            loaded.task_lists.extend(list);
+            loaded.task_lists.extend(self.list_of(&row));
             let is_ours = row.owner.is_none() || row.owner.as_deref() == session;
             let is_wanted = if row.state.mode == Mode::LoneExec { query.execs } else { is_ours || wants_others };
             if is_wanted {
@@ -136,6 +138,10 @@ impl Tracker {
             }
         }
 
+        if query.list.is_some() {
+            let follows_it = |row: &LiveRow| self.list_of(row).as_deref() == query.list;
+            rows.extend(store.active_task_runs()?.into_iter().filter(follows_it).map(|row| (row.key, Some(row))));
+        }
         let named = query.named.map(|id| store.find_run(id)).transpose()?;
         let latest = if query.latest { store.latest_in(&tree, session)? } else { None };
         let record = loaded.file.as_ref().map(|file| file.record.clone()).unwrap_or_default();
@@ -169,6 +175,10 @@ impl Tracker {
             loaded.to_restore = file.misrepresents(&shown, now).then_some((key, shown.run));
         }
         Ok(())
+    }
+
+    fn list_of(&self, row: &LiveRow) -> Option<PathBuf> {
+        Some(self.place_of(row).directory().join(row.state.mode.task_file()?))
     }
 
     fn place_of(&self, row: &LiveRow) -> Place {
@@ -270,7 +280,8 @@ fn forgotten_state(run: &Run) -> RunState {
     let mode = match run.kind {
         RunKind::Steps | RunKind::Tasks if run.observed => Mode::HandWritten,
         RunKind::Steps => Mode::Pipeline { looping: false },
-        RunKind::Skill | RunKind::Turn => Mode::Skill,
+        RunKind::Skill => Mode::Skill,
+        RunKind::Turn => Mode::Turn,
         RunKind::Tasks => Mode::Tasks(TaskLoop { file: run.label.clone().unwrap_or_default(), ..TaskLoop::default() }),
     };
     RunState { mode, reported: true, retired: true, ..RunState::default() }

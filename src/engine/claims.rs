@@ -5,13 +5,14 @@ use super::jobs::{self, BatchKey, CheckJob};
 use super::limits::{self, AttemptLimit};
 use super::rounds::{self, Selection};
 use super::transition::{Action, Notes};
-use super::{Context, Result, lifecycle, snapshots};
+use super::{Context, Result, lifecycle, snapshots, task_clock, turns};
 use crate::model::check::{CheckType, is_source};
 use crate::model::event::Stamp;
-use crate::model::live::{LiveRun, PauseCause, Tick, Worker};
+use crate::model::live::{LiveRun, Mode, PauseCause, Tick, Worker};
 use crate::model::run::{Evidence, Run, RunKind, StepStatus};
 use crate::model::snapshot::{Baseline, FileChange, Snapshot, TreeState};
 use crate::model::text::{listed, one_line};
+use crate::model::time::Millis;
 use crate::model::verdict::{CheckRecord, CheckResult, Outcome, Verdict};
 
 #[derive(Debug, Clone, PartialEq)]
@@ -47,7 +48,8 @@ impl Failure {
         let noun = match run.kind {
             RunKind::Tasks => "task",
             RunKind::Skill => "skill",
-            RunKind::Steps | RunKind::Turn => "step",
+            RunKind::Steps => "step",
+            RunKind::Turn => return "this turn".to_owned(),
         };
         format!("{noun} {}", one_line(&names.join(", "), 300))
     }
@@ -57,7 +59,7 @@ impl Failure {
 pub enum Sequel {
     /// The next attempt has begun. `of` is absent where no limit applies.
     Retry { failures: u32, of: Option<u32> },
-    /// The run waits for a person.
+    /// The run waits for a person or, if it is a turn's, has failed.
     Paused,
 }
 
@@ -66,16 +68,18 @@ pub(super) struct Judgement {
     pub verdict: Verdict,
     pub tree: Option<TreeState>,
     pub limit: Option<AttemptLimit>,
+    pub check_time: Millis,
 }
 
 impl Judgement {
     pub fn unguarded() -> Self {
-        Self { verdict: Verdict { passed: true, results: Vec::new() }, tree: None, limit: None }
+        Self { verdict: Verdict { passed: true, results: Vec::new() }, tree: None, limit: None, check_time: Millis(0) }
     }
 
     /// Attempts are limited only for an agent: a person at a terminal may try as often as they like.
-    pub fn new(verdict: Verdict, snapshot: Option<&Snapshot>, guard: &Guard, cx: &Context) -> Self {
-        Self { verdict, tree: snapshot.map(Snapshot::state), limit: cx.session().map(|_| guard.limit) }
+    pub fn new(verdict: Verdict, snapshot: Option<&Snapshot>, guard: &Guard, key: BatchKey, cx: &Context) -> Self {
+        let limit = cx.session().map(|_| guard.limit);
+        Self { verdict, tree: snapshot.map(Snapshot::state), limit, check_time: cx.check_time(key) }
     }
 }
 
@@ -89,7 +93,9 @@ pub(super) fn jobs_of(live: &LiveRun, guard: &Guard, position: usize) -> Vec<Che
 /// Runs the claimed steps' checks. The inner error is why the run has been paused instead.
 pub(super) fn judge(live: &mut LiveRun, claim: &Claim, cx: &Context) -> Result<Result<Judgement, String>> {
     let position = claim.positions[0];
-    let guard = match gates::required(live, position, cx)? {
+    let was_reopened = claim.positions.iter().any(|&position| live.gate(position).is_some_and(|gate| gate.reopened));
+    let required = if was_reopened { gates::required_to_succeed } else { gates::required };
+    let guard = match required(live, position, cx)? {
         Required::Nothing => return Ok(Ok(Judgement::unguarded())),
         Required::Person(reason) => return Ok(Err(reason)),
         Required::Checks(guard) => guard,
@@ -99,7 +105,9 @@ pub(super) fn judge(live: &mut LiveRun, claim: &Claim, cx: &Context) -> Result<R
     let examination = rounds::examine(live, key, &jobs_of(live, &guard, position), Selection::All, cx)?;
     let mut verdict = jobs::verdict(examination.outcomes.iter().map(|(job, result)| (job, result)));
     verdict.add_failure(missing_tests(live, &guard, position, examination.snapshot.as_ref(), cx)?);
-    Ok(Ok(Judgement::new(verdict, examination.snapshot.as_ref(), &guard, cx)))
+    let lower_limit = if live.state.mode == Mode::Turn { turns::attempt_limit(live, &verdict, cx)? } else { None };
+    let limit = lower_limit.filter(|lower| lower.attempts < guard.limit.attempts).unwrap_or(guard.limit);
+    Ok(Ok(Judgement::new(verdict, examination.snapshot.as_ref(), &Guard { limit, ..guard }, key, cx)))
 }
 
 /// The failure that `requireTestsForCodeGen` gives a skill with no tests, if it changed source files.
@@ -163,9 +171,8 @@ pub(super) fn conclude_as(
     stamp: Stamp,
     cx: &Context,
 ) -> Result<Option<Failure>> {
-    let Judgement { verdict, tree, limit } = judgement;
+    let Judgement { verdict, tree, limit, check_time } = judgement;
     let last = *claim.positions.last().unwrap_or(&0);
-    let had_completed = live.run.steps[last].status == StepStatus::Completed;
     for &position in &claim.positions {
         let mut notes = claim.notes.clone();
         notes.errors.extend(verdict.errors());
@@ -176,6 +183,9 @@ pub(super) fn conclude_as(
         end_attempt(live, position, &verdict, claim.evidence, notes, stamp);
         if let Some(attempt) = live.run.steps[position].attempts.last_mut() {
             attempt.tree = tree.clone();
+            if position == last && !verdict.results.is_empty() {
+                attempt.check_ms = Some(attempt.check_ms.unwrap_or_default() + check_time);
+            }
         }
         close_gate(live, position, verdict.passed, claim.positions.len() == 1);
     }
@@ -183,7 +193,7 @@ pub(super) fn conclude_as(
     keep_results(live, last, &verdict.results);
     let sequel = if verdict.passed { None } else { Some(retry(live, &claim.positions, limit, cx)?) };
     lifecycle::update_status(live, cx.stamp);
-    Ok(sequel.map(|sequel| Failure { positions: claim.positions.clone(), verdict, had_completed, sequel }))
+    Ok(sequel.map(|sequel| Failure { positions: claim.positions.clone(), verdict, had_completed: false, sequel }))
 }
 
 fn end_attempt(live: &mut LiveRun, position: usize, verdict: &Verdict, claimed: Evidence, notes: Notes, stamp: Stamp) {
@@ -201,19 +211,13 @@ fn close_gate(live: &mut LiveRun, position: usize, passed: bool, alone: bool) {
     let gate = live.gate_mut(position);
     let tick = std::mem::replace(&mut gate.tick, (is_task && !passed).then_some(Tick::Overridden));
     gate.idle_pass = None;
+    gate.reopened &= !passed;
     gate.worker = gate.worker.take().filter(|worker| !passed && *worker != Worker::Exec);
     if *gate == Default::default() {
         live.state.gates.remove(&position);
     }
-    let Some(attempt) = live.run.steps[position].attempts.last_mut() else { return };
-    match tick {
-        // A task ends when its box was ticked, however much later the checks ran.
-        Some(Tick::New { at, duration }) => {
-            attempt.ended_at = Some(at.max(attempt.started_at.unwrap_or(at)));
-            attempt.duration_ms = duration;
-        }
-        Some(Tick::Overridden) if !alone => attempt.duration_ms = None,
-        _ => {}
+    if is_task {
+        task_clock::close(live, position, tick, alone);
     }
 }
 
@@ -221,7 +225,7 @@ fn retry(live: &mut LiveRun, positions: &[usize], limit: Option<AttemptLimit>, c
     if let Some(reason) = positions.iter().find_map(|&position| limits::out_of_attempts(live, position, limit?)) {
         lifecycle::pause(live, PauseCause::Halted, reason, cx.stamp);
     }
-    if live.state.pause == Some(PauseCause::Halted) {
+    if live.state.pause == Some(PauseCause::Halted) || live.has_failed_for_good() {
         return Ok(Sequel::Paused);
     }
     for &position in positions {
@@ -241,7 +245,7 @@ pub(super) fn due(live: &LiveRun, subagent: Option<&str>) -> Vec<Claim> {
         _ => false,
     };
     let under_way = live.state.gates.iter().filter(|(position, gate)| {
-        let has_checks = gate.hash.is_some() || gate.worker.is_some();
+        let has_checks = gate.hash.is_some() || gate.worker.is_some() || (gate.reopened && gate.tick.is_none());
         has_checks && is_theirs(gate.worker.as_ref()) && live.run.steps[**position].status == StepStatus::InProgress
     });
     let ticked: Vec<_> = live.ticks().map(|(position, _)| position).filter(|_| subagent.is_none()).collect();
@@ -254,7 +258,7 @@ pub(super) fn due(live: &LiveRun, subagent: Option<&str>) -> Vec<Claim> {
 pub(super) fn settle_due(live: &mut LiveRun, claim: &Claim, cx: &Context) -> Result<Option<Failure>> {
     let position = claim.positions[0];
     let gate = live.gate(position).cloned().unwrap_or_default();
-    let may_be_idle = gate.tick.is_none() && live.run.steps[position].failures() == 0;
+    let may_be_idle = gate.tick.is_none() && live.state.mode != Mode::Turn && live.run.steps[position].failures() == 0;
     let is_idle = may_be_idle && snapshots::is_unchanged_since(gate.began_on, live, cx)?;
     if is_idle && gate.idle_pass.is_some() {
         return gates::required(live, position, cx).map(|_| None);
@@ -263,6 +267,9 @@ pub(super) fn settle_due(live: &mut LiveRun, claim: &Claim, cx: &Context) -> Res
     if is_idle && judgement.verdict.passed {
         live.gate_mut(position).idle_pass = Some((cx.now(), judgement.verdict.evidence(Evidence::Claimed)));
         keep_results(live, position, &judgement.verdict.results);
+        if let Some(attempt) = live.run.steps[position].attempts.last_mut() {
+            attempt.check_ms = Some(attempt.check_ms.unwrap_or_default() + judgement.check_time);
+        }
         return Ok(None);
     }
     conclude(live, claim, judgement, cx)

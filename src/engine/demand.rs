@@ -2,8 +2,9 @@
 
 use super::claims::{Failure, Sequel};
 use super::limits::{self, AttemptLimit};
+use super::{deferral, task_names, tasks};
 use crate::error::Error;
-use crate::model::live::LiveRun;
+use crate::model::live::{LiveRun, Mode, PauseCause};
 use crate::model::run::{RunKind, StepStatus};
 use crate::model::task::TaskList;
 use crate::model::text::{count, one_line};
@@ -26,7 +27,7 @@ pub struct Demand {
 pub enum Next {
     Work(Demand),
     /// The agent cannot put it right.
-    Person(String),
+    Person(PauseCause, String),
 }
 
 impl Demand {
@@ -45,32 +46,52 @@ pub fn for_failure(live: &LiveRun, failure: &Failure) -> Option<Demand> {
     let subject = failure.subject(&live.run);
     let attempt = of.map_or(format!("attempt {failures}"), |of| format!("attempt {failures} of {of}"));
     let standing = match live.run.kind {
+        RunKind::Turn => "The project's checks must pass before it ends",
         _ if failure.had_completed => "They must hold on the files as they are now",
         RunKind::Tasks => "The tick does not count yet",
         RunKind::Skill => "The skill is not done",
-        RunKind::Steps | RunKind::Turn => "The step is not done",
+        RunKind::Steps => "The step is not done",
     };
-    let instruction = format!(
-        "Checks failed for {subject} ({attempt}). {standing}: fix the cause and end your turn, and they will run again.\n\n{}",
-        failure.verdict.explain()
-    );
+    let remedy = match live.state.mode {
+        Mode::Tasks(_) => after_failed_tick(live, failure.positions[0]),
+        _ => "fix the cause and end your turn, and they will run again.".to_owned(),
+    };
+    let instruction =
+        format!("Checks failed for {subject} ({attempt}). {standing}: {remedy}\n\n{}", failure.verdict.explain());
     Some(Demand::new(
         instruction,
         format!("✗ Checks failed for {subject} ({attempt}): {}", failure.verdict.failed_names()),
     ))
 }
 
+fn after_failed_tick(live: &LiveRun, position: usize) -> String {
+    let task = task_names::argument(&live.run, position);
+    format!(
+        "fix the cause, then run `pipeline step complete {task}` to have it checked again. If it cannot be done, \
+         undo its changes, mark it as open again, and run `pipeline step defer {task} --reason \"<why>\"`."
+    )
+}
+
+/// For a tick whose failure the agent has heard of before.
+pub fn for_failed_tick(live: &LiveRun, position: usize) -> String {
+    let name = one_line(&live.run.steps[position].name, 100);
+    format!("Task \"{name}\" has not passed its checks: {}", after_failed_tick(live, position))
+}
+
 /// Why a loop with nothing left to offer has not succeeded.
 fn stuck(live: &LiveRun) -> Next {
+    if let Some(deferred) = deferral::summary(live) {
+        return Next::Person(PauseCause::Deferred, deferred);
+    }
     let skipped = live.run.steps.iter().find(|step| !step.optional && step.status == StepStatus::Skipped);
     let reason =
         live.run.implied_status().1.or_else(|| Some(format!("required step \"{}\" was skipped", skipped?.name)));
     let remedy = match live.run.kind {
-        RunKind::Tasks => "put the task back before resuming, or cancel and start the list again",
+        RunKind::Tasks => "put the task back or skip it with `pipeline step skip`, and then resume",
         _ => "do that step again before resuming",
     };
     let reason = reason.as_deref().unwrap_or("no step is left to offer");
-    Next::Person(format!("nothing more can be done: {reason}; {remedy}"))
+    Next::Person(PauseCause::Halted, format!("nothing more can be done: {reason}; {remedy}"))
 }
 
 /// For a looping pipeline. `next_action` is how its current step is done.
@@ -78,7 +99,7 @@ pub fn for_steps(live: &LiveRun, next_action: Option<String>, limit: AttemptLimi
     let run = &live.run;
     let (Some(position), Some(next_action)) = (run.current_step(), next_action) else { return stuck(live) };
     if let Some(reason) = limits::out_of_attempts(live, position, limit) {
-        return Next::Person(reason);
+        return Next::Person(PauseCause::Halted, reason);
     }
     Next::Work(Demand::new(
         format!("Pipeline run {} is not finished. {next_action}", run.headline()),
@@ -86,9 +107,9 @@ pub fn for_steps(live: &LiveRun, next_action: Option<String>, limit: AttemptLimi
     ))
 }
 
-pub fn for_tasks(live: &LiveRun, file: &str, list: &TaskList) -> Next {
+pub fn for_tasks(live: &LiveRun, file: &str, list: &TaskList, positions: &[usize]) -> Next {
     let run = &live.run;
-    let next = list.next(|_| false);
+    let next = tasks::next(live, list, positions);
     let Some(first) = next.first().map(|&index| &list.tasks[index]) else { return stuck(live) };
     let quotes: Vec<_> = next.iter().map(|&index| list.quote(&list.tasks[index], QUOTE_BUDGET / next.len())).collect();
     let what = match next.len() {
@@ -98,10 +119,13 @@ pub fn for_tasks(live: &LiveRun, file: &str, list: &TaskList) -> Next {
     let when = if next.len() == 1 { "When it is done" } else { "As each is done" };
     Next::Work(Demand::new(
         format!(
-            "{} are done. Do {what} ({file}, line {}):\n\n{}\n\n{when}, tick its box in that file (`[x]`) and go on to the next.",
+            "{} are done. Do {what} ({file}, line {}):\n\n{}\n\n{when}, {} and go on to the next. \
+             If it cannot be done, run `pipeline step defer {} --reason \"<why>\"`.",
             run.tally(),
             first.line,
-            quotes.join("\n")
+            quotes.join("\n"),
+            list.how_to_tick(),
+            task_names::argument(run, positions[next[0]])
         ),
         format!("{}: {}, next {}", run.title(), run.tally(), one_line(&first.name, 100)),
     ))
@@ -112,7 +136,7 @@ pub fn for_unreadable_list(live: &LiveRun, error: &Error) -> Next {
     const WARNING: &str = "unreadable list";
     let cause = format!("the task list cannot be read: {}", error.message);
     if live.state.warned.as_deref() == Some(WARNING) {
-        return Next::Person(cause);
+        return Next::Person(PauseCause::Halted, cause);
     }
     let instruction = format!(
         "The task list cannot be read: {error}\n\n\

@@ -1,5 +1,6 @@
 //! Saying exactly what is known about a run that has succeeded.
 
+use super::deferral;
 use crate::model::live::LiveRun;
 use crate::model::run::{Evidence, RunKind, Step, StepStatus};
 use crate::model::text::{count, listed, one_line};
@@ -47,13 +48,21 @@ pub fn summary(live: &LiveRun) -> String {
     let passed = checks(live, |outcome| outcome == Outcome::Passed);
     let result = if passed.is_empty() { "nothing checked".to_owned() } else { format!("checks passed: {passed}") };
     let mut parts = vec![match live.run.kind {
-        RunKind::Steps | RunKind::Turn => steps(live),
+        RunKind::Steps if live.state.project_hash.is_some() && !passed.is_empty() => {
+            format!("{}; {result}", steps(live))
+        }
+        RunKind::Steps if has_checked_step(live) => steps(live),
+        RunKind::Steps => format!("Nothing was checked: {}", steps(live)),
+        RunKind::Turn => result,
         RunKind::Tasks => format!("{} ticked, {result}", count(completed(live).count(), "task")),
         RunKind::Skill => format!("skill finished, {result}"),
     }];
     let was_given_up = |step: &&Step| step.status != StepStatus::Completed && step.attempts_made() > 0;
     let not_done = live.run.steps.iter().filter(was_given_up).filter(|_| live.run.kind == RunKind::Steps);
+    let waived = (0..live.run.steps.len()).filter(|&position| deferral::is_waived(live, position));
+    let waived = waived.map(|position| one_line(&live.run.steps[position].name, 60));
     for (label, names, remark) in [
+        ("skipped by a person", listed(waived, MOST_NAMED), ""),
         ("claimed after its command failed", claimed_after_failure(live), ""),
         ("skipped", checks(live, |outcome| outcome == Outcome::Skipped), " (no matching file)"),
         ("failed but not required", checks(live, |outcome| outcome.blocks() || outcome == Outcome::Warning), ""),
@@ -76,6 +85,9 @@ fn steps(live: &LiveRun) -> String {
             number => parts.push(format!("{number} {evidence}")),
         }
     }
-    let caveat = if number(Evidence::Checked) == 0 { "Nothing was checked: " } else { "" };
-    format!("{caveat}{}", parts.join(", "))
+    parts.join(", ")
+}
+
+fn has_checked_step(live: &LiveRun) -> bool {
+    completed(live).any(|step| evidence_of(step) == Evidence::Checked)
 }

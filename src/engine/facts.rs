@@ -1,6 +1,6 @@
 //! What the rules know of the world outside the history, and how they ask for more.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::hash::Hash;
 use std::path::{Path, PathBuf};
 
@@ -14,6 +14,7 @@ use crate::model::run::Origin;
 use crate::model::settings::Settings;
 use crate::model::snapshot::{Baseline, FailedFile, FileChange, ObjectId, Snapshot};
 use crate::model::task::TaskList;
+use crate::model::time::{Millis, Timestamp};
 use crate::model::verdict::CheckResult;
 
 /// A fact that a rule cannot decide without.
@@ -25,6 +26,8 @@ pub enum Need {
     TaskList(PathBuf),
     /// By the key that `unchecked` gives a check.
     FailedFiles(Fingerprint),
+    /// Of a check, by its hash, before a time.
+    LastFailure((Fingerprint, Timestamp)),
     Snapshot(SnapshotQuery),
     Diff(DiffQuery),
     Checks(Batch),
@@ -76,13 +79,27 @@ pub struct Round {
     pub number: usize,
 }
 
+impl Round {
+    /// Checks may have run side by side, so this is not the sum of theirs.
+    pub(super) fn duration(&self) -> Millis {
+        let began = self.results.iter().map(|result| result.started_at).min();
+        let ended = self.results.iter().map(|result| result.started_at + result.duration_ms).max();
+        ended.zip(began).map_or(Millis(0), |(ended, began)| ended - began)
+    }
+}
+
 /// An error in a fact is part of that fact: the rule decides what it means.
 #[derive(Default)]
 pub struct Facts {
+    /// When the input came, which can be long before the checks that it called for are over.
+    pub asked_at: Option<Timestamp>,
     pub origin: Option<Origin>,
     pub settings: HashMap<Place, Result<Settings, Error>>,
     pub skills: HashMap<SkillQuery, Result<Option<SkillFacts>, Error>>,
     pub task_lists: HashMap<PathBuf, Result<TaskList, Error>>,
+    /// Those of `task_lists` that are not there at all.
+    pub missing_lists: HashSet<PathBuf>,
+    pub last_failures: HashMap<(Fingerprint, Timestamp), Option<ObjectId>>,
     pub failed_files: HashMap<Fingerprint, Vec<FailedFile>>,
     pub snapshots: HashMap<SnapshotQuery, Result<Snapshot, Error>>,
     pub diffs: HashMap<DiffQuery, Result<Vec<FileChange>, Error>>,
@@ -115,6 +132,11 @@ impl Facts {
         Ok(known(&self.failed_files, key, Need::FailedFiles)?)
     }
 
+    /// The snapshot of the check's latest result before `time`, if that was a failure.
+    pub(super) fn last_failure(&self, check: Fingerprint, time: Timestamp) -> Result<Option<&ObjectId>> {
+        Ok(known(&self.last_failures, (check, time), Need::LastFailure)?.as_ref())
+    }
+
     pub(super) fn snapshot(&self, scope: Scope, after_rounds: usize) -> Result<&Result<Snapshot, Error>> {
         known(&self.snapshots, SnapshotQuery { scope, after_rounds }, Need::Snapshot)
     }
@@ -141,5 +163,6 @@ impl Facts {
         self.rounds.push(Round { batch, results, number });
         // The agent's background work may have ticked a box meanwhile.
         self.task_lists.clear();
+        self.missing_lists.clear();
     }
 }

@@ -25,7 +25,12 @@ impl Guard {
     }
 
     pub fn of_tasks(settings: &Settings) -> Self {
-        Self::of(Gate { checks: settings.tasks.checks.clone(), ..Gate::default() }, settings)
+        let checks = settings.tasks.checks.as_ref().unwrap_or(&settings.checks);
+        Self::of(Gate { checks: checks.clone(), ..Gate::default() }, settings)
+    }
+
+    pub fn of_project(settings: &Settings) -> Self {
+        Self::of(Gate { checks: settings.checks.clone(), ..Gate::default() }, settings)
     }
 
     /// Adds what a skill brings. `validation` is its block, if it has one.
@@ -85,6 +90,7 @@ pub fn declared(live: &LiveRun, position: usize, cx: &Context) -> Result<Result<
     let run = &live.run;
     match live.state.mode {
         Mode::Tasks(_) | Mode::External(_) => Ok(Ok(Guard::of_tasks(settings))),
+        Mode::Turn => Ok(Ok(Guard::of_project(settings))),
         Mode::Pipeline { .. } => of_step(&live.place, &run.pipeline, &run.steps[position].name, file, cx),
         Mode::Skill => {
             let query = SkillQuery { place: live.place.clone(), name: run.pipeline.clone(), file };
@@ -125,6 +131,18 @@ pub fn note(live: &mut LiveRun, position: usize, cx: &Context) -> Result<bool> {
     Ok(hash(live, position).is_some())
 }
 
+/// The project's checks, if it has any and they gate the run's success. Takes their hash, unless the run has one.
+fn note_project(live: &mut LiveRun, cx: &Context) -> Result<Option<Gate>> {
+    if matches!(live.state.mode, Mode::LoneExec | Mode::HandWritten | Mode::Turn) {
+        return Ok(None);
+    }
+    let gate = Guard::of_project(cx.facts.settings(&live.place)?).gate;
+    if !gate.is_empty() {
+        live.state.project_hash.get_or_insert(gate.digest());
+    }
+    Ok(live.state.project_hash.map(|_| gate))
+}
+
 /// One position for each gate of the run.
 pub fn positions(live: &LiveRun) -> std::ops::Range<usize> {
     0..if live.run.kind == RunKind::Tasks { 1 } else { live.run.steps.len() }
@@ -132,7 +150,7 @@ pub fn positions(live: &LiveRun) -> std::ops::Range<usize> {
 
 /// Takes the hashes and the first snapshot of a new run.
 pub fn record_baseline(live: &mut LiveRun, cx: &Context) -> Result<()> {
-    let mut has_checks = false;
+    let mut has_checks = note_project(live, cx)?.is_some();
     for position in positions(live) {
         has_checks |= note(live, position, cx)?;
     }
@@ -159,9 +177,30 @@ pub fn required(live: &mut LiveRun, position: usize, cx: &Context) -> Result<Req
     Ok(Required::Person(reason))
 }
 
+/// Like `required`, with the project's checks added.
+pub fn required_to_succeed(live: &mut LiveRun, position: usize, cx: &Context) -> Result<Required> {
+    let own = required(live, position, cx)?;
+    let Some(project) = note_project(live, cx)? else { return Ok(own) };
+    let mut guard = match own {
+        Required::Person(_) => return Ok(own),
+        Required::Checks(guard) => guard,
+        Required::Nothing => Guard::of(Gate::default(), cx.facts.settings(&live.place)?),
+    };
+    if live.state.project_hash != Some(project.digest()) {
+        let reason = "the project's checks changed after the work began".to_owned();
+        lifecycle::pause(live, PauseCause::Halted, reason.clone(), cx.stamp);
+        return Ok(Required::Person(reason));
+    }
+    let own_checks = guard.gate.checks.clone();
+    guard.gate.checks.extend(project.checks.into_iter().filter(|check| !own_checks.contains(check)));
+    Ok(Required::Checks(guard))
+}
+
 /// A person has looked, so the checks as they are now are the ones to trust.
 pub fn trust_present(live: &mut LiveRun, cx: &Context) -> Result<()> {
-    let mut current = Vec::new();
+    live.state.project_hash = None;
+    let project = note_project(live, cx)?.unwrap_or_default();
+    let mut current: Vec<_> = super::jobs::of_gate(&project, 0).iter().map(|job| job.hash).collect();
     for position in positions(live) {
         if hash(live, position).is_some() {
             let gate = declared(live, position, cx)??.gate;
@@ -196,12 +235,18 @@ pub fn begin_attempt(
     notes: Notes,
     cx: &Context,
 ) -> Result<()> {
-    if live.run.kind != RunKind::Tasks && note(live, position, cx)? {
-        if live.run.steps[position].attempts_made() == 0 {
-            live.gate_mut(position).began_on = snapshots::present_id(live, cx)?;
-        }
-        let gate = live.gate_mut(position);
-        gate.worker = worker.or(gate.worker.take().filter(|earlier| *earlier != Worker::Exec));
+    if live.is_executing(position) {
+        let notes = Notes::reason("its command was never seen to end");
+        live.run.record(position, Action::Skip, Evidence::Claimed, notes, cx.stamp);
+        live.run.forget_duration(position);
+    }
+    let has_checks = live.run.kind != RunKind::Tasks && note(live, position, cx)?;
+    if has_checks && live.run.steps[position].attempts_made() == 0 {
+        live.gate_mut(position).began_on = snapshots::present_id(live, cx)?;
+    }
+    live.state.gates.entry(position).and_modify(|gate| drop(gate.worker.take_if(|earlier| *earlier == Worker::Exec)));
+    if let Some(worker) = worker.filter(|worker| has_checks || *worker == Worker::Exec) {
+        live.gate_mut(position).worker = Some(worker);
     }
     live.run.record(position, Action::Start, Evidence::Claimed, notes, cx.stamp);
     Ok(())

@@ -3,13 +3,16 @@
 use super::{Context, Result};
 use crate::error::Error;
 use crate::model::event::{EventKind, Stamp};
-use crate::model::live::{LiveRun, PauseCause};
+use crate::model::live::{LiveRun, Mode, PauseCause};
 use crate::model::run::{EXPIRED, RunStatus};
 
 /// Gives the run to the stamp's session, if there is one.
 pub fn adopt(live: &mut LiveRun, stamp: Stamp) {
     if let Some(session) = stamp.actor.session().filter(|session| live.owner.as_deref() != Some(session)) {
-        live.owner = Some(session.to_owned());
+        if live.owner.replace(session.to_owned()).is_some() {
+            super::waiting::since_last_event(live);
+        }
+        live.run.end_wait(stamp.at);
         live.run.session_id.get_or_insert_with(|| session.to_owned());
         live.run.log(EventKind::RunAdopted, None, None, stamp);
     }
@@ -18,7 +21,8 @@ pub fn adopt(live: &mut LiveRun, stamp: Stamp) {
 /// Lets the run's status follow its steps, short of success: only `success::finish` gives that.
 pub(super) fn update_status(live: &mut LiveRun, stamp: Stamp) {
     // Another tool's files say when its runs end.
-    if live.external().is_none() && live.run.implied_status().0 != RunStatus::Succeeded {
+    let follows_steps = live.external().is_none() && !live.has_failed_for_good();
+    if follows_steps && live.run.implied_status().0 != RunStatus::Succeeded {
         live.run.update_status(stamp);
     }
     live.state.reported &= live.run.status == RunStatus::Succeeded;
@@ -26,7 +30,12 @@ pub(super) fn update_status(live: &mut LiveRun, stamp: Stamp) {
 
 /// A pause never replaces one that is harder to end, so the agent cannot soften a limit into a question.
 pub fn pause(live: &mut LiveRun, cause: PauseCause, reason: String, stamp: Stamp) {
-    if live.state.pause.is_none_or(|present| cause > present) {
+    if live.state.mode == Mode::Turn && cause == PauseCause::Halted {
+        // The next prompt starts afresh, so there is nothing to resume.
+        live.state.pause = None;
+        live.state.retired = true;
+        live.run.set_status(RunStatus::Failed, Some(reason), stamp);
+    } else if live.state.pause.is_none_or(|present| cause > present) {
         live.state.pause = Some(cause);
         live.state.reported = false;
         live.run.set_status(RunStatus::Paused, Some(reason), stamp);
@@ -76,8 +85,8 @@ pub(super) fn reopen(live: &mut LiveRun, stamp: Stamp) -> Result<(), Error> {
     if run.status == RunStatus::Abandoned {
         if run.has_expired(stamp.at) {
             // Expiry is not written when it happens, so the log learns of it now. Nobody worked in between,
-            // unless the run is observed: then we only did not look.
-            if !run.observed {
+            // unless the run is observed: then we only did not look. A wait is counted as that when it ends.
+            if !run.observed && run.waiting_at.is_none() {
                 run.add_paused_time(run.updated_at, stamp.at);
             }
             run.log(EventKind::RunAbandoned, None, Some(EXPIRED.to_owned()), stamp);

@@ -14,22 +14,21 @@ pub fn after_block(
     mark: Option<Fingerprint>,
     session_blocks: u32,
     limits: &Limits,
+    tasks: u32,
 ) -> Result<BlockCounts, String> {
     let stalls = match mark {
         None => counts.stalls,
         Some(_) if mark == counts.mark => counts.stalls + 1,
         Some(_) => 0,
     };
+    let iterations = limits.iterations(tasks);
     let times = |limit: u32| count(limit as usize, "continuation");
     if stalls >= limits.max_stalls {
         Err(format!("no progress after {} in a row (maxStalls)", times(limits.max_stalls)))
-    } else if counts.blocks >= limits.max_iterations {
-        Err(format!("the run has had {} (maxIterations)", times(limits.max_iterations)))
-    } else if session_blocks >= limits.max_iterations {
-        Err(format!(
-            "the session has had {} since a person's last prompt (maxIterations)",
-            times(limits.max_iterations)
-        ))
+    } else if counts.blocks >= iterations {
+        Err(format!("the run has had {} (maxIterations)", times(iterations)))
+    } else if session_blocks >= iterations {
+        Err(format!("the session has had {} since a person's last prompt (maxIterations)", times(iterations)))
     } else {
         Ok(BlockCounts { blocks: counts.blocks + 1, stalls, mark: mark.or(counts.mark) })
     }
@@ -70,7 +69,7 @@ mod tests {
     fn blocks_granted(mut mark: impl FnMut(u64) -> u64) -> (u64, String) {
         let mut counts = BlockCounts::default();
         for stop in 0.. {
-            match after_block(counts, Some(Fingerprint(mark(stop))), 0, &Limits::default()) {
+            match after_block(counts, Some(Fingerprint(mark(stop))), 0, &Limits::default(), 0) {
                 Ok(next) => counts = next,
                 Err(reason) => return (stop, reason),
             }

@@ -5,6 +5,8 @@
 //! The caller then throws the changed state away, adds that fact, and calls the rule again.
 
 pub mod claims;
+mod clock;
+mod deferral;
 mod demand;
 pub mod evidence;
 pub mod facts;
@@ -26,28 +28,35 @@ mod state;
 pub mod steps;
 pub mod stop;
 pub mod success;
+mod task_clock;
+pub mod task_commands;
 mod task_identity;
+pub mod task_names;
 pub mod tasks;
 #[cfg(test)]
 mod tests;
+pub mod ticks;
 pub mod transition;
 pub mod trial;
+pub mod turns;
 mod unchecked;
+pub mod waiting;
 
 use std::cell::{Cell, RefCell};
 use std::path::{Path, PathBuf};
 
 pub use demand::Demand;
 use facts::{Facts, Need};
+use jobs::BatchKey;
 pub use report::paused;
 pub use state::State;
 use uuid::Uuid;
 
 use crate::error::Error;
-use crate::model::event::Stamp;
+use crate::model::event::{Source, Stamp};
 use crate::model::id::RunId;
 use crate::model::live::Place;
-use crate::model::time::Timestamp;
+use crate::model::time::{Millis, Timestamp};
 
 /// Why a rule ended without a decision.
 #[derive(Debug)]
@@ -109,6 +118,17 @@ impl<'a> Context<'a> {
         self.stamp.at
     }
 
+    /// The time before any check ran.
+    fn asked_at(&self) -> Timestamp {
+        self.facts.asked_at.map_or(self.now(), |asked_at| asked_at.min(self.now()))
+    }
+
+    /// How long the checks of one batch took, in all its rounds.
+    fn check_time(&self, key: BatchKey) -> Millis {
+        let rounds = self.facts.rounds_of(key).into_iter().fold(Millis(0), |sum, round| sum + round.duration());
+        rounds.min(self.now() - self.asked_at())
+    }
+
     /// The calling session's id; none in a terminal.
     pub fn session(&self) -> Option<&'a str> {
         self.stamp.actor.session()
@@ -116,6 +136,11 @@ impl<'a> Context<'a> {
 
     pub fn tree(&self) -> &'a Path {
         &self.here.place.tree
+    }
+
+    /// The id that the next new run will get.
+    fn peek_id(&self) -> RunId {
+        RunId(self.next_id.get())
     }
 
     pub fn new_id(&self) -> RunId {
@@ -145,7 +170,7 @@ impl<'a> Context<'a> {
     }
 }
 
-/// Calls a rule on a copy of the state, and adds what follows from any change: snapshots and times of expiry.
+/// Calls a rule on a copy of the state, and adds what follows from any change: waiting, snapshots and expiry.
 pub fn apply<T>(
     before: &State,
     cx: &Context,
@@ -153,10 +178,16 @@ pub fn apply<T>(
 ) -> Result<(State, T)> {
     let mut state = before.clone();
     ownership::follow_main_agent(&mut state, cx)?;
+    if cx.stamp.source == Source::Cli {
+        // An agent that runs a command is at work.
+        waiting::end(&mut state, cx.asked_at(), cx);
+    }
     let decision = rule(&mut state, cx)?;
     for (index, live) in state.runs.iter_mut().enumerate() {
         let old = before.runs.get(index);
         if old.is_none_or(|old| old.run != live.run || old.state.retired != live.state.retired) {
+            let owner = live.owner.as_ref().and_then(|owner| state.sessions.get(owner));
+            waiting::follow_owner(live, owner.is_some_and(|owner| owner.waiting_at.is_some()), cx);
             snapshots::attach_to_ended_attempts(live, cx)?;
             lifecycle::renew_expiry(live, cx)?;
         }

@@ -1,10 +1,10 @@
 //! Where things stand, for `status` and for whoever is told what to do next.
 
-use super::{Context, Result, State, evidence, hand_written, skills, snapshots, tasks};
+use super::{Context, Result, State, deferral, evidence, hand_written, skills, snapshots, tasks};
 use crate::model::live::{LiveRun, Location, Mode, RunState};
 use crate::model::run::{Run, RunKind, RunStatus, StepStatus};
 use crate::model::settings::Limits;
-use crate::model::snapshot::Baseline;
+use crate::model::snapshot::{Baseline, FileChange};
 use crate::model::text::{count, listed, one_line, shell_word};
 
 pub struct Overview {
@@ -62,12 +62,13 @@ pub fn overview(state: &mut State, cx: &Context) -> Result<Option<Overview>> {
 fn current(state: &State, open: &[usize], cx: &Context) -> Option<usize> {
     let own_elsewhere = open.iter().copied().rfind(|&index| state[index].is_owned_by(cx.session()));
     let latest = state.latest.or(own_elsewhere)?;
-    let hides_nobody = matches!(state[latest].state.mode, Mode::HandWritten | Mode::Skill);
+    let hides_nobody = matches!(state[latest].state.mode, Mode::HandWritten | Mode::Skill | Mode::Turn);
     let related = open.iter().copied().filter(|&index| hides_nobody || state[index].owner == state[latest].owner);
     related.chain([latest]).max_by_key(|&index| {
         let live = &state[index];
         let is_attended = live.owner.is_some() || live.run.status == RunStatus::Running;
-        let is_unfinished = live.run.kind != RunKind::Skill && live.is_open(cx.now()) && is_attended;
+        let is_unfinished =
+            !matches!(live.run.kind, RunKind::Skill | RunKind::Turn) && live.is_open(cx.now()) && is_attended;
         (live.is_paused(), is_unfinished, is_unfinished && live.state.mode.is_looping(), live.run.updated_at)
     })
 }
@@ -83,11 +84,15 @@ fn outdated(live: &mut LiveRun, state: &State, cx: &Context) -> Result<Option<St
     }
     let Some(checked) = live.state.checks.succeeded_on.clone() else { return Ok(None) };
     let changes = match snapshots::present(live, cx)? {
-        Ok(present) => snapshots::changes(snapshots::scope(live, cx), Baseline::Snapshot(checked), &present.id, cx)?,
+        Ok(present) => {
+            let changes = snapshots::changes(snapshots::scope(live, cx), Baseline::Snapshot(checked), &present.id, cx)?;
+            let is_work = |change: &&FileChange| !snapshots::is_stray_log(&change.path, present);
+            changes.map(|changes| changes.iter().filter(is_work).collect::<Vec<_>>())
+        }
         Err(error) => Err(error.clone()),
     };
     Ok(match changes {
-        Ok([]) => None,
+        Ok(changes) if changes.is_empty() => None,
         Ok(changes) => {
             let names = listed(changes.iter().map(|change| change.path.display().to_string()), 5);
             Some(format!("files have changed since its checks passed: {names}"))
@@ -102,7 +107,10 @@ fn unrecorded(live: &LiveRun, cx: &Context) -> Result<Option<String>> {
     }
     Ok(match tasks::list_of(live, cx)?.as_ref().map(|list| tasks::new_ticks(live, list)) {
         Ok(0) => None,
-        Ok(ticks) => Some(format!("it has {} that the next Stop checks and records", count(ticks, "more tick"))),
+        Ok(ticks) => Some(format!(
+            "it has {} that `pipeline start --tasks` or the agent's next step checks",
+            count(ticks, "more tick")
+        )),
         Err(error) => Some(error.message.clone()),
     })
 }
@@ -119,12 +127,19 @@ pub(super) fn next_action(live: &LiveRun, cx: &Context) -> Result<Option<String>
         return Ok(Some(live.way_out()));
     }
     let Some(position) = live.run.current_step().filter(|_| live.is_open(cx.now())) else { return Ok(None) };
+    let is_on_offer = |&later: &usize| {
+        let step = &live.run.steps[later];
+        !step.optional && step.status != StepStatus::Completed && !deferral::is_set_aside(live, later)
+    };
+    let passed_over = deferral::is_set_aside(live, position);
+    let position = if passed_over { (position..live.run.steps.len()).find(is_on_offer) } else { Some(position) };
+    let Some(position) = position else { return Ok(deferral::summary(live)) };
     let name = one_line(&live.run.steps[position].name, 200);
     Ok(Some(match &live.state.mode {
         Mode::Tasks(_) if live.has_tick(position) => format!("The checks must pass before this tick counts: {name}."),
-        Mode::Tasks(_) => format!("Next task: {name}. Tick its box in {} when it is done.", list_name(live, cx)),
+        Mode::Tasks(_) => format!("Next task: {name}. Mark it as done in {} when it is.", list_name(live, cx)),
         Mode::External(_) | Mode::HandWritten | Mode::LoneExec => format!("Next: {name}."),
-        Mode::Skill => "Its checks run when the turn ends.".to_owned(),
+        Mode::Skill | Mode::Turn => "Its checks run when the turn ends.".to_owned(),
         Mode::Pipeline { .. } => next_step(live, position, cx)?,
     }))
 }

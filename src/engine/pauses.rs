@@ -3,7 +3,7 @@
 use super::claims::Failure;
 use super::ownership::{self, Reach};
 use super::transition::Notes;
-use super::{Context, Result, State, gates, lifecycle, overview, success, tasks};
+use super::{Context, Result, State, deferral, gates, lifecycle, overview, success, turns};
 use crate::error::Error;
 use crate::model::event::{EventKind, Stamp};
 use crate::model::live::{BlockCounts, LiveRun, Location, PauseCause, Worker};
@@ -24,7 +24,11 @@ fn closed(live: &LiveRun, verb: &str) -> Error {
 
 pub fn pause(state: &mut State, reason: Option<&str>, cx: &Context) -> Result<LiveRun> {
     cx.facts.settings(&cx.here.place)?;
-    let index = ownership::any_run(state, Reach::Free, cx)?;
+    // An agent can say beforehand that the project's checks are meant to fail.
+    let is_for_the_turn = state.named.is_none()
+        && turns::is_under_way(state, cx)
+        && ownership::choose(state, Reach::Free, |_| true, cx)?.is_none();
+    let index = if is_for_the_turn { turns::add_run(state, cx)? } else { ownership::any_run(state, Reach::Free, cx)? };
     if !state[index].is_open(cx.now()) {
         return Err(closed(&state[index], "pause").into());
     }
@@ -47,7 +51,6 @@ pub fn resume(state: &mut State, reason: Option<&str>, cx: &Context) -> Result<R
         return Err(closed(&state[index], "resume").into());
     }
     let stamp = cx.signed_stamp()?;
-    tasks::discount_absence(state, index, cx);
     let live = &mut state[index];
     if !live.is_open(cx.now()) {
         lifecycle::reopen(live, stamp)?;
@@ -73,6 +76,7 @@ fn renew(live: &mut LiveRun, reason: Option<&str>, stamp: Stamp, cx: &Context) -
     lifecycle::unpause(live, reason, stamp);
     live.state.counts = BlockCounts::default();
     live.state.warned = None;
+    deferral::offer_again(live);
     for position in 0..live.run.steps.len() {
         let step = &live.run.steps[position];
         let failures = step.failures();
@@ -82,7 +86,8 @@ fn renew(live: &mut LiveRun, reason: Option<&str>, stamp: Stamp, cx: &Context) -
         let stands_failed = step.status == StepStatus::Failed;
         let gate = live.gate_mut(position);
         gate.forgiven = failures;
-        let is_checked_at_stop = gate.tick.is_some() || (gate.hash.is_some() && gate.worker != Some(Worker::Exec));
+        let is_checked_at_stop =
+            gate.tick.is_some() || gate.reopened || (gate.hash.is_some() && gate.worker != Some(Worker::Exec));
         if stands_failed && is_checked_at_stop {
             gates::begin_attempt(live, position, None, Notes::default(), cx)?;
         }

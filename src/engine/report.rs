@@ -30,6 +30,18 @@ pub fn succeeded(live: &LiveRun, cx: &Context) -> String {
     format!("Run {} succeeded. {}", live.run.headline(), capitalised(&evidence(live, cx)))
 }
 
+/// How a turn's run has ended, or why it has not.
+pub fn turn(live: &LiveRun) -> String {
+    match live.run.status {
+        RunStatus::Succeeded if evidence::is_deliverable(live) => {
+            format!("✓ {}", capitalised(&evidence::summary(live)))
+        }
+        RunStatus::Succeeded => capitalised(&evidence::summary(live)),
+        RunStatus::Paused => paused(live),
+        _ => format!("✗ The project's checks have not passed. Run {} is {}", live.run.headline(), live.run.condition()),
+    }
+}
+
 /// For a success that is nobody's to check again.
 pub fn outdated(live: &LiveRun) -> String {
     format!("Run {} succeeded, but files have changed since its checks passed.", live.run.headline())

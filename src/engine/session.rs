@@ -1,6 +1,6 @@
 //! The life of a session: its start, its prompts, Esc, API errors and its end.
 
-use super::{Context, Result, State, lifecycle, overview, report, skills, success, tasks};
+use super::{Context, Result, State, lifecycle, overview, report, skills, success, turns, waiting};
 use crate::model::event::EventKind;
 use crate::model::live::{LiveRun, Mode, PauseCause};
 
@@ -31,14 +31,16 @@ pub(super) fn expiries(state: &mut State, cx: &Context) -> Vec<String> {
 }
 
 /// Says what is open. After compaction this is all that the agent has.
-pub fn started(state: &mut State, cx: &Context) -> Result<Briefing> {
+pub fn started(state: &mut State, is_mid_turn: bool, cx: &Context) -> Result<Briefing> {
     let Some(session) = cx.session() else { return Ok(Briefing::default()) };
-    for index in state.own(cx) {
-        tasks::discount_absence(state, index, cx);
+    if !is_mid_turn {
+        state.own(cx).into_iter().for_each(|index| waiting::since_last_event(&mut state[index]));
+        waiting::begin(state, cx);
     }
     state.session_mut(session).ended = false;
     let mut briefing = Briefing::of_both(expiries(state, cx));
-    let is_left = |live: &LiveRun| live.state.mode.takes_commands() && live.state.mode != Mode::Skill;
+    let is_left =
+        |live: &LiveRun| live.state.mode.takes_commands() && !matches!(live.state.mode, Mode::Skill | Mode::Turn);
     let mut left = state.open_here(cx, |live| is_left(live) && !live.is_owned_by(cx.session()));
     left.retain(|&index| !state.is_taken(index, cx));
 
@@ -58,8 +60,27 @@ pub fn started(state: &mut State, cx: &Context) -> Result<Briefing> {
     Ok(briefing)
 }
 
+/// Who or what has sent a prompt.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Prompter {
+    Person,
+    /// Whoever started a client that nobody attends.
+    Script,
+    /// The client itself, when background work or a usage limit has ended. The turn goes on.
+    Client,
+}
+
+pub fn prompted(state: &mut State, by: Prompter, cx: &Context) -> Result<Briefing> {
+    waiting::end(state, cx.asked_at(), cx);
+    state.own(cx).into_iter().for_each(|index| state[index].state.limit_resets_at = None);
+    if by != Prompter::Client {
+        turns::begin(state, cx)?;
+    }
+    if by == Prompter::Person { prompted_by_person(state, cx) } else { Ok(Briefing::default()) }
+}
+
 /// A person's prompt answers the agent's question, and renews the session's own limit.
-pub fn prompted_by_person(state: &mut State, cx: &Context) -> Result<Briefing> {
+fn prompted_by_person(state: &mut State, cx: &Context) -> Result<Briefing> {
     let Some(session) = cx.session() else { return Ok(Briefing::default()) };
     state.session_mut(session).blocks = 0;
     let mut briefing = Briefing::of_both(expiries(state, cx));
@@ -87,6 +108,7 @@ pub fn interrupted(state: &mut State, cx: &Context) -> Briefing {
             briefing.for_person.push(report::paused(live));
         }
     }
+    waiting::begin(state, cx);
     briefing
 }
 
@@ -95,11 +117,13 @@ pub fn failed(state: &mut State, error: Option<&str>, cx: &Context) {
     for index in state.own(cx) {
         state[index].run.log(EventKind::StopFailed, None, error.map(str::to_owned), cx.stamp);
     }
+    waiting::begin(state, cx);
 }
 
 /// The session's runs stay open, and another session may now adopt them.
 pub fn ended(state: &mut State, reason: Option<&str>, cx: &Context) -> Result<()> {
     let Some(session) = cx.session() else { return Ok(()) };
+    turns::leave_unjudged(state, cx)?;
     for index in state.own(cx) {
         state.session_mut(session).ended = true;
         let live = &mut state[index];
@@ -108,5 +132,6 @@ pub fn ended(state: &mut State, reason: Option<&str>, cx: &Context) -> Result<()
             live.run.log(EventKind::SessionEnded, None, reason.map(str::to_owned), cx.stamp);
         }
     }
+    waiting::begin(state, cx);
     Ok(())
 }

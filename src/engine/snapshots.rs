@@ -1,21 +1,47 @@
 //! A run's view of its work tree.
 
+use std::path::{Path, PathBuf};
+
 use super::facts::{DiffQuery, Scope};
 use super::{Context, Result};
 use crate::error::Error;
 use crate::model::event::EventKind;
-use crate::model::live::{LiveRun, Mode};
+use crate::model::live::{LiveRun, Mode, Place};
 use crate::model::run::StepStatus;
 use crate::model::snapshot::{Baseline, FileChange, ObjectId, Snapshot};
 
 /// A task list stays left out after its loop has ended, or it would then count as a change.
 pub fn scope(live: &mut LiveRun, cx: &Context) -> Scope {
-    for list in cx.task_lists.iter().cloned().chain(live.task_file()) {
-        if let Ok(inside) = list.strip_prefix(&live.place.tree) {
-            live.state.checks.left_out.insert(inside.to_string_lossy().into_owned());
-        }
-    }
+    let lists = cx.task_lists.iter().cloned().chain(live.task_file());
+    live.state.checks.left_out.extend(within(&live.place.tree, lists));
     Scope { place: live.place.clone(), left_out: live.state.checks.left_out.clone() }
+}
+
+/// The scope of a snapshot that is no run's.
+pub fn without_lists(place: &Place, cx: &Context) -> Scope {
+    Scope { place: place.clone(), left_out: within(&place.tree, cx.task_lists.iter().cloned()).collect() }
+}
+
+fn within(tree: &Path, paths: impl Iterator<Item = PathBuf>) -> impl Iterator<Item = String> {
+    paths.filter_map(move |path| Some(path.strip_prefix(tree).ok()?.to_string_lossy().into_owned()))
+}
+
+/// Other hooks write these at every Stop, so a change to one shows no work.
+pub fn is_log(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == "log") || path.iter().any(|part| part == ".claude")
+}
+
+/// Such a file that is not even part of the project.
+pub fn is_stray_log(path: &Path, present: &Snapshot) -> bool {
+    is_log(path) && present.untracked.contains(path)
+}
+
+/// The files that stand for the work done so far: those of the last block, until more than logs have changed.
+pub fn progress(live: &mut LiveRun, cx: &Context) -> Result<Option<ObjectId>> {
+    let present = present_id(live, cx)?;
+    let Some((earlier, now)) = live.state.blocked_on.clone().zip(present.as_ref()) else { return Ok(present) };
+    let since = changes(scope(live, cx), Baseline::Snapshot(earlier.clone()), now, cx)?;
+    Ok(if since.is_ok_and(|since| since.iter().all(|change| is_log(&change.path))) { Some(earlier) } else { present })
 }
 
 /// The work tree as it is now.
@@ -54,6 +80,7 @@ pub fn run_baseline(live: &LiveRun) -> Baseline {
 /// Snapshots cost time, and serve only runs that have checks or tasks.
 fn takes_snapshots(live: &LiveRun) -> bool {
     matches!(live.state.mode, Mode::Tasks(_) | Mode::External(_))
+        || live.state.project_hash.is_some()
         || live.state.gates.values().any(|gate| gate.hash.is_some())
 }
 

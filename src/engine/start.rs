@@ -3,7 +3,7 @@
 use super::claims::Failure;
 use super::{Context, Result, State, gates, hand_written, lifecycle, overview};
 use crate::model::live::{LiveRun, Mode};
-use crate::model::run::{Run, RunKind, Step};
+use crate::model::run::{Metadata, Run, RunKind, Step};
 
 /// What `start` was told, besides what to run. Its texts are masked.
 #[derive(Debug, Clone, Default)]
@@ -11,6 +11,7 @@ pub struct Start {
     pub project_type: Option<String>,
     pub label: Option<String>,
     pub looping: bool,
+    pub metadata: Metadata,
 }
 
 pub struct Started {
@@ -20,6 +21,13 @@ pub struct Started {
     /// Of tasks that were ticked already.
     pub failures: Vec<Failure>,
     pub remarks: Vec<String>,
+}
+
+impl Started {
+    pub fn headline(&self) -> String {
+        let verb = if self.adopted { "Carrying on with" } else { "Started" };
+        format!("{verb} run {}, {}", self.live.run.headline(), self.live.run.condition())
+    }
 }
 
 pub fn pipeline(state: &mut State, name: &str, start: &Start, cx: &Context) -> Result<Started> {
@@ -44,6 +52,7 @@ pub fn pipeline(state: &mut State, name: &str, start: &Start, cx: &Context) -> R
     let run = Run {
         project_type: start.project_type.clone(),
         label: start.label.clone(),
+        metadata: start.metadata.clone(),
         ..Run::begin(id, RunKind::Steps, name, steps, cx.stamp)
     };
     let index = state.add(run, Mode::Pipeline { looping: start.looping || pipeline.looping }, cx)?;

@@ -6,8 +6,10 @@ use std::ops::{Index, IndexMut};
 use super::hand_written::HandWrittenFile;
 use super::{Context, Result};
 use crate::model::id::RunId;
-use crate::model::live::{LiveRun, Location, Mode, RunState, Session};
-use crate::model::run::Run;
+use crate::model::live::{LiveRun, Location, Mode, RunState};
+use crate::model::run::{Run, RunKind};
+use crate::model::session::Session;
+use crate::model::time::Millis;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct State {
@@ -59,8 +61,10 @@ impl State {
     /// Adds a new run of the caller's, with who and where filled in.
     pub fn add(&mut self, run: Run, mode: Mode, cx: &Context) -> Result<usize> {
         let origin = cx.facts.origin()?.clone();
+        let tasks_at_start = if run.kind == RunKind::Tasks { run.steps.len() as u32 } else { 0 };
         self.runs.push(LiveRun {
             run: Run {
+                waiting_ms: (mode != Mode::HandWritten).then_some(Millis(0)),
                 user: origin.user,
                 project: origin.project,
                 branch: origin.branch,
@@ -70,7 +74,7 @@ impl State {
             owner: cx.session().map(str::to_owned),
             place: cx.here.place.clone(),
             location: Location::SameRepository,
-            state: RunState { mode, ..RunState::default() },
+            state: RunState { mode, tasks_at_start, ..RunState::default() },
             failed_files: BTreeMap::new(),
         });
         Ok(self.runs.len() - 1)

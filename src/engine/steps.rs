@@ -4,7 +4,7 @@ use super::claims::{self, Claim, Failure};
 use super::ownership::{self, Reach};
 use super::success::{self, Recheck};
 use super::transition::{Action, Notes};
-use super::{Context, Result, State, gates, lifecycle};
+use super::{Context, Result, State, gates, lifecycle, task_commands};
 use crate::error::{Error, nearest};
 use crate::model::id::RunId;
 use crate::model::live::{LiveRun, Mode, Worker};
@@ -33,11 +33,21 @@ pub struct Moved {
     pub failures: Vec<Failure>,
     /// Why the run was paused instead of being checked.
     pub needs_person: Option<String>,
+    /// For an agent in a task loop: what it is to do now.
+    pub next: Option<String>,
 }
 
 impl Moved {
-    fn new(live: &LiveRun, position: usize) -> Self {
-        Self { live: live.clone(), position, repeated: false, checked: false, failures: Vec::new(), needs_person: None }
+    pub(super) fn new(live: &LiveRun, position: usize) -> Self {
+        Self {
+            live: live.clone(),
+            position,
+            repeated: false,
+            checked: false,
+            failures: Vec::new(),
+            needs_person: None,
+            next: None,
+        }
     }
 
     fn after(mut self, recheck: Option<Recheck>, live: &LiveRun) -> Self {
@@ -51,7 +61,7 @@ impl Moved {
 }
 
 fn has_step(live: &LiveRun, step: &str) -> bool {
-    live.run.kind != RunKind::Tasks && live.run.position(step).is_some()
+    live.run.kind != RunKind::Tasks && live.state.mode != Mode::Turn && live.run.position(step).is_some()
 }
 
 fn step_position(run: &Run, step: &str) -> Result<usize, Error> {
@@ -66,6 +76,18 @@ fn step_position(run: &Run, step: &str) -> Result<usize, Error> {
 
 pub fn transition(state: &mut State, request: &Transition, cx: &Context) -> Result<Moved> {
     cx.facts.settings(&cx.here.place)?;
+    let is_a_steps = state.named.is_none()
+        && state
+            .own(cx)
+            .into_iter()
+            .chain(state.open_here(cx, |_| true))
+            .any(|index| has_step(&state[index], request.step));
+    if request.evidence != Evidence::Executed
+        && !is_a_steps
+        && let Some(index) = task_commands::target(state, cx)?
+    {
+        return task_commands::transition(state, index, request, cx);
+    }
     let index = target(state, request, cx)?;
     let position = step_position(&state[index].run, request.step)?;
     if request.evidence == Evidence::Executed && end_late_exec(&mut state[index], position, request, cx)? {
@@ -82,7 +104,12 @@ pub fn transition(state: &mut State, request: &Transition, cx: &Context) -> Resu
     }
     let live = &mut state[index];
     ownership::follow_command(live, cx)?;
+    let was_killed = live.is_executing(position) && request.evidence != Evidence::Executed;
+    let attempt = live.run.steps[position].attempts.len().saturating_sub(1);
     let moved = Moved { repeated, ..move_step(live, position, request, cx)? };
+    if was_killed {
+        live.run.steps[position].attempts[attempt].duration_ms = None;
+    }
     if !revives && !live.is_open(cx.now()) && live.run.status != RunStatus::Succeeded {
         return Ok(moved);
     }

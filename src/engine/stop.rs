@@ -4,7 +4,10 @@ use super::claims::{self, Failure};
 use super::demand::{self, Demand, Next};
 use super::limits::{self, AttemptLimit};
 use super::success::{self, Recheck};
-use super::{Context, Result, State, evidence, hand_written, lifecycle, overview, report, session, snapshots, tasks};
+use super::{
+    Context, Result, State, evidence, hand_written, lifecycle, overview, report, session, snapshots, tasks, turns,
+    waiting,
+};
 use crate::model::event::EventKind;
 use crate::model::live::{LiveRun, Mode, PauseCause};
 use crate::model::run::{RunKind, RunStatus};
@@ -15,6 +18,10 @@ use crate::model::text::shorten;
 pub struct Turn<'a> {
     /// What the agent is waiting for, if it will be woken.
     pub waits_for: Option<&'a str>,
+    /// It is in plan mode, and so can only ask a person.
+    pub is_planning: bool,
+    /// It has set itself a one-time wake-up.
+    pub will_wake: bool,
     /// The session has unfinished work in another history.
     pub has_work_elsewhere: bool,
     pub driver: Option<&'a dyn LoopDriver>,
@@ -55,6 +62,8 @@ pub struct Stop<'a> {
     pub cx: &'a Context<'a>,
     /// The agent may stop whatever its runs say: one of them is paused, or it is waiting.
     pub is_held: bool,
+    /// Its checks run, but no loop gives it more work.
+    pub is_resting: bool,
     /// Each with its run.
     pub demands: Vec<(usize, Demand)>,
     /// For the person, whatever is decided.
@@ -65,7 +74,17 @@ pub struct Stop<'a> {
     confirmed: Vec<usize>,
 }
 
+/// What the project's checks make of a turn.
+enum TurnVerdict {
+    /// Or it had nothing to check.
+    Passed,
+    /// With no demand, the agent may stop all the same.
+    NotPassed(Vec<Demand>),
+}
+
 pub fn main_agent(state: &mut State, turn: &Turn, cx: &Context) -> Result<Decision> {
+    waiting::end(state, cx.asked_at(), cx);
+    let waits_for = turn.waits_for.or(turn.is_planning.then_some("a person to approve its plan"));
     let hand_written = hand_written::mirror(state, cx)?;
     let expiries = session::expiries(state, cx);
     let attendance = turn.driver.map_or(Ok(Attendance::NotOurs), |driver| driver.attend(state, cx))?;
@@ -74,12 +93,13 @@ pub fn main_agent(state: &mut State, turn: &Turn, cx: &Context) -> Result<Decisi
     stop.remarks = expiries;
     stop.follow_lists()?;
     stop.finish_paused_runs()?;
-    stop.is_held = stop.is_paused() || turn.waits_for.is_some();
+    stop.is_held = stop.is_paused() || waits_for.is_some();
+    stop.is_resting = stop.is_held || turn.will_wake;
     if !stop.is_held {
         stop.judge_claims(None)?;
     }
     stop.finish_runs()?;
-    if !stop.is_held {
+    if !stop.is_resting {
         stop.continue_loop()?;
     }
     let log = match (turn.driver, attendance) {
@@ -87,12 +107,26 @@ pub fn main_agent(state: &mut State, turn: &Turn, cx: &Context) -> Result<Decisi
         _ => Vec::new(),
     };
 
-    let demands = stop.block(turn.driver.map_or(0, LoopDriver::counter))?;
+    let mut demands = stop.block(turn.driver.map_or(0, LoopDriver::counter))?;
+    let mut is_in_doubt = turn.has_work_elsewhere;
+    if demands.is_empty() && waits_for.is_none() {
+        (demands, is_in_doubt) = match stop.check_turn()? {
+            TurnVerdict::Passed => (demands, is_in_doubt),
+            TurnVerdict::NotPassed(demands) => (demands, true),
+        };
+    }
     let mut messages: Vec<_> = demands.iter().map(|demand| demand.summary.clone()).collect();
     let successes = stop.take_successes()?;
     if demands.is_empty() {
-        stop.release(turn.waits_for);
-        messages.extend(stop.report(successes, hand_written, turn));
+        stop.release(waits_for.or(turn.will_wake.then_some("its wake-up")));
+        messages.extend(stop.report(successes, hand_written, is_in_doubt));
+        if waits_for.is_none() {
+            turns::end(stop.state, cx)?;
+        }
+        // Waiting for its own background work is work.
+        if turn.waits_for.is_none() && !turn.will_wake {
+            waiting::begin(stop.state, cx);
+        }
     } else {
         messages.extend(successes.iter().map(|&index| report::succeeded(&stop.state[index], cx)));
     }
@@ -123,23 +157,62 @@ impl<'a> Stop<'a> {
     fn new(state: &'a mut State, driven: Option<usize>, cx: &'a Context<'a>) -> Self {
         let mut runs = state.select(|live| live.is_owned_by(cx.session()) && live.awaits_report());
         runs.extend(state.own(cx));
-        runs.retain(|&index| state[index].external().is_none());
+        runs.retain(|&index| state[index].external().is_none() && state[index].state.mode != Mode::Turn);
         let order = [RunKind::Skill, RunKind::Steps, RunKind::Tasks];
         runs.sort_by_key(|&index| order.iter().position(|kind| *kind == state[index].run.kind));
         runs.extend(driven);
-        Self { state, cx, is_held: false, demands: Vec::new(), remarks: Vec::new(), runs, confirmed: Vec::new() }
+        Self::of(state, runs, cx)
+    }
+
+    fn of(state: &'a mut State, runs: Vec<usize>, cx: &'a Context<'a>) -> Self {
+        Self {
+            state,
+            cx,
+            is_held: false,
+            is_resting: false,
+            demands: Vec::new(),
+            remarks: Vec::new(),
+            runs,
+            confirmed: Vec::new(),
+        }
     }
 
     fn is_paused(&self) -> bool {
-        self.runs.iter().any(|&index| self.state[index].is_paused())
+        self.runs.iter().any(|&index| self.state[index].holds_session())
+    }
+
+    /// Runs the project's checks if the turn has changed files. Runs that were paused before it make no difference.
+    fn check_turn(&mut self) -> Result<TurnVerdict> {
+        let cx = self.cx;
+        if turns::is_excused(self.state, cx) {
+            let open = turns::open_run(self.state, cx);
+            self.remarks.extend(open.map(|index| report::turn(&self.state[index])));
+            return Ok(TurnVerdict::NotPassed(Vec::new()));
+        }
+        let Some(index) = turns::run_to_check(self.state, &mut self.remarks, cx)? else {
+            return Ok(TurnVerdict::Passed);
+        };
+        let mut stop = Stop::of(self.state, vec![index], cx);
+        stop.judge_claims(None)?;
+        stop.finish_runs()?;
+        let demands = stop.block(0)?;
+        let live = &mut stop.state[index];
+        if demands.is_empty() {
+            live.state.reported = true;
+            self.remarks.push(report::turn(live));
+        }
+        let has_passed = live.run.status == RunStatus::Succeeded;
+        self.remarks.append(&mut stop.remarks);
+        Ok(if has_passed { TurnVerdict::Passed } else { TurnVerdict::NotPassed(demands) })
     }
 
     fn follow_lists(&mut self) -> Result<()> {
         for &index in &self.runs {
             let live = &mut self.state[index];
             if matches!(live.state.mode, Mode::Tasks(_))
-                && let Ok(list) = tasks::list_of(live, self.cx)?
+                && let Ok(list) = tasks::locate(live, self.cx)?
             {
+                live.state.has_unanswered_tick = false;
                 tasks::follow(live, list, self.cx)?;
             }
         }
@@ -199,8 +272,9 @@ impl<'a> Stop<'a> {
     /// Asks for the next piece of the first loop that has work left, unless failed checks come first.
     fn continue_loop(&mut self) -> Result<()> {
         let cx = self.cx;
-        let is_loop =
-            |live: &LiveRun| live.state.mode.is_looping() && live.external().is_none() && live.is_open(cx.now());
+        let is_loop = |live: &LiveRun| {
+            live.state.mode.is_looping() && live.external().is_none() && live.is_open(cx.now()) && !live.is_paused()
+        };
         let Some(&index) = self.runs.iter().find(|&&index| is_loop(&self.state[index])) else { return Ok(()) };
         if !self.demands.is_empty() || self.is_paused() {
             return Ok(());
@@ -212,7 +286,7 @@ impl<'a> Stop<'a> {
                     live.state.warned = None;
                     let positions = tasks::follow(live, list, cx)?;
                     tasks::offer_next(live, list, &positions, cx)?;
-                    demand::for_tasks(live, &overview::list_name(live, cx), list)
+                    demand::for_tasks(live, &overview::list_name(live, cx), list, &positions)
                 }
                 Err(error) => demand::for_unreadable_list(live, error),
             },
@@ -223,7 +297,7 @@ impl<'a> Stop<'a> {
         };
         match next {
             Next::Work(demand) => self.demands.push((index, demand)),
-            Next::Person(reason) => lifecycle::pause(live, PauseCause::Halted, reason, cx.stamp),
+            Next::Person(cause, reason) => lifecycle::pause(live, cause, reason, cx.stamp),
         }
         Ok(())
     }
@@ -239,10 +313,13 @@ impl<'a> Stop<'a> {
         let mut charges = Vec::new();
         for (index, demand) in &demands {
             let live = &mut self.state[*index];
-            let snapshot = if demand.warning.is_none() { Some(snapshots::present_id(live, cx)?) } else { None };
-            let mark = snapshot.map(|snapshot| limits::progress_mark(live, snapshot.as_ref(), counter));
-            match limits::after_block(live.state.counts, mark, session_blocks, &cx.facts.settings(&live.place)?.limits)
-            {
+            let snapshot = if demand.warning.is_none() { Some(snapshots::progress(live, cx)?) } else { None };
+            let mark = snapshot.as_ref().map(|snapshot| limits::progress_mark(live, snapshot.as_ref(), counter));
+            live.state.blocked_on = snapshot.unwrap_or(live.state.blocked_on.take());
+            // A turn is bounded by its attempts, and must be checked however long the loop before it was.
+            let session_blocks = if live.state.mode == Mode::Turn { 0 } else { session_blocks };
+            let settings = &cx.facts.settings(&live.place)?.limits;
+            match limits::after_block(live.state.counts, mark, session_blocks, settings, live.state.tasks_at_start) {
                 Ok(counts) => charges.push(counts),
                 Err(limit) => {
                     lifecycle::pause(live, PauseCause::Halted, limit, cx.stamp);
@@ -266,11 +343,12 @@ impl<'a> Stop<'a> {
 
     /// Logs why each loop or gate that has work left lets the agent go.
     fn release(&mut self, waits_for: Option<&str>) {
-        let paused = self.runs.iter().map(|&index| &self.state[index]).find(|live| live.is_paused());
+        let paused = self.runs.iter().map(|&index| &self.state[index]).find(|live| live.holds_session());
         let paused = paused.map(|live| live.run.run_id.short());
         for &index in &self.runs {
             let live = &mut self.state[index];
-            let was_gated = live.state.gates.values().any(|gate| gate.hash.is_some())
+            let was_gated = (live.state.project_hash.is_some()
+                || live.state.gates.values().any(|gate| gate.hash.is_some()))
                 && (live.is_paused() || success::is_done(live) || !claims::due(live, None).is_empty());
             let reason = match (&paused, waits_for) {
                 _ if !live.is_open(self.cx.now()) || !(was_gated || live.state.mode.is_looping()) => continue,
@@ -312,7 +390,7 @@ impl<'a> Stop<'a> {
         Ok(successes)
     }
 
-    fn report(&self, mut successes: Vec<usize>, hand_written: Option<usize>, turn: &Turn) -> Vec<String> {
+    fn report(&self, mut successes: Vec<usize>, hand_written: Option<usize>, is_in_doubt: bool) -> Vec<String> {
         let cx = self.cx;
         let state = &*self.state;
         let is_reported =
@@ -336,7 +414,7 @@ impl<'a> Stop<'a> {
             .own(cx)
             .into_iter()
             .chain(self.runs.iter().copied().filter(|&index| state[index].external().is_none()));
-        let is_whole = !turn.has_work_elsewhere && own.map(|index| &state[index]).all(is_settled);
+        let is_whole = !is_in_doubt && own.map(|index| &state[index]).all(is_settled);
         let successes: Vec<_> = successes.iter().map(|&index| &state[index]).collect();
         let is_deliverable =
             |live: &&LiveRun| evidence::is_deliverable(live) && (live.run.kind != RunKind::Skill || open.is_empty());

@@ -6,7 +6,9 @@ use super::claims::{self, Claim, Failure, Judgement};
 use super::gates::{self, Guard, Required};
 use super::jobs::{self, BatchKey, CheckJob};
 use super::rounds::{self, Examination, Selection};
+use super::transition::{Action, Notes};
 use super::{Context, Result, lifecycle};
+use crate::model::event::Stamp;
 use crate::model::live::{LiveRun, PauseCause};
 use crate::model::run::{Evidence, RunKind, RunStatus, StepStatus};
 use crate::model::snapshot::ObjectId;
@@ -72,8 +74,10 @@ pub fn finish_any(may_run_checks: bool, live: &mut LiveRun, cx: &Context) -> Res
 /// Runs the checks of one completed step, or of all, that have not passed on the present snapshot.
 pub(super) fn recheck(live: &mut LiveRun, only: Option<usize>, may_run_checks: bool, cx: &Context) -> Result<Recheck> {
     let mut guards = Vec::new();
+    let answers_for_project = ended_last(live).filter(|_| only.is_none());
     for position in only.map_or_else(|| completed(live), |position| vec![position]) {
-        match gates::required(live, position, cx)? {
+        let required = if Some(position) == answers_for_project { gates::required_to_succeed } else { gates::required };
+        match required(live, position, cx)? {
             Required::Nothing => {}
             Required::Checks(guard) => guards.push((position, guard)),
             Required::Person(reason) => return Ok(Recheck::NeedsPerson(reason)),
@@ -92,7 +96,7 @@ pub(super) fn recheck(live: &mut LiveRun, only: Option<usize>, may_run_checks: b
         if examination.outcomes.is_empty() {
             return Ok(Recheck::Holds(examination.snapshot.map(|snapshot| snapshot.id)));
         }
-        let failures = record(live, &guards, &examination, cx)?;
+        let failures = record(live, &guards, &examination, key, cx)?;
         if !failures.is_empty() {
             return Ok(Recheck::Failed(failures));
         }
@@ -107,15 +111,17 @@ fn without_running(live: &mut LiveRun, jobs: &[CheckJob], cx: &Context) -> Resul
     })
 }
 
-/// The completed steps. Tasks share one gate, for which the one that ended last answers.
+fn all_completed(live: &LiveRun) -> impl Iterator<Item = usize> {
+    (0..live.run.steps.len()).filter(|&position| live.run.steps[position].status == StepStatus::Completed)
+}
+
+/// The step that answers for the checks that are no single step's: the project's, and those that tasks share.
+fn ended_last(live: &LiveRun) -> Option<usize> {
+    all_completed(live).max_by_key(|&position| live.run.steps[position].attempts.last().and_then(|last| last.ended_at))
+}
+
 fn completed(live: &LiveRun) -> Vec<usize> {
-    let steps = &live.run.steps;
-    let completed = (0..steps.len()).filter(|&position| steps[position].status == StepStatus::Completed);
-    if live.run.kind != RunKind::Tasks {
-        return completed.collect();
-    }
-    let ended_at = |&position: &usize| steps[position].attempts.last().and_then(|attempt| attempt.ended_at);
-    completed.max_by_key(ended_at).into_iter().collect()
+    if live.run.kind == RunKind::Tasks { ended_last(live).into_iter().collect() } else { all_completed(live).collect() }
 }
 
 /// A check that several steps declare runs once, for the last of them.
@@ -132,6 +138,7 @@ fn record(
     live: &mut LiveRun,
     guards: &[(usize, Guard)],
     examination: &Examination,
+    key: BatchKey,
     cx: &Context,
 ) -> Result<Vec<Failure>> {
     let mut failures = Vec::new();
@@ -140,7 +147,9 @@ fn record(
         let verdict = jobs::verdict(own.map(|(job, result)| (job, result)));
         if verdict.passed {
             claims::keep_results(live, *position, &verdict.results);
-            if let Some(attempt) = live.run.steps[*position].attempts.last_mut().filter(|_| verdict.saw_anything()) {
+            // The project's checks say nothing of whether a step did what it is for.
+            let is_its_own = verdict.saw_anything() && gates::hash(live, *position).is_some();
+            if let Some(attempt) = live.run.steps[*position].attempts.last_mut().filter(|_| is_its_own) {
                 attempt.evidence = Some(Evidence::Checked);
             }
             continue;
@@ -148,8 +157,13 @@ fn record(
         if live.run.status == RunStatus::Succeeded {
             live.run.set_status(RunStatus::Running, Some("its checks no longer hold".to_owned()), cx.stamp);
         }
-        let judgement = Judgement::new(verdict, examination.snapshot.as_ref(), guard, cx);
-        failures.extend(claims::conclude(live, &Claim::bare(vec![*position]), judgement, cx)?);
+        let judgement = Judgement::new(verdict, examination.snapshot.as_ref(), guard, key, cx);
+        live.gate_mut(*position).reopened = live.state.project_hash.is_some();
+        // The attempt that fails here is nothing but these checks.
+        let stamp = Stamp { at: cx.now() - judgement.check_time, ..cx.stamp };
+        live.run.record(*position, Action::Start, Evidence::Claimed, Notes::default(), stamp);
+        let failure = claims::conclude(live, &Claim::bare(vec![*position]), judgement, cx)?;
+        failures.extend(failure.map(|failure| Failure { had_completed: true, ..failure }));
     }
     Ok(failures)
 }

@@ -5,16 +5,20 @@ use std::path::Path;
 
 use super::claims::{self, Claim, Judgement};
 use super::start::{self, Start, Started};
-use super::success::{self, Recheck};
 use super::transition::{Action, Notes};
-use super::{Context, Result, State, gates, lifecycle, overview, task_identity};
+use super::{
+    Context, Result, State, deferral, gates, lifecycle, ownership, snapshots, success, task_clock, task_identity, ticks,
+};
 use crate::error::Error;
 use crate::model::event::{EventKind, Source, Stamp};
 use crate::model::live::{LiveRun, Mode, TaskLoop, Tick};
-use crate::model::run::{Evidence, Run, RunKind, RunStatus, Step, StepStatus};
+use crate::model::run::{Evidence, Run, RunKind, Step, StepStatus};
 use crate::model::task::{Task, TaskList, split_number};
+use crate::model::text::one_line;
 
 const PIPELINE: &str = "tasks";
+/// New files that are read in the search for a list that has moved.
+const MOST_CANDIDATES: usize = 20;
 
 fn follows(live: &LiveRun, list: &Path) -> bool {
     matches!(live.state.mode, Mode::Tasks(_)) && live.task_file().as_deref() == Some(list)
@@ -25,24 +29,47 @@ pub(super) fn list_of<'a>(live: &LiveRun, cx: &Context<'a>) -> Result<&'a Result
     cx.facts.task_list(&live.task_file().unwrap_or_default())
 }
 
-/// Starts a loop over the list at `path`, or carries on with the list's open run.
+/// Like `list_of`. A list that has been moved, as a finished plan often is, is followed to its new place.
+pub(super) fn locate<'a>(live: &mut LiveRun, cx: &Context<'a>) -> Result<&'a Result<TaskList, Error>> {
+    let list = list_of(live, cx)?;
+    let Some(old) = live.task_file().filter(|old| cx.facts.missing_lists.contains(old)) else { return Ok(list) };
+    let Some(present) = snapshots::present_id(live, cx)? else { return Ok(list) };
+    let changes = snapshots::changes(snapshots::scope(live, cx), snapshots::run_baseline(live), &present, cx)?;
+    let added = changes.unwrap_or_default().iter().filter(|change| change.is_file && change.before.is_none());
+    let mut paths: Vec<_> =
+        added.map(|change| &change.path).filter(|path| path.extension() == old.extension()).collect();
+    paths.sort_by_key(|path| path.file_name() != old.file_name());
+    for path in paths.into_iter().take(MOST_CANDIDATES) {
+        let path = live.place.tree.join(path);
+        let candidate = cx.facts.task_list(&path)?;
+        let known = candidate
+            .as_ref()
+            .map_or(0, |list| task_identity::identify(list, &live.run.steps).iter().flatten().count());
+        if let (true, Mode::Tasks(tasks)) = (known * 2 > live.run.steps.len(), &mut live.state.mode) {
+            tasks.file = path.strip_prefix(live.place.directory()).unwrap_or(&path).to_string_lossy().into_owned();
+            return Ok(candidate);
+        }
+    }
+    Ok(list)
+}
+
+/// Starts a loop over the list at `path`, or carries on with the list's open run. Ticks that wait are checked.
 pub fn start(state: &mut State, path: &Path, start: &Start, cx: &Context) -> Result<Started> {
     cx.facts.settings(&cx.here.place)?;
     let list = cx.facts.task_list(path)?.as_ref().map_err(Error::clone)?;
     let open = state.select(|live| live.is_open(cx.now()) && follows(live, path));
-    let (taken, free): (Vec<_>, Vec<_>) = open.into_iter().partition(|&index| state.is_taken(index, cx));
-    let mut remarks = Vec::new();
-    for index in taken {
-        let other = state[index].run.run_id.short();
-        remarks.push(format!(
-            "Another session is working on this list in run {other}. \
-             If that session is gone, `pipeline cancel --run {other}` closes its run."
-        ));
+    let adopted =
+        open.into_iter().max_by_key(|&index| (state[index].is_owned_by(cx.session()), !state.is_taken(index, cx)));
+    if let Some(index) = adopted.filter(|&index| cx.session().is_some() && state.is_taken(index, cx)) {
+        return Err(taken(&state[index]).into());
     }
-    let adopted = free.into_iter().max_by_key(|&index| state[index].owner.as_deref() == cx.session());
     let index = adopted.map_or_else(|| begin(state, path, list, start, cx), Ok)?;
-    discount_absence(state, index, cx);
     lifecycle::restart(&mut state[index], cx.stamp);
+    if state[index].place.tree != cx.tree() && cx.session().is_some() {
+        state[index].state.mode = with_file(&state[index].state.mode, path);
+        ownership::move_here(&mut state[index], cx)?;
+    }
+    let mut remarks = Vec::new();
     // A session works through one list at a time.
     let id = state[index].run.run_id;
     let is_earlier = |live: &LiveRun| matches!(live.state.mode, Mode::Tasks(_)) && live.run.run_id != id;
@@ -53,15 +80,30 @@ pub fn start(state: &mut State, path: &Path, start: &Start, cx: &Context) -> Res
 
     let live = &mut state[index];
     let positions = follow(live, list, cx)?;
-    let failures = success::finish(live, cx)?.map(Recheck::into_failures).unwrap_or_default();
-    if cx.session().is_some() {
-        offer_next(live, list, &positions, cx)?;
-        remarks.extend(overview::next_action(live, cx)?);
+    live.run.metadata.extend(start.metadata.clone());
+    let failures = ticks::settle(live, list, &positions, true, cx)?.failures;
+    if live.is_paused() {
+        remarks.push(live.way_out());
+    } else if cx.session().is_some() && live.is_open(cx.now()) {
+        remarks.push(ticks::instruction(live, list, &positions, cx));
     } else if live.is_open(cx.now()) {
-        // Nobody has begun yet, and the wait for an agent is not the first task's time.
         remarks.push(format!("To have an agent work through it, ask it to run `{}`.", live.adoption_command()));
     }
     Ok(Started { live: live.clone(), adopted: adopted.is_some(), failures, remarks })
+}
+
+/// The same loop, with its list named in a way that holds in any work tree.
+fn with_file(mode: &Mode, path: &Path) -> Mode {
+    let Mode::Tasks(tasks) = mode else { return mode.clone() };
+    Mode::Tasks(TaskLoop { file: path.to_string_lossy().into_owned(), ..tasks.clone() })
+}
+
+fn taken(live: &LiveRun) -> Error {
+    let run = live.run.run_id.short();
+    let owner = one_line(live.owner.as_deref().unwrap_or_default(), 80);
+    Error::new(format!("another session is working on this list, in run {}", live.run.headline()))
+        .detail(format!("it is session {owner}, in {}", live.place.tree.display()))
+        .hint(format!("if that session is gone, `pipeline resume --run {run}` takes the run over"))
 }
 
 fn begin(state: &mut State, path: &Path, list: &TaskList, start: &Start, cx: &Context) -> Result<usize> {
@@ -90,8 +132,7 @@ pub fn follow(live: &mut LiveRun, list: &TaskList, cx: &Context) -> Result<Vec<u
     let is_gated = gates::note(live, 0, cx)?;
     let found = task_identity::identify(list, &live.run.steps);
     drop_missing(live, list, &found, stamp);
-    let positions: Vec<_> =
-        list.tasks.iter().zip(found).map(|(task, found)| place(&mut live.run, task, found, stamp)).collect();
+    let positions: Vec<_> = list.tasks.iter().zip(found).map(|(task, found)| place(live, task, found, stamp)).collect();
 
     let mut ticked = Vec::new();
     for (task, &position) in list.tasks.iter().zip(&positions) {
@@ -101,15 +142,21 @@ pub fn follow(live: &mut LiveRun, list: &TaskList, cx: &Context) -> Result<Vec<u
             ticked.push(position);
         }
     }
+    if let [position] = ticked[..] {
+        task_clock::lend(live, position);
+    }
     for &position in &ticked {
-        // Nothing says how the time was shared among tasks that were ticked together.
-        let duration = live.run.duration_so_far(position, stamp.at).filter(|_| ticked.len() == 1);
-        live.gate_mut(position).tick = Some(Tick::New { at: stamp.at, duration });
+        deferral::take_up(live, position, stamp);
+        live.gate_mut(position).tick = Some(task_clock::tick(live, position, ticked.len() == 1, cx.asked_at()));
         if is_gated {
             live.run.log(EventKind::TaskTicked, Some(position), None, stamp);
         }
     }
-    let waiting: Vec<_> = live.ticks().map(|(position, _)| position).collect();
+    if !ticked.is_empty() {
+        task_clock::restart_others(live, cx.asked_at());
+    }
+    let is_unguarded = |position: &usize| live.gate(*position).is_some_and(|gate| !gate.reopened);
+    let waiting: Vec<_> = live.ticks().map(|(position, _)| position).filter(is_unguarded).collect();
     if !is_gated && !waiting.is_empty() {
         claims::conclude_as(live, &Claim::bare(waiting), Judgement::unguarded(), stamp, cx)?;
     }
@@ -118,7 +165,13 @@ pub fn follow(live: &mut LiveRun, list: &TaskList, cx: &Context) -> Result<Vec<u
 }
 
 fn note_open(live: &mut LiveRun, task: &Task, position: usize, stamp: Stamp) {
-    live.state.gates.entry(position).and_modify(|gate| gate.tick = None);
+    if let Some(gate) = live.state.gates.get_mut(&position) {
+        gate.tick = None;
+        gate.reopened = false;
+    }
+    if deferral::is_waived(live, position) {
+        return;
+    }
     let run = &mut live.run;
     match (run.steps[position].status, task.optional) {
         (StepStatus::Completed, _) | (StepStatus::Skipped, false) => {
@@ -130,6 +183,7 @@ fn note_open(live: &mut LiveRun, task: &Task, position: usize, stamp: Stamp) {
         }
         _ => {}
     }
+    deferral::follow_mark(live, task, position, stamp);
 }
 
 fn drop_missing(live: &mut LiveRun, list: &TaskList, found: &[Option<usize>], stamp: Stamp) {
@@ -150,13 +204,15 @@ fn drop_missing(live: &mut LiveRun, list: &TaskList, found: &[Option<usize>], st
 }
 
 /// The task's position in the run, which gains a step if the task is new.
-fn place(run: &mut Run, task: &Task, position: Option<usize>, stamp: Stamp) -> usize {
+fn place(live: &mut LiveRun, task: &Task, position: Option<usize>, stamp: Stamp) -> usize {
+    let is_waived = position.is_some_and(|position| deferral::is_waived(live, position));
+    let run = &mut live.run;
     let Some(position) = position else {
         run.steps.push(Step::pending(&task.name, task.optional));
         run.log(EventKind::StepAdded, Some(run.steps.len() - 1), None, stamp);
         return run.steps.len() - 1;
     };
-    if run.steps[position].optional && !task.optional {
+    if run.steps[position].optional && !task.optional && !is_waived {
         run.steps[position].optional = false;
         run.log(EventKind::StepAnnotated, Some(position), Some("now required".to_owned()), stamp);
     }
@@ -181,19 +237,29 @@ pub fn offer(live: &mut LiveRun, positions: impl IntoIterator<Item = usize>, cx:
     Ok(())
 }
 
-/// Offers what comes next in the list. `positions` are from `follow`, and empty if the list was not followed.
-pub fn offer_next(live: &mut LiveRun, list: &TaskList, positions: &[usize], cx: &Context) -> Result<()> {
-    offer(live, list.next(|_| false).into_iter().filter_map(|index| positions.get(index).copied()), cx)
+/// The indexes in the list of the tasks to do next. `positions` are from `follow`.
+pub(super) fn next(live: &LiveRun, list: &TaskList, positions: &[usize]) -> Vec<usize> {
+    list.next(|index| positions.get(index).is_none_or(|&position| deferral::is_set_aside(live, position)))
 }
 
-/// Counts the time since a loop's session ended as a pause, so that a night between sessions is no task's duration.
-pub fn discount_absence(state: &mut State, index: usize, cx: &Context) {
-    let was_left = state[index].owner.as_deref().is_some_and(|owner| state.has_ended(owner));
-    let run = &mut state[index].run;
-    if was_left && run.kind == RunKind::Tasks && run.status == RunStatus::Running {
-        run.add_paused_time(run.updated_at, cx.now());
-        run.log(EventKind::RunResumed, None, Some("no session was at work".to_owned()), cx.stamp);
-    }
+/// Offers what comes next in the list. `positions` are empty if the list was not followed.
+pub fn offer_next(live: &mut LiveRun, list: &TaskList, positions: &[usize], cx: &Context) -> Result<()> {
+    let next = next(live, list, positions);
+    offer(live, next.into_iter().map(|index| positions[index]), cx)
+}
+
+/// Whether the list has ticked a task, or set one aside, since the run last followed it.
+pub(super) fn has_news(live: &LiveRun, list: &TaskList) -> bool {
+    let is_news = |(task, position): (&Task, Option<usize>)| match position {
+        Some(position) if task.done => {
+            live.run.steps[position].status != StepStatus::Completed && !live.has_tick(position)
+        }
+        Some(position) => {
+            task.deferred && !task.optional && live.gate(position).is_none_or(|gate| gate.set_aside.is_none())
+        }
+        None => task.done,
+    };
+    list.tasks.iter().zip(task_identity::identify(list, &live.run.steps)).any(is_news)
 }
 
 /// How many tasks are ticked in the list and not yet in the run.
@@ -218,7 +284,9 @@ pub fn note_edit(state: &mut State, edited: &Path, cx: &Context) -> Result<()> {
         return Ok(());
     }
     lifecycle::adopt(live, cx.stamp);
+    live.state.has_unanswered_tick |= has_news(live, list);
     let positions = follow(live, list, cx)?;
     offer_next(live, list, &positions, cx)?;
-    success::finish(live, cx).map(drop)
+    // Later tools of the same batch may still change files.
+    success::finish_if(false, live, cx).map(drop)
 }

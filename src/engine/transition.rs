@@ -3,9 +3,12 @@
 use crate::error::{Error, Result};
 use crate::model::event::{EventKind, Stamp};
 use crate::model::run::{Attempt, Evidence, Metadata, Run, RunStatus, Step, StepError, StepStatus};
-use crate::model::time::{Millis, Timestamp};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString, strum::VariantNames)]
+/// The metadata that `exec` gives an attempt at its start and at its end.
+pub const COMMAND: &str = "command";
+pub const EXIT_CODE: &str = "exit_code";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]
 pub enum Action {
     Start,
@@ -73,30 +76,18 @@ impl Attempt {
         }
         changed
     }
+}
 
-    /// Discounts the part of a pause that overlaps this attempt.
-    fn add_paused_time(&mut self, from: Timestamp, to: Timestamp) {
-        if let Some(started_at) = self.started_at {
-            self.paused_ms = self.paused_ms + (to - from.max(started_at)).max(Millis(0));
-        }
-    }
-
-    fn finish(&mut self, paused_at: Option<Timestamp>, at: Timestamp) {
-        if let Some(paused_at) = paused_at {
-            self.add_paused_time(paused_at, at);
-        }
-        self.end_at(at);
-        // It was all done during a pause, so leaving the pause out would say that it took no time.
-        if paused_at.zip(self.started_at).is_some_and(|(paused_at, started_at)| paused_at <= started_at) {
-            self.duration_ms = None;
-        }
-    }
-
-    /// Sets the end and the duration. An end before the start means that the clock stepped back, and gives none.
-    pub fn end_at(&mut self, at: Timestamp) {
-        self.ended_at = Some(self.started_at.map_or(at, |started_at| at.max(started_at)));
-        self.duration_ms =
-            self.started_at.map(|started_at| at - started_at - self.paused_ms).filter(|duration| duration.0 >= 0);
+impl Step {
+    /// A retry keeps the step's metadata, except what was about one command.
+    fn next_attempt(&self, action: Action, stamp: Stamp) -> Attempt {
+        let number = (action != Action::Skip).then(|| self.attempts_made() + 1);
+        let attempt =
+            if action == Action::Start { Attempt::timed(number, stamp.at) } else { Attempt::new(number, None) };
+        let earlier = self.attempts.last().filter(|earlier| earlier.status != StepStatus::Completed);
+        let mut metadata = earlier.map(|earlier| earlier.metadata.clone()).unwrap_or_default();
+        metadata.retain(|key, _| key != COMMAND && key != EXIT_CODE);
+        Attempt { metadata, ..attempt }
     }
 }
 
@@ -122,18 +113,13 @@ impl Run {
 
     /// `apply`, for a caller that knows the move to be legal or only records what a file says.
     pub fn record(&mut self, position: usize, action: Action, evidence: Evidence, notes: Notes, stamp: Stamp) {
-        let step = &mut self.steps[position];
-        if step.status == action.target() {
-            if step.attempts.last_mut().is_some_and(|attempt| attempt.annotate(notes)) {
-                self.log(EventKind::StepAnnotated, Some(position), None, stamp);
-            }
-            return;
+        if self.steps[position].status == action.target() {
+            return self.annotate(position, notes, stamp);
         }
-        let mut attempt =
-            step.attempts.pop_if(|attempt| attempt.status == StepStatus::InProgress).unwrap_or_else(|| {
-                let number = (action != Action::Skip).then(|| step.attempts_made() + 1);
-                Attempt::new(number, (action == Action::Start).then_some(stamp.at))
-            });
+        self.end_wait(stamp.at);
+        let step = &mut self.steps[position];
+        let in_progress = step.attempts.pop_if(|attempt| attempt.status == StepStatus::InProgress);
+        let mut attempt = in_progress.unwrap_or_else(|| step.next_attempt(action, stamp));
         let detail = notes.reason.clone();
         attempt.annotate(notes);
         attempt.status = action.target();
@@ -146,12 +132,11 @@ impl Run {
         self.log(action.event(), Some(position), detail, stamp);
     }
 
-    /// The duration that the step's attempt in progress would have if it ended at `at`.
-    pub fn duration_so_far(&self, position: usize, at: Timestamp) -> Option<Millis> {
-        let mut attempt =
-            self.steps[position].attempts.last().filter(|attempt| attempt.status == StepStatus::InProgress)?.clone();
-        attempt.finish(self.paused_at, at);
-        attempt.duration_ms
+    /// Adds the notes to the step's latest attempt.
+    pub(super) fn annotate(&mut self, position: usize, notes: Notes, stamp: Stamp) {
+        if self.steps[position].attempts.last_mut().is_some_and(|attempt| attempt.annotate(notes)) {
+            self.log(EventKind::StepAnnotated, Some(position), None, stamp);
+        }
     }
 
     /// Makes a step pending again. An attempt in progress ends as a skip.
@@ -214,6 +199,7 @@ impl Run {
                 RunStatus::Abandoned => EventKind::RunAbandoned,
                 RunStatus::Cancelled => EventKind::RunCancelled,
             };
+            self.end_wait(stamp.at);
             self.log(kind, None, reason.clone(), stamp);
             if let Some(paused_at) = self.paused_at.take() {
                 self.add_paused_time(paused_at, self.updated_at);
@@ -226,15 +212,6 @@ impl Run {
             && self.events.iter().any(|event| matches!(event.kind, EventKind::StepCompleted | EventKind::StepFailed))
         {
             self.ended_at = Some(self.updated_at);
-        }
-    }
-
-    /// Counts a stretch of time as paused, for the run and for its attempts in progress.
-    pub fn add_paused_time(&mut self, from: Timestamp, to: Timestamp) {
-        self.paused_ms = self.paused_ms + (to - from).max(Millis(0));
-        let latest = self.steps.iter_mut().filter_map(|step| step.attempts.last_mut());
-        for attempt in latest.filter(|attempt| attempt.status == StepStatus::InProgress) {
-            attempt.add_paused_time(from, to);
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::facts::{Scope, SkillQuery};
+use super::facts::SkillQuery;
 use super::gates::{self, Guard};
 use super::jobs::{self, CheckJob};
 use super::ownership::{self, Reach};
@@ -22,12 +22,19 @@ pub struct Trial {
     pub failure: Option<CheckResult>,
 }
 
-/// The checks of a step, a skill or `tasks`. `None` if nothing has that name.
+/// The checks of a step, a skill or `tasks`, or with no name the project's. `None` if nothing has that name.
 /// They get `files` if there are any; else a step's unchecked files if its run is open; else what is not committed.
-pub fn plan(state: &mut State, name: &str, phase: Phase, files: &[PathBuf], cx: &Context) -> Result<Option<Trial>> {
-    let has_it = |live: &LiveRun| live.run.kind != RunKind::Tasks && live.run.position(name).is_some();
+pub fn plan(
+    state: &mut State,
+    name: Option<&str>,
+    phase: Phase,
+    files: &[PathBuf],
+    cx: &Context,
+) -> Result<Option<Trial>> {
+    let position_in = |live: &LiveRun| live.run.position(name?).filter(|_| live.run.kind != RunKind::Tasks);
+    let has_it = |live: &LiveRun| position_in(live).is_some();
     let open = ownership::choose(state, Reach::Free, has_it, cx).ok().flatten();
-    let open = open.and_then(|index| Some((index, state[index].run.position(name)?)));
+    let open = open.and_then(|index| Some((index, position_in(&state[index])?)));
     let guard = match open {
         Some((index, position)) => Some(gates::declared(&state[index], position, cx)??),
         None => guard_named(name, cx)?,
@@ -61,9 +68,7 @@ pub fn plan(state: &mut State, name: &str, phase: Phase, files: &[PathBuf], cx: 
 }
 
 fn uncommitted(place: &Place, cx: &Context) -> Result<Vec<FileChange>> {
-    let lists = cx.task_lists.iter().filter_map(|list| list.strip_prefix(&place.tree).ok());
-    let scope =
-        Scope { place: place.clone(), left_out: lists.map(|list| list.to_string_lossy().into_owned()).collect() };
+    let scope = snapshots::without_lists(place, cx);
     let snapshot = cx.facts.snapshot(scope.clone(), 0)?.as_ref().map_err(Error::clone)?;
     let baseline = snapshot.head_commit.clone().map_or(Baseline::Empty, Baseline::Commit);
     // A commit holds none of a submodule's files, so every one of them differs from it.
@@ -71,9 +76,10 @@ fn uncommitted(place: &Place, cx: &Context) -> Result<Vec<FileChange>> {
     Ok(changes.filter(|change| snapshot.uncommitted.contains(&change.path)).cloned().collect())
 }
 
-fn guard_named(name: &str, cx: &Context) -> Result<Option<Guard>> {
+fn guard_named(name: Option<&str>, cx: &Context) -> Result<Option<Guard>> {
     let place = &cx.here.place;
     let settings = cx.facts.settings(place)?;
+    let Some(name) = name else { return Ok(Some(Guard::of_project(settings))) };
     let query = SkillQuery { place: place.clone(), name: name.trim_start_matches('/').to_owned(), file: None };
     if !matches!(cx.facts.skill(query.clone())?, Ok(None)) {
         return Ok(Some(gates::with_named_skill(Guard::of(Gate::default(), settings), query, cx)??));

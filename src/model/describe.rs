@@ -23,7 +23,7 @@ impl Run {
     /// "7f3a9c21 (tasks.md, 3/20 tasks)".
     pub fn headline(&self) -> String {
         match self.kind {
-            RunKind::Skill => format!("{} ({})", self.run_id.short(), self.title()),
+            RunKind::Skill | RunKind::Turn => format!("{} ({})", self.run_id.short(), self.title()),
             _ => format!("{} ({}, {})", self.run_id.short(), self.title(), self.tally()),
         }
     }
@@ -31,7 +31,7 @@ impl Run {
     /// "paused: no progress", or the status alone.
     pub fn condition(&self) -> String {
         match &self.reason {
-            Some(reason) => format!("{}: {}", self.status, one_line(reason, 600)),
+            Some(reason) => format!("{}: {}", self.status, one_line(reason, 1500)),
             None => self.status.to_string(),
         }
     }
@@ -51,6 +51,14 @@ impl LiveRun {
     pub fn way_out(&self) -> String {
         let run = self.run.run_id.short();
         match self.state.pause {
+            _ if self.state.mode == Mode::Turn => {
+                "The project's checks have not passed. They run again after the next turn that changes files."
+                    .to_owned()
+            }
+            Some(PauseCause::Deferred) => format!(
+                "A person can have the tasks offered again with `pipeline resume --run {run}`, \
+                 or do without one with `pipeline step skip TASK --reason TEXT`."
+            ),
             Some(PauseCause::Asked) => {
                 format!("It goes on at a person's next prompt, or with `pipeline resume --run {run}`.")
             }

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::id::Fingerprint;
-use super::run::{Evidence, Run, RunStatus};
+use super::run::{Evidence, Run, RunStatus, StepStatus};
 use super::snapshot::{FailedFile, ObjectId};
 use super::time::{Millis, Timestamp};
-use super::verdict::{CheckResult, Outcome};
+use super::verdict::Outcome;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct LiveRun {
@@ -55,7 +55,19 @@ pub struct RunState {
     pub counts: BlockCounts,
     /// By step position.
     pub gates: BTreeMap<usize, GateState>,
+    /// Of the project's checks, from when the run first met any.
+    pub project_hash: Option<Fingerprint>,
     pub checks: CheckHistory,
+    /// How many tasks the list had when the run began.
+    pub tasks_at_start: u32,
+    /// An edit has ticked a task, and the agent has not heard what comes next.
+    pub has_unanswered_tick: bool,
+    /// The files at the last block, unless they differed from those at the one before only in logs.
+    pub blocked_on: Option<ObjectId>,
+    /// What had been used at the last `resume`, and no longer counts against a budget.
+    pub forgiven: Spending,
+    /// When the usage limit that stopped the agent ends.
+    pub limit_resets_at: Option<Timestamp>,
     /// The trouble that the agent has already been blocked for, once.
     pub warned: Option<String>,
     /// Why the last Stop was allowed, so that a repeat is not logged again.
@@ -80,6 +92,8 @@ pub enum Mode {
     /// Mirrors a current-run file that the project writes by hand.
     HandWritten,
     Skill,
+    /// One step, guarded by the project's checks. At a limit it fails, where any other run pauses.
+    Turn,
     Tasks(TaskLoop),
     External(ExternalLoop),
 }
@@ -117,6 +131,8 @@ pub enum PauseCause {
     Interrupted,
     /// A person ran `pause`.
     Person,
+    /// Only deferred tasks remain. Taking one up ends it.
+    Deferred,
     /// A limit was reached, or the gate cannot be trusted. Only `resume` ends it.
     Halted,
 }
@@ -130,6 +146,13 @@ pub struct BlockCounts {
     pub stalls: u32,
     /// Where the work stood at the last block.
     pub mark: Option<Fingerprint>,
+}
+
+/// What a run has used of its budgets.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Spending {
+    pub usd: f64,
+    pub time: Millis,
 }
 
 /// All that is kept about one step's gate.
@@ -150,6 +173,22 @@ pub struct GateState {
     pub began_on: Option<ObjectId>,
     /// When its checks passed although no file had changed, and on what evidence.
     pub idle_pass: Option<(Timestamp, Evidence)>,
+    /// The last check took its completion back, so it must now pass the project's checks as well as its own.
+    pub reopened: bool,
+    pub set_aside: Option<SetAside>,
+}
+
+/// Why an open task is, or was, passed over.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum SetAside {
+    /// By `step defer`, with the reason.
+    Deferred(String),
+    /// By a mark in the list.
+    Marked,
+    /// It is on offer again, whatever its mark says.
+    OfferedAgain,
+    /// A person lets the run succeed without it.
+    Waived,
 }
 
 /// Who is doing a step.
@@ -166,8 +205,8 @@ pub enum Worker {
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Tick {
-    /// When it was seen, and how long the task had taken by then.
-    New { at: Timestamp, duration: Option<Millis> },
+    /// When it was seen, and the task's times by then.
+    New { at: Timestamp, duration: Option<Millis>, paused: Option<Millis>, waiting: Option<Millis> },
     /// Its checks failed, and the box is still ticked.
     Overridden,
 }
@@ -196,27 +235,13 @@ pub struct CheckState {
     pub passed_on: Option<ObjectId>,
 }
 
-/// What is known about one session of an agent.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Session {
-    #[serde(skip)]
-    pub ended: bool,
-    /// Blocks since a person's last prompt.
-    #[serde(skip)]
-    pub blocks: u32,
-    /// By skill: prerequisites that passed, kept until the skill has loaded.
-    pub prerequisites: BTreeMap<String, Vec<CheckResult>>,
-    /// By name: skills that have loaded and were not found, with when and on which snapshot. Stop looks again.
-    pub unfound_skills: BTreeMap<String, (Timestamp, Option<ObjectId>)>,
-}
-
 impl RunState {
     /// The snapshots that the run still compares with.
     pub fn snapshots(&self) -> impl Iterator<Item = &ObjectId> {
         let passes = self.checks.by_check.values().map(|check| &check.passed_on);
         let beginnings = self.gates.values().map(|gate| &gate.began_on);
-        [&self.checks.first_snapshot, &self.checks.succeeded_on].into_iter().chain(passes).chain(beginnings).flatten()
+        let own = [&self.checks.first_snapshot, &self.checks.succeeded_on, &self.blocked_on];
+        own.into_iter().chain(passes).chain(beginnings).flatten()
     }
 }
 
@@ -255,6 +280,16 @@ impl LiveRun {
 
     pub fn is_paused(&self) -> bool {
         self.run.status == RunStatus::Paused
+    }
+
+    /// A turn's run that has reached a limit.
+    pub fn has_failed_for_good(&self) -> bool {
+        self.state.mode == Mode::Turn && self.state.retired
+    }
+
+    /// Whether it is paused in a way that lets its session go, and makes the session's checks wait.
+    pub fn holds_session(&self) -> bool {
+        self.is_paused() && self.state.pause != Some(PauseCause::Deferred)
     }
 
     /// A success that Stop has yet to announce.
@@ -308,6 +343,12 @@ impl LiveRun {
 
     pub fn has_tick(&self, position: usize) -> bool {
         self.gate(position).is_some_and(|gate| gate.tick.is_some())
+    }
+
+    /// Whether `exec` has begun the step, and has not seen its command end.
+    pub fn is_executing(&self, position: usize) -> bool {
+        let is_execs = self.gate(position).is_some_and(|gate| gate.worker == Some(Worker::Exec));
+        is_execs && self.run.steps[position].status == StepStatus::InProgress
     }
 
     /// A step's failures since the run was last resumed.

@@ -27,6 +27,7 @@ pub mod live;
 pub mod metadata;
 pub mod run;
 pub mod secrets;
+pub mod session;
 pub mod settings;
 pub mod snapshot;
 pub mod state_file;

@@ -112,7 +112,6 @@ pub fn invoke(state: &mut State, files: Option<&Loop>, cx: &Context) -> Result<(
     forget_dismissal(state, &mut runs, cx);
     let existing = runs.into_iter().rfind(|&index| spec.is_some() || state[index].is_owned_by(cx.session()));
     let index = existing.map_or_else(|| begin(state, spec, files.and_then(Loop::list), cx), Ok)?;
-    tasks::discount_absence(state, index, cx);
     lifecycle::restart(&mut state[index], cx.stamp);
     files.map_or(Ok(()), |files| note_progress(&mut state[index], files, cx))
 }

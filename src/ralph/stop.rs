@@ -54,7 +54,7 @@ impl LoopDriver for Loop {
             stop.remarks.extend((!stop.is_held).then(|| engine::paused(&stop.state[index])));
             return Ok(Vec::new());
         }
-        if !stop.is_held && stop.demands.is_empty() {
+        if !stop.is_resting && stop.demands.is_empty() {
             self.go_on(stop, index)?;
         }
         Ok(log)

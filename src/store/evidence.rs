@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use rusqlite::{Row, named_params};
+use rusqlite::{OptionalExtension, Row, named_params};
 
 use super::live::KEPT;
 use super::{Store, Writer};
@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::model::id::Fingerprint;
 use crate::model::snapshot::{FailedFile, ObjectId};
 use crate::model::time::Timestamp;
+use crate::model::verdict::Outcome;
 
 impl Store {
     pub fn failed_files(&self, check: Fingerprint) -> Result<Vec<FailedFile>> {
@@ -20,6 +21,22 @@ impl Store {
             Ok(FailedFile { path: row.get(0)?, content: row.get(1)?, original: row.get(2)?, fixed: row.get(3)? })
         };
         Ok(statement.query_map([check], read)?.collect::<Result<_, _>>()?)
+    }
+
+    /// The snapshot of a check's latest result before `time`, if that was a failure. Only recent runs are searched.
+    pub fn last_failure(&self, check: Fingerprint, time: Timestamp) -> Result<Option<ObjectId>> {
+        let sql = "SELECT outcome, snapshot FROM check_result
+                   WHERE run > (SELECT max(id) - 1000 FROM run) AND check_hash = ? AND started_at <= ? AND outcome <> ?
+                   ORDER BY run DESC, seq DESC LIMIT 1";
+        let read = |row: &Row| <(Outcome, Option<ObjectId>)>::try_from(row);
+        let latest = self.connection.query_row(sql, (check, time, Outcome::Skipped), read).optional()?;
+        Ok(latest.and_then(|(outcome, snapshot)| snapshot.filter(|_| outcome.blocks())))
+    }
+
+    /// The snapshots that sessions' turns count their changes from.
+    pub fn turn_baselines(&self) -> Result<Vec<ObjectId>> {
+        let sql = "SELECT state ->> '$.turn.baseline' baseline FROM session WHERE baseline NOTNULL";
+        Ok(self.connection.prepare(sql)?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
     }
 
     /// The snapshots of the latest attempts that were recorded here, newest first.

@@ -7,8 +7,9 @@ use super::values::Json;
 use super::{RunKey, Store, Writer};
 use crate::error::Result;
 use crate::model::id::Fingerprint;
-use crate::model::live::{RunState, Session};
-use crate::model::run::RunStatus;
+use crate::model::live::RunState;
+use crate::model::run::{RunKind, RunStatus};
+use crate::model::session::Session;
 use crate::model::time::{Millis, Timestamp};
 
 /// How long working state outlives a run that did not succeed, and so may be taken up again.
@@ -69,9 +70,17 @@ impl Store {
         Ok(self.connection.prepare(&sql)?.query_map(parameters, live_from)?.collect::<Result<_, _>>()?)
     }
 
+    /// Whether the session has an active run here, or a turn that has yet to be judged.
     pub fn has_active_runs(&self, session: &str) -> Result<bool> {
-        let sql = "SELECT 1 FROM live_run CROSS JOIN run ON id = run WHERE active AND owner = ? AND pipeline <> 'exec'";
+        let sql = "SELECT 1 FROM live_run CROSS JOIN run ON id = run WHERE active AND owner = ?1 AND pipeline <> 'exec'
+                   UNION ALL SELECT 1 FROM session WHERE id = ?1 AND NOT state ->> '$.turn.judged'";
         Ok(self.connection.prepare(sql)?.exists([session])?)
+    }
+
+    /// The active task loops of every work tree.
+    pub fn active_task_runs(&self) -> Result<Vec<LiveRow>> {
+        let sql = format!("SELECT {COLUMNS} FROM live_run CROSS JOIN run ON id = run WHERE active AND kind = ?");
+        Ok(self.connection.prepare(&sql)?.query_map([RunKind::Tasks], live_from)?.collect::<Result<_, _>>()?)
     }
 
     pub fn live(&self, key: RunKey) -> Result<Option<LiveRow>> {
@@ -93,9 +102,7 @@ impl Store {
     }
 
     pub fn session(&self, id: &str) -> Result<Session> {
-        let mut statement =
-            self.connection.prepare_cached("SELECT ended, blocks, prerequisites FROM session WHERE id = ?")?;
-        // The last column holds every field that has none of its own.
+        let mut statement = self.connection.prepare_cached("SELECT ended, blocks, state FROM session WHERE id = ?")?;
         let read = |row: &Row| Ok(Session { ended: row.get(0)?, blocks: row.get(1)?, ..row.get::<_, Json<_>>(2)?.0 });
         Ok(statement.query_row([id], read).optional()?.unwrap_or_default())
     }
@@ -136,14 +143,14 @@ impl Writer<'_> {
 
     pub fn save_session(&self, id: &str, session: &Session, now: Timestamp) -> Result<()> {
         self.connection.execute(
-            "REPLACE INTO session (id, updated_at, ended, blocks, prerequisites)
-             VALUES (:id, :updated_at, :ended, :blocks, :prerequisites)",
+            "REPLACE INTO session (id, updated_at, ended, blocks, state)
+             VALUES (:id, :updated_at, :ended, :blocks, :state)",
             named_params! {
                 ":id": id,
                 ":updated_at": now,
                 ":ended": session.ended,
                 ":blocks": session.blocks,
-                ":prerequisites": Json(session),
+                ":state": Json(session),
             },
         )?;
         Ok(())

@@ -2,11 +2,12 @@
 
 mod payload;
 mod reply;
+mod run_tasks;
 mod session;
 mod skill;
 mod stop;
+mod tools;
 
-use std::path::Path;
 use std::time::Duration;
 
 pub use payload::{Event, Payload};
@@ -14,10 +15,9 @@ pub use reply::Reply;
 
 use super::ClientPaths;
 use super::settings::Registration;
-use crate::app::{Query, Tracker};
-use crate::engine::tasks;
+use crate::app::Tracker;
+use crate::engine::session::Prompter;
 use crate::error::Result;
-use crate::ralph;
 
 const QUICK: u64 = 30;
 const PRE_CHECKS: u64 = 600;
@@ -45,7 +45,7 @@ impl Event<'_> {
     /// ahead, so ours must come first.
     pub fn time_for_checks(&self) -> Option<Duration> {
         match self {
-            Self::Stop | Self::SubagentStop { .. } => Some(Duration::from_secs(POST_CHECKS - 60)),
+            Self::Stop | Self::SubagentStop { .. } | Self::BatchEnded => Some(Duration::from_secs(POST_CHECKS - 60)),
             Self::SkillRequested { .. } | Self::SkillTyped { .. } => Some(Duration::from_secs(PRE_CHECKS - 30)),
             _ => None,
         }
@@ -86,29 +86,33 @@ pub fn handle(trackers: &mut [Tracker], call: &Call) -> Reply {
 fn dispatch(tracker: &mut Tracker, call: &Call, has_work_elsewhere: bool) -> Result<Reply> {
     let payload = call.payload;
     match call.event {
-        Event::SessionStart => session::started(tracker),
-        Event::Prompt { from_person } if from_person && call.is_attended => session::prompted(tracker),
-        Event::Prompt { .. } => Ok(Reply::default()),
+        Event::SessionStart { after_compaction } => session::started(tracker, after_compaction),
+        Event::Prompt { from_client: true } => session::prompted(tracker, Prompter::Client),
+        Event::Prompt { .. } if call.is_attended => session::prompted(tracker, Prompter::Person),
+        Event::Prompt { .. } => session::prompted(tracker, Prompter::Script),
         Event::Interrupt => session::interrupted(tracker),
         Event::StopFailure => session::failed(tracker, payload),
         Event::SessionEnd => session::ended(tracker, payload),
         Event::SkillRequested { name } => skill::requested(tracker, name, call),
-        Event::SkillLoaded { name } => skill::loaded(tracker, name, call),
+        Event::SkillLoaded { name } => {
+            tools::ended(tracker, payload)?;
+            if !run_tasks::is_ours(name, tracker, call)? {
+                return skill::loaded(tracker, name, call);
+            }
+            let started = run_tasks::start(tracker, "PostToolUse", call);
+            Ok(started.unwrap_or_else(|fault| Reply::context("PostToolUse", &fault).telling(&fault)))
+        }
+        Event::SkillTyped { name } if run_tasks::is_ours(name, tracker, call)? => {
+            Ok(run_tasks::start(tracker, "UserPromptExpansion", call).unwrap_or_else(|fault| Reply::block(&fault)))
+        }
         Event::SkillTyped { name } => skill::typed(tracker, name, call),
-        Event::Edited { path } => edited(tracker, path, payload),
+        Event::DialogOpened => tools::dialog_opened(tracker),
+        Event::ToolEnded => {
+            tools::ended(tracker, payload)?;
+            tools::note_edits(tracker, payload).map(|()| Reply::default())
+        }
+        Event::BatchEnded => tools::batch_ended(tracker, payload),
         Event::Stop => stop::main_agent(tracker, payload, has_work_elsewhere),
         Event::SubagentStop { agent } => stop::subagent(tracker, agent, payload),
     }
-}
-
-fn edited(tracker: &mut Tracker, path: &Path, payload: &Payload) -> Result<Reply> {
-    let Ok(path) = std::fs::canonicalize(payload.directory().join(path)) else { return Ok(Reply::default()) };
-    // Whatever is wrong with smart-ralph's files is reported at Stop.
-    let read_spec = || ralph::Loop::read(&tracker.project, payload.directory()).ok()?;
-    let spec = path.ends_with("tasks.md").then(read_spec).flatten();
-    tracker.decide(&Query { others: spec.is_some(), ..Query::default() }, |state, cx| {
-        tasks::note_edit(state, &path, cx)?;
-        spec.as_ref().map_or(Ok(()), |spec| ralph::note_edit(state, spec, cx))
-    })?;
-    Ok(Reply::default())
 }

@@ -6,6 +6,9 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
+/// How the prompts begin that the client sends by itself.
+const CLIENTS_PROMPTS: [&str; 2] = ["<task-notification>", "Your claude.ai usage limit has reset."];
+
 /// Only the fields that we use. Any may be missing, and one of an unexpected type counts as missing.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
@@ -30,6 +33,20 @@ pub struct Payload {
     pub last_assistant_message: Option<String>,
     #[serde(deserialize_with = "lenient")]
     background_tasks: Vec<BackgroundTask>,
+    #[serde(deserialize_with = "lenient")]
+    session_crons: Vec<WakeUp>,
+    #[serde(deserialize_with = "lenient")]
+    permission_mode: Option<String>,
+    /// Why the session started.
+    #[serde(deserialize_with = "lenient")]
+    source: Option<String>,
+    #[serde(deserialize_with = "lenient")]
+    command_args: Option<String>,
+    /// Not lenient, which would read the tools' output twice.
+    tool_calls: Option<Vec<ToolCall>>,
+    /// The tool's own time.
+    #[serde(deserialize_with = "lenient")]
+    pub duration_ms: u32,
     #[serde(deserialize_with = "lenient")]
     prompt: Option<String>,
     #[serde(deserialize_with = "lenient")]
@@ -56,8 +73,23 @@ struct BackgroundTask {
 }
 
 #[derive(Debug, Default, Deserialize)]
+struct WakeUp {
+    recurring: Option<bool>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct ToolCall {
+    #[serde(deserialize_with = "lenient")]
+    tool_name: Option<String>,
+    #[serde(deserialize_with = "lenient")]
+    tool_input: ToolInput,
+}
+
+#[derive(Debug, Default, Deserialize)]
 struct ToolInput {
     skill: Option<String>,
+    args: Option<String>,
     file_path: Option<String>,
 }
 
@@ -75,9 +107,11 @@ fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(deserialize
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Event<'a> {
-    SessionStart,
+    SessionStart {
+        after_compaction: bool,
+    },
     Prompt {
-        from_person: bool,
+        from_client: bool,
     },
     /// The agent is about to load a skill.
     SkillRequested {
@@ -90,9 +124,11 @@ pub enum Event<'a> {
     SkillTyped {
         name: &'a str,
     },
-    Edited {
-        path: &'a Path,
-    },
+    /// A permission prompt, or a question of the agent's.
+    DialogOpened,
+    ToolEnded,
+    /// All the tools of one response have run.
+    BatchEnded,
     Interrupt,
     Stop,
     SubagentStop {
@@ -121,8 +157,33 @@ impl Payload {
     pub fn waits_for(&self) -> Option<&'static str> {
         let live =
             |task: &BackgroundTask| task.status.as_deref().is_none_or(|status| matches!(status, "running" | "pending"));
-        let is_subagent = |task: &BackgroundTask| task.kind.as_deref() == Some("subagent") && live(task);
-        self.background_tasks.iter().any(is_subagent).then_some("a background subagent")
+        self.background_tasks.iter().filter(|task| live(task)).find_map(|task| match task.kind.as_deref()? {
+            "subagent" | "teammate" | "cloud session" => Some("a background subagent"),
+            "workflow" => Some("a workflow"),
+            _ => None,
+        })
+    }
+
+    pub fn is_planning(&self) -> bool {
+        self.permission_mode.as_deref() == Some("plan")
+    }
+
+    /// A recurring wake-up is always set, so it cannot be what the agent stopped for.
+    pub fn will_wake(&self) -> bool {
+        self.session_crons.iter().any(|wake_up| wake_up.recurring == Some(false))
+    }
+
+    pub fn skill_arguments(&self) -> &str {
+        self.command_args.as_deref().or(self.tool_input.args.as_deref()).unwrap_or_default()
+    }
+
+    /// The files that the main agent's tools have edited, and that may be task lists.
+    /// A subagent's tick is seen when the main agent takes over again.
+    pub fn edited_lists(&self) -> impl Iterator<Item = &Path> {
+        let batch = self.tool_calls.iter().flatten().map(|call| (&call.tool_name, &call.tool_input));
+        let calls = batch.chain([(&self.tool_name, &self.tool_input)]).filter(|_| self.agent_id.is_none());
+        let edits = calls.filter(|(tool, _)| matches!(tool.as_deref(), Some("Edit" | "Write" | "MultiEdit")));
+        edits.filter_map(|(_, input)| input.file_path.as_deref()).map(Path::new).filter(|path| may_be_task_list(path))
     }
 
     /// `None` for whatever does not concern us.
@@ -130,24 +191,19 @@ impl Payload {
         let tool = self.tool_name.as_deref().unwrap_or_default();
         // smart-ralph's own callers send Stop payloads with no name.
         Some(match (self.hook_event_name.as_deref().unwrap_or("Stop"), tool) {
-            ("SessionStart", _) => Event::SessionStart,
-            ("UserPromptSubmit", _) => Event::Prompt {
-                from_person: !self
-                    .prompt
-                    .as_deref()
-                    .unwrap_or_default()
-                    .trim_start()
-                    .starts_with("<task-notification>"),
-            },
+            ("SessionStart", _) => Event::SessionStart { after_compaction: self.source.as_deref() == Some("compact") },
+            ("UserPromptSubmit", _) => {
+                let prompt = self.prompt.as_deref().unwrap_or_default().trim_start();
+                Event::Prompt { from_client: CLIENTS_PROMPTS.iter().any(|start| prompt.starts_with(start)) }
+            }
             ("UserPromptExpansion", _) => Event::SkillTyped { name: self.command_name.as_deref()? },
             ("PreToolUse", "Skill") => Event::SkillRequested { name: self.tool_input.skill.as_deref()? },
             ("PostToolUse", "Skill") if self.tool_response.success != Some(false) => {
                 Event::SkillLoaded { name: self.tool_input.skill.as_deref()? }
             }
-            // A subagent's tick is seen when the main agent takes over again.
-            ("PostToolUse", "Edit" | "Write" | "MultiEdit") if self.agent_id.is_none() => Event::Edited {
-                path: Some(Path::new(self.tool_input.file_path.as_ref()?)).filter(|path| may_be_task_list(path))?,
-            },
+            ("PermissionRequest", _) => Event::DialogOpened,
+            ("PostToolUse" | "PostToolUseFailure", _) => Event::ToolEnded,
+            ("PostToolBatch", _) => Event::BatchEnded,
             ("Interrupt", _) => Event::Interrupt,
             ("Stop", _) => Event::Stop,
             // Compaction ends with a SubagentStop of no type.
@@ -164,6 +220,6 @@ impl Payload {
 /// Spares every edit of source code the cost of opening the database. A list named otherwise is still read at Stop.
 fn may_be_task_list(path: &Path) -> bool {
     path.extension().is_none_or(|extension| {
-        ["md", "markdown", "mdx", "txt"].iter().any(|known| extension.eq_ignore_ascii_case(known))
+        ["md", "markdown", "mdx", "txt", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
     })
 }

@@ -2,11 +2,11 @@
 
 use super::{Payload, Reply};
 use crate::app::{Query, Tracker};
-use crate::engine::session::{self, Briefing};
+use crate::engine::session::{self, Briefing, Prompter};
 use crate::error::Result;
 use crate::model::text::one_line;
 
-fn reply(event: &'static str, briefing: &Briefing) -> Reply {
+pub fn reply(event: &'static str, briefing: &Briefing) -> Reply {
     let mut reply = match briefing.for_agent.is_empty() {
         true => Reply::default(),
         false => Reply::context(event, &briefing.for_agent.join("\n")),
@@ -15,12 +15,14 @@ fn reply(event: &'static str, briefing: &Briefing) -> Reply {
     reply
 }
 
-pub fn started(tracker: &mut Tracker) -> Result<Reply> {
-    Ok(reply("SessionStart", &tracker.decide(&Query { others: true, ..Query::default() }, session::started)?))
+pub fn started(tracker: &mut Tracker, after_compaction: bool) -> Result<Reply> {
+    let query = Query { others: true, ..Query::default() };
+    Ok(reply("SessionStart", &tracker.decide(&query, |state, cx| session::started(state, after_compaction, cx))?))
 }
 
-pub fn prompted(tracker: &mut Tracker) -> Result<Reply> {
-    Ok(reply("UserPromptSubmit", &tracker.decide(&Query::default(), session::prompted_by_person)?))
+pub fn prompted(tracker: &mut Tracker, by: Prompter) -> Result<Reply> {
+    let query = Query { others: true, ..Query::default() };
+    Ok(reply("UserPromptSubmit", &tracker.decide(&query, |state, cx| session::prompted(state, by, cx))?))
 }
 
 pub fn interrupted(tracker: &mut Tracker) -> Result<Reply> {

@@ -11,7 +11,8 @@ use crate::engine::stop::{self, Decision, LoopDriver, Turn};
 use crate::error::Result;
 use crate::ralph;
 
-const ASK_A_PERSON: &str = "If you need a person, run `pipeline pause --reason \"<your question>\"` and end your turn.";
+const ASK_A_PERSON: &str =
+    "If you need a person, or a check is meant to fail, run `pipeline pause --reason \"<why>\"` and end your turn.";
 /// What the demands may take up together, so that the line above always fits after them.
 const ROOM: usize = 9000;
 
@@ -19,7 +20,13 @@ pub fn main_agent(tracker: &mut Tracker, payload: &Payload, has_work_elsewhere: 
     // Trouble with smart-ralph's files must not let any other run go.
     let spec = read_spec(tracker, payload);
     let driver = spec.as_ref().ok().and_then(Option::as_ref).map(|spec| spec as &dyn LoopDriver);
-    let turn = Turn { waits_for: payload.waits_for(), has_work_elsewhere, driver };
+    let turn = Turn {
+        waits_for: payload.waits_for(),
+        is_planning: payload.is_planning(),
+        will_wake: payload.will_wake(),
+        has_work_elsewhere,
+        driver,
+    };
     let query = Query { others: driver.is_some(), file: FileUse::Watch, ..Query::default() };
     let mut reply = reply(tracker.decide(&query, |state, cx| {
         skills::load_late(state, cx)?;

@@ -12,19 +12,23 @@ use crate::model::verdict::{Outcome, Phase};
 use crate::report::table::{Cell, TerminalTable};
 use crate::workspace::{Project, settings};
 
-/// Run a skill's or a step's checks now, and record nothing
+/// Run the project's checks now, or those of a skill or a step
 ///
+/// Nothing is recorded without --record.
 /// The checks get the step's unchecked files or, if it is in no open run, those that are not committed.
 #[derive(clap::Args)]
 #[command(
-    after_help = "Examples:\n  pipeline check react-component --pre\n  pipeline check react-component --file src/Button.tsx\n  pipeline check release/test"
+    after_help = "Examples:\n  pipeline check\n  pipeline check --record\n  pipeline check react-component --pre\n  pipeline check react-component --file src/Button.tsx\n  pipeline check release/test"
 )]
 pub struct Check {
     /// A skill, a step, PIPELINE/STEP, or `tasks` for the checks on ticked tasks
     #[arg(value_name = "SKILL|STEP")]
-    name: String,
+    name: Option<String>,
+    /// Keep the result of the project's checks in the history, as a run of the pipeline `check`
+    #[arg(long, conflicts_with_all = ["name", "file"])]
+    record: bool,
     /// Run the skill's prerequisites instead
-    #[arg(long)]
+    #[arg(long, requires = "name")]
     pre: bool,
     /// Take this as a changed file
     #[arg(long, value_name = "PATH")]
@@ -38,13 +42,25 @@ impl Check {
         };
         let files = self.file.iter().map(real).collect::<Result<Vec<_>>>()?;
         let phase = if self.pre { Phase::Pre } else { Phase::Post };
-        let Some(verdict) = tracker.try_checks(&self.name, phase, &files)? else {
-            return Err(unknown(&self.name, &tracker.project, environment)?);
+        let verdict = if self.record {
+            let recorded = tracker.record_checks()?;
+            recorded.iter().for_each(|(run, _)| remark(format_args!("Recorded as run {}", run.run_id.short())));
+            recorded.map(|(_, verdict)| verdict)
+        } else {
+            tracker.try_checks(self.name.as_deref(), phase, &files)?
         };
-        if verdict.results.is_empty() {
-            remark(format_args!("\"{}\" has no {phase} checks, so nothing was run.", self.name));
-            return Ok(ExitCode::SUCCESS);
-        }
+        let verdict = match (verdict, &self.name) {
+            (Some(verdict), _) if !verdict.results.is_empty() => verdict,
+            (_, None) => {
+                let error = Error::new("the project has no checks, so nothing was run");
+                return Err(error.hint("set one, as with `pipeline init --check \"npm test\"`"));
+            }
+            (None, Some(name)) => return Err(unknown(name, &tracker.project, environment)?),
+            (Some(_), Some(name)) => {
+                remark(format_args!("\"{name}\" has no {phase} checks, so nothing was run."));
+                return Ok(ExitCode::SUCCESS);
+            }
+        };
 
         let mut table =
             TerminalTable::new(&["check", "type", "result", "duration", "note"]).optional(&["type", "note"]);

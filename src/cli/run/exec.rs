@@ -6,8 +6,9 @@ use super::RunChoice;
 use crate::app::Tracker;
 use crate::cli::remark;
 use crate::engine::steps::Transition;
-use crate::engine::transition::{Action, Notes};
+use crate::engine::transition::{Action, COMMAND, EXIT_CODE, Notes};
 use crate::error::Result;
+use crate::model::metadata;
 use crate::model::run::{Evidence, Severity, StepError};
 use crate::model::secrets::{mask, mask_arguments, mask_name};
 use crate::model::text::{shell_word, shorten};
@@ -22,6 +23,9 @@ pub struct Exec {
     /// The step's name
     #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
     step: String,
+    /// Attach a value; numbers and true/false keep their type
+    #[arg(long, value_name = "KEY=VALUE")]
+    meta: Vec<String>,
     #[command(flatten)]
     run: RunChoice,
     /// The program and its arguments; no shell is involved
@@ -34,8 +38,8 @@ impl Exec {
         let arguments: Vec<_> = self.command.iter().map(|word| word.to_string_lossy().into_owned()).collect();
         let words: Vec<_> = mask_arguments(&arguments).iter().map(|word| shell_word(word).into_owned()).collect();
         let step = mask_name(&self.step);
-        let mut notes = Notes::default();
-        notes.metadata.insert("command".to_owned(), shorten(&words.join(" "), 1000).into());
+        let mut notes = Notes { metadata: metadata::parse(None, &self.meta)?, ..Notes::default() };
+        notes.metadata.insert(COMMAND.to_owned(), shorten(&words.join(" "), 1000).into());
         // Held until the ending is on record: `timeout` signals us twice, and the second may come after the command's end.
         let signals = SignalGuard::hold();
         let run = tracker.begin_exec(self.run.id().as_deref(), &step, &notes)?.to_string();
@@ -56,7 +60,7 @@ impl Exec {
                 Some(("NOT_RUN".to_owned(), format!("could not be run: {error}"))),
             ),
         };
-        notes.metadata.insert("exit_code".to_owned(), status.into());
+        notes.metadata.insert(EXIT_CODE.to_owned(), status.into());
         notes.errors.extend(failure.map(|(code, what)| StepError {
             message: mask(&format!("{} {what}", words[0])).into_owned(),
             code: Some(code),

@@ -5,6 +5,7 @@ use crate::app::Tracker;
 use crate::cli::{print, remark};
 use crate::engine::start;
 use crate::error::Result;
+use crate::model::metadata;
 use crate::model::secrets::mask_given;
 use crate::model::settings::DEFAULT_PIPELINE;
 
@@ -17,7 +18,7 @@ pub struct Start {
     /// A pipeline from .claude/pipeline/config.yaml
     #[arg(default_value = DEFAULT_PIPELINE, conflicts_with = "tasks")]
     pipeline: String,
-    /// Loop over this Markdown task list, or carry on with its open run
+    /// Loop over this task list, or carry on with its open run
     #[arg(long, value_name = "FILE")]
     tasks: Option<PathBuf>,
     /// The kind of project, to filter and group by later
@@ -26,6 +27,9 @@ pub struct Start {
     /// A few words to know the run by
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     label: Option<String>,
+    /// Attach a value to the run; numbers and true/false keep their type
+    #[arg(long, value_name = "KEY=VALUE")]
+    meta: Vec<String>,
     /// Keep the agent working until the run succeeds
     #[arg(long = "loop")]
     looping: bool,
@@ -37,21 +41,16 @@ impl Start {
             project_type: mask_given(self.project_type.as_deref()),
             label: mask_given(self.label.as_deref()),
             looping: self.looping,
+            metadata: metadata::parse(None, &self.meta)?,
         };
         let started = match &self.tasks {
             Some(file) => tracker.start_tasks(file, &start)?,
             None => tracker.start(&self.pipeline, &start)?,
         };
-        let run = &started.live.run;
-        remark(format_args!(
-            "{} run {}, {}",
-            if started.adopted { "Carrying on with" } else { "Started" },
-            run.headline(),
-            run.condition()
-        ));
+        remark(started.headline());
         super::step::explain(&started.live, &started.failures);
         started.remarks.iter().for_each(remark);
-        print(run.run_id)?;
+        print(started.live.run.run_id)?;
         Ok(ExitCode::SUCCESS)
     }
 }

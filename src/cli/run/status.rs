@@ -105,7 +105,7 @@ fn show(overview: &Overview, now: Timestamp) -> Result<()> {
         let left = |limit: u32, used: u32| format!("{} of {limit}", limit.saturating_sub(used));
         let attempts = left(limits.max_attempts, run.current_step().map_or(0, |position| live.failures(position)));
         let (continuations, stalls) = (
-            left(limits.max_iterations, state.counts.blocks.max(*session_blocks)),
+            left(limits.iterations(state.tasks_at_start), state.counts.blocks.max(*session_blocks)),
             left(limits.max_stalls, state.counts.stalls),
         );
         field(

@@ -8,27 +8,32 @@ use crate::app::Tracker;
 use crate::cli::remark;
 use crate::engine::claims::{Failure, Sequel};
 use crate::engine::steps::{Moved, Transition};
+use crate::engine::task_names;
 use crate::engine::transition::{Action, Notes};
 use crate::error::{Error, Result};
 use crate::model::live::LiveRun;
 use crate::model::metadata;
-use crate::model::run::{Evidence, RunStatus, Severity, StepError, StepStatus};
+use crate::model::run::{Evidence, RunKind, RunStatus, Severity, StepError, StepStatus};
 use crate::model::secrets::{mask_given, mask_name};
 use crate::model::text::shell_word;
 
-/// Report that a step has started, completed, failed or been skipped
+/// Report that a step has started, completed, failed or been skipped, or set a task aside
 ///
 /// `complete` first runs the step's checks and its skill's post checks, and exits 1 with their output if they fail.
 /// Repeating a command is harmless.
+///
+/// For a task, `complete` checks its tick again, `defer` leaves it open and offers the next, and `skip`, from a
+/// terminal, lets the run succeed without it.
 #[derive(clap::Args)]
 #[command(
     after_help = "Examples:\n  pipeline step start validation\n  pipeline step complete validation --meta requirements=3\n  \
-    pipeline step fail generation --error \"no template\" --code NO_TEMPLATE\n  pipeline step skip docs --reason \"nothing changed\""
+    pipeline step fail generation --error \"no template\" --code NO_TEMPLATE\n  pipeline step skip docs --reason \"nothing changed\"\n  \
+    pipeline step defer 5 --reason \"needs the API key\""
 )]
 pub struct Step {
-    #[arg(value_parser = named::<Action>())]
-    action: Action,
-    /// The step's name
+    #[arg(value_enum)]
+    action: Verb,
+    /// The step's name, or a task's number or the start of its title
     step: String,
     /// Attach a value; numbers and true/false keep their type
     #[arg(long, value_name = "KEY=VALUE")]
@@ -52,6 +57,15 @@ pub struct Step {
     run: RunChoice,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Verb {
+    Start,
+    Complete,
+    Fail,
+    Skip,
+    Defer,
+}
+
 fn named<T>() -> impl TypedValueParser<Value = T>
 where
     T: VariantNames + std::str::FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
@@ -61,9 +75,16 @@ where
 
 impl Step {
     pub fn run(&self, tracker: &mut Tracker) -> Result<ExitCode> {
+        let action = match self.action {
+            Verb::Start => Action::Start,
+            Verb::Complete => Action::Complete,
+            Verb::Fail => Action::Fail,
+            Verb::Skip => Action::Skip,
+            Verb::Defer => return self.defer(tracker),
+        };
         // The reason for a failure is what `failures` should show, if no error was given.
-        let message = mask_given(self.error.as_deref())
-            .or(mask_given(self.reason.as_deref()).filter(|_| self.action == Action::Fail));
+        let message =
+            mask_given(self.error.as_deref()).or(mask_given(self.reason.as_deref()).filter(|_| action == Action::Fail));
         let error = message.map(|message| StepError {
             message,
             code: mask_given(self.code.as_deref()),
@@ -75,8 +96,15 @@ impl Step {
             reason: mask_given(self.reason.as_deref()),
         };
         let step = mask_name(&self.step);
-        let request = Transition { step: &step, action: self.action, evidence: Evidence::Claimed, notes };
+        let request = Transition { step: &step, action, evidence: Evidence::Claimed, notes };
         announce(&tracker.transition(self.run.id().as_deref(), &request)?)?;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn defer(&self, tracker: &mut Tracker) -> Result<ExitCode> {
+        let reason = mask_given(self.reason.as_deref())
+            .ok_or_else(|| Error::usage("a task is deferred only with a reason").hint("add --reason TEXT"))?;
+        announce(&tracker.defer(self.run.id().as_deref(), &mask_name(&self.step), &reason)?)?;
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -96,6 +124,7 @@ pub fn announce(moved: &Moved) -> Result<()> {
     let was_refused = moved.needs_person.is_some() && step.status != StepStatus::Completed;
     if !failed_itself && !was_refused {
         remark(outcome(moved));
+        moved.next.iter().for_each(remark);
     }
     let paused = |error: Error| {
         error.detail(format!("run {} is {}", live.run.run_id.short(), live.run.condition())).hint(live.way_out())
@@ -113,7 +142,10 @@ pub fn announce(moved: &Moved) -> Result<()> {
     let what = if failure.had_completed { "no longer passes" } else { "failed" };
     let error =
         Error::new(format!("{} {what} its checks: {}", failure.subject(&live.run), failure.verdict.failed_names()));
-    let name = shell_word(&live.run.steps[failure.positions[0]].name);
+    let name = match live.run.kind {
+        RunKind::Tasks => task_names::argument(&live.run, failure.positions[0]),
+        _ => shell_word(&live.run.steps[failure.positions[0]].name).into_owned(),
+    };
     let remedy = format!("fix the cause, then run `pipeline step complete {name}`");
     Err(match failure.sequel {
         Sequel::Retry { failures, of: Some(of) } => {
@@ -132,5 +164,7 @@ fn outcome(moved: &Moved) -> String {
     let took = duration.map(|duration| format!(" ({duration})")).unwrap_or_default();
     let checked = if moved.checked { ", checks passed" } else { "" };
     let condition = if run.status == RunStatus::Running { String::new() } else { format!(", {}", run.condition()) };
-    format!("{}: {already}{}{took}{checked}. Run {}{condition}", step.name, step.status, run.headline())
+    // No other command leaves a step pending.
+    let status = if step.status == StepStatus::Pending { "deferred" } else { step.status.as_str() };
+    format!("{}: {already}{status}{took}{checked}. Run {}{condition}", step.name, run.headline())
 }

@@ -72,20 +72,26 @@ pub struct StepSettings {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct TaskSettings {
-    /// Must pass before a ticked task counts.
-    pub checks: Vec<Check>,
+    /// Must pass before a ticked task counts, in place of the project's checks.
+    pub checks: Option<Vec<Check>>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Limits {
-    /// Blocks per run, and per session since a person's last prompt.
-    pub max_iterations: u32,
+    /// Blocks per run, and per session since a person's last prompt. The default is 100 more than the run's tasks.
+    pub max_iterations: Option<u32>,
     /// Blocks in a row with no progress.
     pub max_stalls: u32,
     /// Failures of one step.
     pub max_attempts: u32,
+    /// What one run may cost, in US dollars at list price.
+    #[serde(deserialize_with = "values::dollars")]
+    #[cfg_attr(test, schemars(schema_with = "schema::dollars"))]
+    pub max_cost_usd: Option<f64>,
+    /// The working time of one run.
+    pub max_minutes: Option<u32>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -128,7 +134,7 @@ impl Settings {
 
     pub fn all_checks(&self) -> impl Iterator<Item = &Check> {
         let steps = self.pipelines.values().flat_map(|pipeline| &pipeline.steps);
-        steps.flat_map(|step| &step.checks).chain(&self.tasks.checks).chain(&self.checks)
+        steps.flat_map(|step| &step.checks).chain(self.tasks.checks.iter().flatten()).chain(&self.checks)
     }
 
     /// How long an open run lasts without an event.
@@ -169,9 +175,16 @@ impl Pipeline {
     }
 }
 
+impl Limits {
+    /// An agent may end its turn after every task, so a long list needs more than a short one.
+    pub fn iterations(&self, tasks: u32) -> u32 {
+        self.max_iterations.unwrap_or(100 + tasks)
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
-        Self { max_iterations: 100, max_stalls: 3, max_attempts: 5 }
+        Self { max_iterations: None, max_stalls: 3, max_attempts: 5, max_cost_usd: None, max_minutes: None }
     }
 }
 

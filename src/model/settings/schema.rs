@@ -37,6 +37,10 @@ pub(in crate::model) fn percent(_: &mut SchemaGenerator) -> Schema {
     ]})
 }
 
+pub(super) fn dollars(_: &mut SchemaGenerator) -> Schema {
+    json_schema!({"type": "number", "exclusiveMinimum": 0})
+}
+
 /// The rules that the reader has for every value of a type.
 pub fn add_common_rules(schema: &mut Schema) {
     let Some(keywords) = schema.as_object_mut() else { return };

@@ -55,3 +55,10 @@ pub(super) fn state_file<'de, D: Deserializer<'de>>(value: D) -> Result<PathBuf,
         Ok(path)
     })
 }
+
+pub(super) fn dollars<'de, D: Deserializer<'de>>(value: D) -> Result<Option<f64>, D::Error> {
+    parsed(value, |text| {
+        let amount = text.trim().trim_start_matches('$').parse().ok().filter(|usd: &f64| usd.is_finite() && *usd > 0.0);
+        amount.map(Some).ok_or_else(|| expected("an amount above 0, such as 12.50", text))
+    })
+}

@@ -99,7 +99,7 @@ fn a_fault_deep_in_a_check_has_its_own_line_and_hint() {
 fn cwd_is_a_directory_inside_the_project() {
     let cwd = |path: &str| {
         let settings = parse(&format!("tasks: {{checks: [{{type: tests_pass, command: x, cwd: '{path}'}}]}}"));
-        settings.map(|settings| settings.tasks.checks[0].cwd.clone())
+        settings.map(|settings| settings.tasks.checks.unwrap()[0].cwd.clone())
     };
     assert_eq!(cwd("./apps//web/"), Ok(Some("apps/web".to_owned())));
     assert_eq!(cwd("."), Ok(None));
@@ -115,5 +115,5 @@ fn the_form_that_a_check_is_hashed_in_stays_the_same() {
         parse("tasks: {checks: [{type: coverage_threshold, threshold: 80, report: r, command: x}]}").unwrap();
     let rule = r#"{"CoverageThreshold":{"percent":80.0,"report":"r","command":"x"}}"#;
     let expected = format!(r#"{{"rule":{rule},"name":null,"message":null,"timeout":300.0,"files":[]}}"#);
-    assert_eq!(serde_json::to_string(&settings.tasks.checks[0]).unwrap(), expected);
+    assert_eq!(serde_json::to_string(&settings.tasks.checks.unwrap()[0]).unwrap(), expected);
 }

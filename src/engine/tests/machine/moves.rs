@@ -31,10 +31,10 @@ impl Project {
             tools.iter().copied().filter(|tool| !is_weakened || *tool != Tool::Tests).collect()
         };
         world.declare_steps(&[(STEPS[0], &kept(&self.steps[0])), (STEPS[1], &kept(&self.steps[1]))]);
-        world.settings.tasks.checks = declare(&kept(&self.tasks));
+        world.settings.tasks.checks = Some(declare(&kept(&self.tasks)));
         world.skill = kept(&self.skill);
         let limits: &mut Limits = &mut world.settings.limits;
-        limits.max_iterations = self.iterations;
+        limits.max_iterations = Some(self.iterations);
         limits.max_stalls = self.stalls;
         limits.max_attempts = self.attempts;
     }

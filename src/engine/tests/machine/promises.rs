@@ -39,7 +39,7 @@ fn declared(world: &World, live: &LiveRun) -> Vec<Vec<Check>> {
     let settings = &world.settings;
     let of_step = |position: usize| match live.state.mode {
         Mode::Pipeline { .. } => settings.pipelines[PIPELINE].steps[position].checks.clone(),
-        Mode::Tasks(_) => settings.tasks.checks.clone(),
+        Mode::Tasks(_) => settings.tasks.checks.clone().unwrap_or_default(),
         Mode::Skill => declare(&world.skill),
         _ => Vec::new(),
     };
@@ -119,7 +119,7 @@ impl Auditor {
             record.inspected = run.events.len();
             let blocks = record.since_resume(live, EventKind::Blocked);
             // One Stop logs a block for each step that fails.
-            let most = world.settings.limits.max_iterations * run.steps.len() as u32;
+            let most = world.settings.limits.iterations(0) * run.steps.len() as u32;
             assert!(blocks <= most, "{} was blocked beyond maxIterations", run.headline());
             let needs_reason = matches!(run.status, RunStatus::Paused | RunStatus::Failed | RunStatus::Abandoned);
             assert!(run.reason.is_some() || !needs_reason, "{} is {} for no reason", run.headline(), run.status);
@@ -129,7 +129,7 @@ impl Auditor {
     pub fn count_block(&mut self, world: &World, decision: &Decision) {
         let blocks = self.blocks.entry(world.session.unwrap().to_owned()).or_default();
         *blocks += u32::from(decision.blocks());
-        assert!(*blocks <= world.settings.limits.max_iterations, "the session was blocked beyond maxIterations");
+        assert!(*blocks <= world.settings.limits.iterations(0), "the session was blocked beyond maxIterations");
     }
 
     /// Call after the main agent's Stop.

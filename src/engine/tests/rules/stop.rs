@@ -13,7 +13,7 @@ fn a_loop_with_no_progress_pauses_at_max_stalls() {
 #[test]
 fn a_loop_that_only_changes_files_pauses_at_max_iterations() {
     let mut world = World::listing(&[]);
-    world.settings.limits.max_iterations = 7;
+    world.settings.limits.max_iterations = Some(7);
     let blocks = (0..100).take_while(|edit| {
         world.write("a.rs", &edit.to_string());
         world.stop().blocks()
@@ -25,7 +25,7 @@ fn a_loop_that_only_changes_files_pauses_at_max_iterations() {
 #[test]
 fn starting_again_does_not_renew_the_sessions_limit() {
     let mut world = World::running(&[("build", &[])]);
-    world.settings.limits.max_iterations = 2;
+    world.settings.limits.max_iterations = Some(2);
     let blocks = (0..100).take_while(|_| world.start(true).is_ok() && world.stop().blocks());
     assert_eq!(blocks.count(), 2);
 }

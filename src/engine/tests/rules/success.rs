@@ -45,7 +45,7 @@ fn a_check_about_a_moment_need_not_hold_at_the_end() {
 #[test]
 fn a_list_that_is_ticked_already_is_checked_at_the_start() {
     let mut world = World::new();
-    world.settings.tasks.checks = vec![Tests.declaration()];
+    world.settings.tasks.checks = Some(vec![Tests.declaration()]);
     (1..=3).for_each(|task| world.tick(task));
     world.write("a.rs", BUG);
     world.start_tasks().unwrap();

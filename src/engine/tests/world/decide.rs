@@ -98,6 +98,12 @@ impl World {
             Need::FailedFiles(key) => {
                 facts.failed_files.insert(key, self.failed_files.get(&key).cloned().unwrap_or_default());
             }
+            Need::LastFailure(key @ (check, before)) => {
+                let mut results = self.runs.iter().flat_map(|live| &live.run.checks).map(|record| &record.result);
+                let last = results.rfind(|result| result.check_hash == Some(check) && result.started_at <= before);
+                let failed_on = last.filter(|last| last.outcome.blocks()).and_then(|last| last.tree.clone());
+                facts.last_failures.insert(key, failed_on.map(|tree| tree.snapshot));
+            }
             Need::Snapshot(query) => {
                 let snapshot = self.repository.snapshot(&query.scope.place.tree, &query.scope.left_out);
                 facts.snapshots.insert(query, snapshot);

@@ -103,11 +103,12 @@ impl World {
 
     pub fn begin_session(&mut self, id: &'static str) -> Briefing {
         self.session = Some(id);
-        self.decide(Channel::QuickHook, OTHERS, session::started).unwrap()
+        self.decide(Channel::QuickHook, OTHERS, |state, cx| session::started(state, false, cx)).unwrap()
     }
 
     pub fn prompt(&mut self) -> Briefing {
-        self.decide(Channel::QuickHook, OWN, session::prompted_by_person).unwrap()
+        self.decide(Channel::QuickHook, OTHERS, |state, cx| session::prompted(state, session::Prompter::Person, cx))
+            .unwrap()
     }
 
     pub fn interrupt(&mut self) {

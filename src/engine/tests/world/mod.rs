@@ -16,8 +16,9 @@ use tools::{FINE, Tool, declare};
 use crate::model::check::Validation;
 use crate::model::event::EventKind;
 use crate::model::id::Fingerprint;
-use crate::model::live::{LiveRun, Session};
+use crate::model::live::LiveRun;
 use crate::model::run::{RunStatus, StepStatus};
+use crate::model::session::Session;
 use crate::model::settings::{Pipeline, Settings, StepSettings};
 use crate::model::snapshot::FailedFile;
 use crate::model::time::{Millis, Timestamp};
@@ -79,7 +80,7 @@ impl World {
     /// With a run of the task list under way.
     pub fn listing(checks: &[Tool]) -> Self {
         let mut world = Self::new();
-        world.settings.tasks.checks = declare(checks);
+        world.settings.tasks.checks = Some(declare(checks));
         world.start_tasks().unwrap();
         world
     }

@@ -1,0 +1,55 @@
+//! The events of tool calls: edits of a task list, dialogs, and the end of a batch.
+
+use std::path::Path;
+
+use super::{Payload, Reply, session};
+use crate::app::{Query, Tracker};
+use crate::engine::{tasks, ticks, waiting};
+use crate::error::Result;
+use crate::model::time::Millis;
+use crate::ralph;
+
+/// The agent waits for a person's answer.
+pub fn dialog_opened(tracker: &mut Tracker) -> Result<Reply> {
+    tracker.decide(&Query::default(), |state, cx| {
+        waiting::begin(state, cx);
+        Ok(Reply::default())
+    })
+}
+
+/// Any dialog was answered when the tool began to run.
+pub fn ended(tracker: &mut Tracker, payload: &Payload) -> Result<()> {
+    if !tracker.is_session_waiting()? {
+        return Ok(());
+    }
+    let own_time = Millis(payload.duration_ms.into());
+    tracker.decide(&Query::default(), |state, cx| {
+        waiting::end(state, cx.now() - own_time, cx);
+        Ok(())
+    })
+}
+
+/// Notes the ticks of an edit. They are checked once the batch is over, as its later tools may hold the task's work.
+pub fn note_edits(tracker: &mut Tracker, payload: &Payload) -> Result<()> {
+    payload.edited_lists().try_for_each(|path| note_edit(tracker, path, payload))
+}
+
+fn note_edit(tracker: &mut Tracker, path: &Path, payload: &Payload) -> Result<()> {
+    let Ok(path) = std::fs::canonicalize(payload.directory().join(path)) else { return Ok(()) };
+    // Whatever is wrong with smart-ralph's files is reported at Stop.
+    let read_spec = || ralph::Loop::read(&tracker.project, payload.directory()).ok()?;
+    let spec = path.ends_with("tasks.md").then(read_spec).flatten();
+    tracker.decide(&Query { others: spec.is_some(), ..Query::default() }, |state, cx| {
+        tasks::note_edit(state, &path, cx)?;
+        spec.as_ref().map_or(Ok(()), |spec| ralph::note_edit(state, spec, cx))
+    })
+}
+
+pub fn batch_ended(tracker: &mut Tracker, payload: &Payload) -> Result<Reply> {
+    ended(tracker, payload)?;
+    note_edits(tracker, payload)?;
+    if payload.agent_id.is_some() || !tracker.has_session_runs()? {
+        return Ok(Reply::default());
+    }
+    Ok(session::reply("PostToolBatch", &tracker.decide(&Query::default(), ticks::after_tools)?))
+}
