@@ -3,6 +3,10 @@ DROP TRIGGER run_updated;
 DROP TRIGGER run_deleted;
 DROP TABLE digest;
 
+-- state is JSON.
+ALTER TABLE session RENAME prerequisites TO state;
+UPDATE session SET state = json_object('prerequisites', json(ifnull(state, '{}')));
+
 -- The code that an attempt ended on, or that a check ran on. All three are NULL where no snapshot was taken.
 ALTER TABLE attempt ADD snapshot TEXT;
 ALTER TABLE attempt ADD head_commit TEXT;
@@ -48,10 +52,6 @@ CREATE TABLE failed_file (
   at INTEGER NOT NULL,
   PRIMARY KEY (check_key, path, content)
 ) WITHOUT ROWID;
-
--- state is JSON.
-ALTER TABLE session RENAME prerequisites TO state;
-UPDATE session SET state = json_object('prerequisites', json(ifnull(state, '{}')));
 
 -- Snapshots are git trees now. A run that is open compares with the commit that it started on.
 DROP TABLE baseline;

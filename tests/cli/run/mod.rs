@@ -13,6 +13,9 @@ mod ralph;
 mod skills;
 mod steps;
 mod task_lists;
+mod ticks;
+mod time;
+mod turns;
 
 use serde_json::{Value, json};
 

@@ -1,0 +1,182 @@
+//! Working, waiting and checking time.
+
+use serde_json::{Value, json};
+
+use super::turns::project;
+use super::{Answer, at, words};
+use crate::support::Sandbox;
+
+impl Sandbox {
+    /// A command of the agent's, at a time within one hour.
+    #[track_caller]
+    pub(super) fn agent_at(&self, time: &str, line: &str) {
+        self.pipeline(&words(line)).session("s").at(&at(&format!("10:{time}"))).run();
+    }
+
+    #[track_caller]
+    pub(super) fn event_at(&self, time: &str, name: &str, extra: Value) -> Answer {
+        Answer::of(self.hook(name, "s", extra).at(&at(&format!("10:{time}"))).ok())
+    }
+
+    fn tick_at(&self, time: &str, number: usize) {
+        self.tick(number);
+        self.event_at(time, "PostToolBatch", json!({}));
+    }
+
+    /// In seconds.
+    fn times(&self) -> Vec<String> {
+        self.lines("SELECT step, duration_ms / 1000, waiting_ms / 1000 FROM steps ORDER BY step, attempt")
+    }
+}
+
+fn at_work_on_a_step() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.configure("pipelines: {default: {steps: [work]}}\n");
+    sandbox.agent_at("00:00", "start");
+    sandbox.agent_at("00:00", "step start work");
+    sandbox
+}
+
+fn at_work_on_a_list(tasks: usize) -> Sandbox {
+    let sandbox = project("");
+    sandbox.write_tasks(tasks);
+    sandbox.agent_at("00:00", "start --tasks tasks.md");
+    sandbox
+}
+
+#[test]
+fn a_dialog_is_waiting_and_the_tool_after_it_is_work() {
+    let sandbox = at_work_on_a_step();
+    sandbox.event_at("00:01", "PermissionRequest", json!({"tool_name": "Bash"})).silent();
+    sandbox.event_at("00:25", "PostToolUse", json!({"tool_name": "Bash", "duration_ms": 4000})).silent();
+    sandbox.agent_at("00:26", "step complete work");
+    assert_eq!(sandbox.times(), ["work 6 20"]);
+    assert_eq!(sandbox.lines("SELECT duration_ms, waiting_ms FROM runs"), ["6000 20000"]);
+}
+
+#[test]
+fn the_time_until_the_next_prompt_is_waiting_however_the_turn_ended() {
+    for ending in ["Stop", "Interrupt", "StopFailure", "SessionEnd"] {
+        let sandbox = at_work_on_a_step();
+        sandbox.event_at("00:02", ending, json!({}));
+        sandbox.event_at("30:02", "UserPromptSubmit", json!({"prompt": "Go on"}));
+        sandbox.agent_at("30:05", "step complete work");
+        assert_eq!(sandbox.times(), ["work 5 1800"], "{ending}");
+    }
+}
+
+#[test]
+fn waiting_for_background_work_is_work() {
+    let sandbox = at_work_on_a_step();
+    sandbox.event_at("00:02", "Stop", json!({"background_tasks": [{"type": "subagent"}]}));
+    sandbox.event_at("00:50", "UserPromptSubmit", json!({"prompt": "<task-notification>"}));
+    sandbox.agent_at("00:51", "step complete work");
+    assert_eq!(sandbox.times(), ["work 51 0"]);
+}
+
+#[test]
+fn a_run_resumed_from_a_terminal_waits_for_its_prompt() {
+    let sandbox = at_work_on_a_step();
+    sandbox.event_at("00:02", "Stop", json!({}));
+    sandbox.pipeline(&["pause"]).at(&at("10:00:10")).ok();
+    sandbox.pipeline(&["resume"]).at(&at("10:00:30")).ok();
+    sandbox.event_at("00:40", "UserPromptSubmit", json!({"prompt": "Go on"}));
+    sandbox.agent_at("00:41", "step complete work");
+    assert_eq!(sandbox.lines("SELECT duration_ms, waiting_ms, paused_ms FROM runs"), ["3000 18000 20000"]);
+}
+
+#[test]
+fn the_night_after_a_session_was_killed_is_not_work() {
+    let sandbox = at_work_on_a_step();
+    sandbox.pipeline(&["resume"]).session("next").at(&at("10:50:00")).ok();
+    sandbox.pipeline(&words("step complete work")).session("next").at(&at("10:50:07")).ok();
+    assert_eq!(sandbox.times(), ["work 7 3000"]);
+}
+
+#[test]
+fn a_turns_time_runs_from_its_prompt_and_leaves_out_dialogs() {
+    let sandbox = project("");
+    sandbox.event_at("00:00", "UserPromptSubmit", json!({"prompt": "Go"}));
+    sandbox.event_at("00:03", "PermissionRequest", json!({}));
+    sandbox.event_at("00:13", "PostToolBatch", json!({}));
+    sandbox.write("app.js", "changed\n");
+    sandbox.event_at("00:15", "Stop", json!({}));
+    assert_eq!(sandbox.times(), ["turn 5 10"]);
+}
+
+#[test]
+fn the_mending_of_one_task_is_not_billed_to_the_next() {
+    let sandbox = at_work_on_a_list(2);
+    sandbox.write("app.js", "BUG\n");
+    sandbox.tick_at("00:02", 1);
+    sandbox.write("app.js", "mended\n");
+    sandbox.agent_at("00:11", "step complete 1");
+    sandbox.tick_at("00:14", 2);
+    assert_eq!(sandbox.times(), ["1. Job 1 2 0", "1. Job 1 9 0", "2. Job 2 3 0"]);
+}
+
+#[test]
+fn nor_is_it_where_ticks_are_checked_only_at_stop() {
+    let sandbox = at_work_on_a_list(2);
+    sandbox.write("app.js", "BUG\n");
+    sandbox.tick(1);
+    sandbox.edit_event("s", "tasks.md").at(&at("10:00:02")).ok();
+    assert!(sandbox.event_at("00:02", "Stop", json!({})).blocks());
+    sandbox.write("app.js", "mended\n");
+    sandbox.event_at("00:11", "Stop", json!({}));
+    sandbox.tick(2);
+    sandbox.event_at("00:14", "Stop", json!({}));
+    assert_eq!(sandbox.times(), ["1. Job 1 2 0", "1. Job 1 9 0", "2. Job 2 3 0"]);
+}
+
+#[test]
+fn tasks_that_are_done_out_of_order_each_have_their_own_time() {
+    let sandbox = at_work_on_a_list(3);
+    sandbox.tick_at("00:04", 2);
+    sandbox.tick_at("00:09", 3);
+    sandbox.tick_at("00:15", 1);
+    assert_eq!(sandbox.times(), ["1. Job 1 6 0", "2. Job 2 4 0", "3. Job 3 5 0"]);
+}
+
+#[test]
+fn checking_time_is_a_part_of_the_working_time() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("checks: [{type: tests_pass, command: sleep 0.2}]\n");
+    sandbox.write_tasks(1);
+    sandbox.agent("s", "start --tasks tasks.md");
+    sandbox.tick(1);
+    sandbox.event("PostToolBatch", "s", json!({}));
+    let query = "SELECT check_ms = (SELECT duration_ms FROM checks), check_ms BETWEEN 1 AND duration_ms FROM steps";
+    assert_eq!(sandbox.lines(query), ["1 1"]);
+}
+
+#[test]
+fn a_retry_keeps_the_steps_metadata() {
+    let sandbox = project("pipelines: {default: {steps: [work]}}\n");
+    sandbox.agent("s", "start --meta ticket=7");
+    sandbox.pipeline(&words("exec work --meta model=x -- false")).session("s").exits(1);
+    sandbox.agent("s", "step complete work");
+    assert_eq!(sandbox.lines("SELECT metadata ->> 'model', metadata ->> 'exit_code' FROM steps"), ["x 1", "x null"]);
+    assert_eq!(sandbox.lines("SELECT metadata ->> 'ticket' FROM runs"), ["7"]);
+}
+
+#[test]
+fn a_killed_command_has_no_duration_and_its_retry_starts_anew() {
+    for (retry, expected) in
+        [("exec work -- true", &["work null 0", "work 0 0"][..]), ("step complete work", &["work null 0"])]
+    {
+        let sandbox = at_work_on_a_step();
+        sandbox.pipeline(&["exec", "work", "--", "sh", "-c", "kill -9 $PPID"]).session("s").at(&at("10:00:01")).run();
+        sandbox.agent_at("20:00", retry);
+        assert_eq!(sandbox.times(), expected);
+    }
+}
+
+#[test]
+fn the_clients_own_prompt_after_a_usage_limit_ends_no_pause() {
+    let sandbox = at_work_on_a_step();
+    sandbox.agent_at("00:01", "pause");
+    let prompt = json!({"prompt": "Your claude.ai usage limit has reset. Continue."});
+    sandbox.event_at("00:02", "UserPromptSubmit", prompt).silent();
+    assert_eq!(sandbox.statuses(), ["paused"]);
+}
