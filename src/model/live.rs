@@ -173,6 +173,8 @@ pub struct GateState {
     pub began_on: Option<ObjectId>,
     /// When its checks passed although no file had changed, and on what evidence.
     pub idle_pass: Option<(Timestamp, Evidence)>,
+    /// How long it had waited by then.
+    pub waited_until_idle: Option<Millis>,
     /// The last check took its completion back, so it must now pass the project's checks as well as its own.
     pub reopened: bool,
     pub set_aside: Option<SetAside>,

@@ -116,7 +116,7 @@ fn a_failed_check_overrides_a_tick_and_sees_only_that_tasks_files() {
     let steps = project.lines("SELECT step, status, evidence, duration_ms FROM steps");
     assert_eq!(
         steps,
-        ["1. Job 1 failed checked 4000", "1. Job 1 completed checked 5000", "2. Job 2 completed checked 16000"]
+        ["1. Job 1 failed checked 4000", "1. Job 1 completed checked 5000", "2. Job 2 completed checked 5000"]
     );
 }
 
@@ -191,6 +191,7 @@ fn a_task_whose_check_failed_is_not_escaped_by_a_star_or_a_new_run() {
     assert_has(project.stop("A").allowed(), "was skipped; put the task back");
 
     let project = failing();
+    project.person("cancel");
     project.agent("B", "start --tasks tasks.md");
     assert_has(project.stop("B").reason(), "work.txt:BUG");
 }

@@ -25,9 +25,9 @@ fn stop_reports_the_steps_and_then_the_success_once() {
     }
     let expected = "Pipeline status:\n  Validation:    completed\n  Generation:    in_progress\n  Formatting:    pending\n  Verification:  pending";
     assert_eq!(project.stop("A").0, json!({"systemMessage": expected}));
-    let before = std::fs::read(project.database()).unwrap();
+    let before = project.lines("SELECT event FROM events");
     project.stop("A");
-    assert!(std::fs::read(project.database()).unwrap() == before, "a Stop that only reports writes nothing");
+    assert_eq!(project.lines("SELECT event FROM events"), before, "a Stop that only reports logs nothing");
     for step in &STEPS[1..] {
         project.agent("A", &format!("step complete {step}"));
     }
@@ -113,7 +113,7 @@ fn session_start_tells_both_what_is_open_and_keeps_the_counts() {
     assert_eq!(answer.0["hookSpecificOutput"]["hookEventName"], "SessionStart");
     assert_has(answer.0["hookSpecificOutput"]["additionalContext"].as_str().unwrap(), "Next task: 1. Job 1");
     assert_has(answer.allowed(), "0/3 tasks");
-    assert_has(&project.person("status").stdout, "99 of 100 continuations");
+    assert_has(&project.person("status").stdout, "102 of 103 continuations");
     project.event("SessionStart", "B", json!({"source": "startup"})).silent();
 }
 

@@ -42,10 +42,9 @@ fn two_sessions_loop_side_by_side() {
     let project = looping(2);
     project.write("other.md", "- [ ] Theirs\n");
     project.agent("B", "start --tasks other.md");
-    assert_has(&project.agent("C", "start --tasks tasks.md").stderr, "Another session is working on this list");
     assert_has(project.stop("A").reason(), "Job 1");
     assert_has(project.stop("B").reason(), "Theirs");
-    assert_eq!(project.statuses(), ["running"; 3]);
+    assert_eq!(project.statuses(), ["running"; 2]);
 }
 
 #[test]

@@ -124,7 +124,7 @@ fn a_list_that_vanishes_or_empties_blocks_once_and_then_pauses() {
 #[test]
 fn only_the_list_moves_its_tasks() {
     let project = following("- [ ] One\n");
-    assert_has(&project.pipeline(&words("step complete One")).session("A").exits(1).stderr, "tick the task's box");
+    assert_has(&project.pipeline(&words("step complete One")).session("A").exits(1).stderr, "is open in the list");
     project.tick_next("tasks.md");
     assert_has(&project.pipeline(&words("status --check")).exits(3).stdout, "it has 1 more tick");
 }
