@@ -137,7 +137,7 @@ pub(super) fn next_action(live: &LiveRun, cx: &Context) -> Result<Option<String>
     let name = one_line(&live.run.steps[position].name, 200);
     Ok(Some(match &live.state.mode {
         Mode::Tasks(_) if live.has_tick(position) => format!("The checks must pass before this tick counts: {name}."),
-        Mode::Tasks(_) => format!("Next task: {name}. Mark it as done in {} when it is.", list_name(live, cx)),
+        Mode::Tasks(_) => format!("Next task: {name}. When it is done, mark it so in {}.", list_name(live, cx)),
         Mode::External(_) | Mode::HandWritten | Mode::LoneExec => format!("Next: {name}."),
         Mode::Skill | Mode::Turn => "Its checks run when the turn ends.".to_owned(),
         Mode::Pipeline { .. } => next_step(live, position, cx)?,

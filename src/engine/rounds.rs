@@ -9,6 +9,7 @@ use super::facts::{Need, Round};
 use super::jobs::{Batch, BatchKey, CheckJob};
 use super::{Context, Result, snapshots, unchecked};
 use crate::error::Error;
+use crate::model::check::is_source;
 use crate::model::live::{CheckState, LiveRun};
 use crate::model::secrets::mask;
 use crate::model::snapshot::{Baseline, FileChange, Snapshot};
@@ -138,6 +139,7 @@ fn aftermath<'a>(round: &Round, cx: &Context<'a>) -> Result<Result<(&'a Snapshot
 }
 
 /// The untracked files that changed in both rounds, which the checks themselves must be writing.
+/// Source code is never taken for that: once left out, it could be broken without any check running again.
 fn outputs<'a>(
     first: &[FileChange],
     second: &'a [FileChange],
@@ -146,7 +148,8 @@ fn outputs<'a>(
 ) -> Vec<&'a Path> {
     let earlier: BTreeSet<_> = first.iter().map(|change| &*change.path).collect();
     let is_untracked = |path: &Path| between.into_iter().chain([after]).any(|tree| tree.untracked.contains(path));
-    second.iter().map(|change| &*change.path).filter(|path| earlier.contains(path) && is_untracked(path)).collect()
+    let is_output = |path: &&Path| earlier.contains(path) && is_untracked(path) && !is_source(path);
+    second.iter().map(|change| &*change.path).filter(is_output).collect()
 }
 
 fn leave_out(live: &mut LiveRun, outputs: &[&Path], cx: &Context) {
