@@ -1,15 +1,29 @@
+mod json;
+mod markdown;
+mod properties;
+
 use super::*;
+use crate::model::task::Task;
+
+fn parse(text: String, subtasks: Subtasks) -> Result<TaskList> {
+    super::parse(text, Path::new("tasks.md"), subtasks)
+}
 
 fn list(text: &str) -> TaskList {
     parse(text.to_owned(), Subtasks::Decide).unwrap()
 }
 
-/// Each task as its name, after `x` if done and `?` if optional.
-fn shown(text: &str) -> Vec<String> {
+/// Each task as its name, after `x` if done, `!` if deferred and `?` if optional.
+fn names(list: &TaskList) -> Vec<String> {
     let show = |task: &Task| {
-        format!("{}{}{}", if task.done { "x " } else { "" }, if task.optional { "? " } else { "" }, task.name)
+        let signs = [(task.done, "x "), (task.deferred, "! "), (task.optional, "? "), (true, &task.name)];
+        signs.into_iter().filter_map(|(applies, sign)| applies.then_some(sign)).collect()
     };
-    list(text).tasks.iter().map(show).collect()
+    list.tasks.iter().map(show).collect()
+}
+
+fn shown(text: &str) -> Vec<String> {
+    names(&list(text))
 }
 
 #[test]
@@ -114,5 +128,5 @@ fn generated_lists_are_read_back_through_any_noise() {
 #[test]
 fn a_huge_heading_is_not_carried_by_every_task_under_it() {
     let text = format!("# {}\n- [ ] Same\n", "é".repeat(100_000));
-    assert_eq!(boxes::find(&text).unwrap()[0].section, "é".repeat(1000));
+    assert_eq!(list(&text).tasks[0].heading.len(), 2000);
 }
