@@ -37,11 +37,15 @@ pub(super) enum Row<'a> {
 impl Loop {
     /// `None` if the project has no current spec, or has turned the loop off.
     pub fn read(project: &Project, cwd: &Path) -> Result<Option<Self>> {
-        let Some(spec) = Spec::current(project, cwd)? else { return Ok(None) };
+        let Some(mut spec) = Spec::current(project, cwd)? else { return Ok(None) };
         let list = tasks::read(&spec.tasks_path(), Subtasks::AreDetails);
+        let mut list = list.map(|list| list.filter(|list| !list.tasks.is_empty()));
+        if let (Some(Ok(state)), Ok(Some(list))) = (&mut spec.state, &mut list) {
+            state.reconcile(list);
+        }
         Ok(Some(Self {
             place: project.relative(&spec.directory).display().to_string(),
-            list: list.map(|list| list.filter(|list| !list.tasks.is_empty())),
+            list,
             spec,
             has_token: false,
             is_guarded: false,

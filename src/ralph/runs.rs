@@ -1,5 +1,6 @@
 //! Runs that mirror a spec.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
 use super::files::{Loop, Spec};
@@ -8,7 +9,7 @@ use crate::engine::claims::Failure;
 use crate::engine::success::{self, Recheck};
 use crate::engine::{Context, Result, State, lifecycle, tasks};
 use crate::model::live::{ExternalLoop, LiveRun, Mode};
-use crate::model::run::{Run, RunKind};
+use crate::model::run::{Run, RunKind, Step, StepStatus};
 use crate::model::task::{Task, TaskList};
 use crate::workspace::tasks::MOST_TASKS;
 
@@ -145,14 +146,25 @@ pub(super) fn follow(live: &mut LiveRun, files: &Loop, cx: &Context) -> Result<V
     }
     match (external.counted, state, list) {
         (true, Some(state), _) => tasks::follow(live, &counted_list(state), cx),
-        (false, _, Some(list)) => tasks::follow(live, list, cx),
+        (false, Some(_), Some(list)) => tasks::follow(live, list, cx),
+        (false, None, Some(list)) => tasks::follow(live, &as_last_counted(list, live), cx),
         _ => Ok(Vec::new()),
     }
 }
 
+/// With the index gone, a task that has no box is as the run last saw it.
+fn as_last_counted(list: &TaskList, live: &LiveRun) -> TaskList {
+    let was_done = |&(position, step): &(usize, &Step)| step.status == StepStatus::Completed || live.has_tick(position);
+    let done: HashSet<_> = live.run.steps.iter().enumerate().filter(was_done).map(|(_, step)| &step.name).collect();
+    let mut list = list.clone();
+    list.tasks.iter_mut().for_each(|task| task.done |= task.unmarked && done.contains(&task.name));
+    list
+}
+
 /// Whether every task of the spec was seen to be done.
 pub(super) fn is_done(live: &LiveRun, files: &Loop) -> bool {
-    !live.run.steps.is_empty() && success::is_done(live) && files.list().is_none_or(|list| list.open().next().is_none())
+    let has_open_box = files.list().is_some_and(|list| list.open().any(|(_, task)| !task.unmarked));
+    !live.run.steps.is_empty() && success::is_done(live) && !has_open_box
 }
 
 /// Lets a spec that is done succeed, if its checks hold.

@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::model::task::TaskList;
+
 pub const PIPELINE: &str = "smart-ralph";
 pub const TOKEN: &str = "ALL_TASKS_COMPLETE";
 
@@ -65,6 +67,24 @@ impl State {
     /// Whether the spec is still being written. Models spell the later phases in many ways.
     pub fn is_planning(&self) -> bool {
         !["execut", "complet", "done", "finish", "cancel"].iter().any(|later| self.phase.starts_with(later))
+    }
+
+    /// The model moves the counters late, or leaves them out. Where the list says what is done, it is believed; a task
+    /// with no box is done once the index has passed it.
+    pub fn reconcile(&mut self, list: &mut TaskList) {
+        let index = usize::try_from(self.task_index).unwrap_or(usize::MAX);
+        list.tasks.iter_mut().take(index).for_each(|task| task.done |= task.unmarked);
+        let listed = list.tasks.len() as u64;
+        if self.total_tasks == 0 {
+            self.total_tasks = listed;
+        }
+        let lags = self.task_index < self.total_tasks && list.tasks.get(index).is_some_and(|task| task.done);
+        if lags {
+            self.task_index = list.open().next().map_or(listed, |(first, _)| first as u64);
+            self.total_tasks = self.total_tasks.max(listed);
+            // Those attempts were at the task that is done.
+            self.task_iteration = 1;
+        }
     }
 
     pub fn situation(&self) -> Situation {

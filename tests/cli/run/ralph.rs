@@ -270,3 +270,45 @@ fn a_session_that_is_starting_another_spec_does_not_take_the_running_one() {
     project.stop("B").silent();
     assert!(project.stop("A").blocks());
 }
+
+#[test]
+fn task_headings_are_the_tasks_and_their_boxes_only_criteria() {
+    let project = spec(json!({"taskIndex": 1}));
+    project.write(TASKS, "### Task 1.1: Form\n- [x] renders\n- [x] submits\n\n### Task 1.2: Mail\n- [ ] sends\n");
+    assert_has(project.stop("A").reason(), "Current task:\n### Task 1.2: Mail\n- [ ] sends");
+    project.tick_next(TASKS);
+    finish(&project);
+    assert_eq!(project.statuses(), ["succeeded"]);
+}
+
+#[test]
+fn a_task_heading_with_no_box_is_done_by_the_index_and_not_by_stray_ticks() {
+    for (index, status) in [(1, "cancelled"), (2, "succeeded")] {
+        let project = spec(json!({}));
+        project.write(TASKS, "## Before\n- [x] Read the design\n\n## Task 1.1: Form\n\n## Task 1.2: Mail\n");
+        assert_has(project.stop("A").reason(), "Current task:\n## Task 1.1: Form");
+        set(&project, json!({"taskIndex": index}));
+        project.stop("A");
+        finish(&project);
+        assert_eq!(project.statuses(), [status]);
+    }
+}
+
+#[test]
+fn an_index_that_lags_or_has_no_total_gives_the_first_open_task() {
+    for state in [json!({}), json!({"totalTasks": null})] {
+        let project = spec(state);
+        assert_has(project.stop("A").reason(), "(Task 1/2");
+        project.tick_next(TASKS);
+        let answer = project.stop("A");
+        assert_has(answer.reason(), "(Task 2/2");
+        assert_has(answer.reason(), "1.2 [VERIFY] Checkpoint");
+    }
+}
+
+#[test]
+fn a_ticked_list_that_is_shorter_than_its_total_is_not_finished() {
+    let project = spec(json!({"totalTasks": 5}));
+    project.write(TASKS, "- [x] 1.1 Form\n");
+    assert_has(project.stop("A").reason(), "(Task 2/5");
+}
