@@ -135,7 +135,7 @@ impl Tracker {
         Ok(Some(decided))
     }
 
-    fn create_store(&mut self) -> Result<Store> {
+    pub(super) fn create_store(&mut self) -> Result<Store> {
         if !self.is_history_shared {
             // Another process may have moved the history into git's directory since it was looked for.
             self.history = history::history_path(&self.project);

@@ -9,6 +9,7 @@ pub mod import;
 mod places;
 pub mod prune;
 mod state;
+mod usage;
 
 use std::ffi::OsString;
 use std::path::PathBuf;

@@ -6,7 +6,7 @@ use super::event::{Event, EventKind, Stamp};
 use super::id::RunId;
 use super::snapshot::TreeState;
 use super::time::{Millis, Timestamp};
-use super::usage::UsageTotals;
+use super::usage::{ResponseGroup, UsageTotals};
 use super::verdict::CheckRecord;
 use crate::error::{Error, Result};
 
@@ -141,6 +141,9 @@ pub struct Run {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<CheckRecord>,
     pub events: Vec<Event>,
+    /// What `usage` is the sum of. Only a run that was loaded whole, or is being imported, holds them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub responses: Vec<ResponseGroup>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -243,6 +246,7 @@ impl Run {
             steps,
             checks: Vec::new(),
             events: Vec::new(),
+            responses: Vec::new(),
         };
         run.log(EventKind::RunStarted, None, None, stamp);
         run

@@ -8,3 +8,4 @@ pub mod scope;
 pub mod show;
 pub mod stats;
 pub mod table;
+pub mod usage;

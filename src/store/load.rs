@@ -19,7 +19,7 @@ pub enum Detail {
     Steps,
     /// Enough to change the run.
     Attempts,
-    /// With check results and events.
+    /// With check results, events and responses.
     Whole,
 }
 
@@ -81,6 +81,9 @@ impl Store {
                 run.checks = self.rows(sql, key, check_from)?;
                 let sql = "SELECT since_start, kind, source, session, position, attempt, detail, actor, user FROM event WHERE run = ? ORDER BY seq";
                 run.events = self.rows(sql, key, |row| event_from(row, &run))?;
+                if run.usage.is_some() {
+                    run.responses = self.responses_of(key)?;
+                }
             }
             Ok(run)
         })
@@ -120,6 +123,7 @@ fn run_from(row: &Row) -> rusqlite::Result<Run> {
         steps: Vec::new(),
         checks: Vec::new(),
         events: Vec::new(),
+        responses: Vec::new(),
     })
 }
 

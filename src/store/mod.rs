@@ -12,6 +12,7 @@ pub mod query;
 mod relocate;
 mod save;
 pub mod transfer;
+mod usage;
 mod values;
 
 pub use live::{LiveRow, StateFileRecord, TreeNames};
@@ -19,6 +20,7 @@ pub use load::Detail;
 pub use migrate::SCHEMA_VERSION;
 pub use open::{Store, Writer};
 pub use relocate::relocate;
+pub use usage::UsageSlice;
 
 /// A run's row number. It means nothing outside one database.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]

@@ -54,6 +54,11 @@ impl Writer<'_> {
         self.save_steps(key, &[], &run.steps)?;
         self.append_checks(key, 0, run)?;
         self.append_events(key, 0, run)?;
+        if run.imported {
+            self.import_responses(&run.responses, Some(key))?;
+        } else {
+            self.reassign_responses(key)?;
+        }
         Ok(key)
     }
 
@@ -86,12 +91,14 @@ impl Writer<'_> {
         if !run.checks.is_empty() {
             self.append_checks(key, self.next_seq("check_result", key)?, run)?;
         }
-        self.append_events(key, self.next_seq("event", key)?, run)
+        self.append_events(key, self.next_seq("event", key)?, run)?;
+        self.reassign_responses(key)
     }
 
     /// Removes a run and all that refers to it, as its key may be given to another.
     pub(super) fn delete(&self, key: RunKey) -> Result<()> {
         for sql in [
+            "DELETE FROM response WHERE run = ?",
             "DELETE FROM event WHERE run = ?",
             "DELETE FROM check_result WHERE run = ?",
             "DELETE FROM attempt WHERE run = ?",

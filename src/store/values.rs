@@ -12,6 +12,7 @@ use crate::model::id::{Fingerprint, RunId};
 use crate::model::run::{Evidence, RunKind, RunStatus, StepStatus};
 use crate::model::snapshot::ObjectId;
 use crate::model::time::{Millis, Timestamp};
+use crate::model::usage::ResponseKind;
 use crate::model::verdict::{Outcome, Phase};
 
 macro_rules! integer_column {
@@ -33,7 +34,7 @@ macro_rules! integer_column {
     )+};
 }
 
-integer_column!(ActorKind, RunKind, RunStatus, StepStatus, Evidence, EventKind, Source, Phase, Outcome, CheckType: |value| value as i64, |code| u8::try_from(code).ok().and_then(Self::from_repr));
+integer_column!(ActorKind, ResponseKind, RunKind, RunStatus, StepStatus, Evidence, EventKind, Source, Phase, Outcome, CheckType: |value| value as i64, |code| u8::try_from(code).ok().and_then(Self::from_repr));
 integer_column!(RunKey, Timestamp, Millis: |value| value.0, |number| Some(Self(number)));
 integer_column!(Fingerprint: |value| value.0.cast_signed(), |number| Some(Self(number.cast_unsigned())));
 

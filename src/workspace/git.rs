@@ -133,6 +133,14 @@ impl GitDirs {
         self.own != self.common
     }
 
+    /// The tops of the main checkout and of the linked work trees.
+    pub fn work_trees(&self) -> Vec<PathBuf> {
+        let top = |own: PathBuf| fs::canonicalize(own.join(first_line(&own.join("gitdir"))?).parent()?).ok();
+        let linked = fs::read_dir(self.common.join("worktrees")).into_iter().flatten().flatten();
+        let linked = linked.filter_map(|entry| top(entry.path()));
+        self.main_checkout().map(Path::to_owned).into_iter().chain(linked).collect()
+    }
+
     /// The top of the main checkout. A bare repository has none.
     pub fn main_checkout(&self) -> Option<&Path> {
         self.common.parent().filter(|_| self.common.ends_with(".git"))

@@ -66,6 +66,23 @@ impl Project {
         Some(main.join(self.root.strip_prefix(&self.tree).ok()?))
     }
 
+    /// The root in each work tree of the repository.
+    pub fn roots(&self) -> Vec<PathBuf> {
+        let trees = self.git.iter().flat_map(GitDirs::work_trees);
+        let others = trees.filter(|tree| *tree != self.tree).map(|tree| tree.join(self.root_in_tree()));
+        // Joining an empty path leaves a slash at the end.
+        others.map(|root| root.components().collect()).chain([self.root.clone()]).collect()
+    }
+
+    /// Whether both are one project, perhaps in different work trees.
+    pub fn is(&self, other: &Self) -> bool {
+        self.history_path() == other.history_path() && self.root_in_tree() == other.root_in_tree()
+    }
+
+    fn root_in_tree(&self) -> &Path {
+        self.root.strip_prefix(&self.tree).unwrap_or(Path::new(""))
+    }
+
     pub fn our_directory(&self) -> PathBuf {
         self.root.join(OUR_DIRECTORY)
     }

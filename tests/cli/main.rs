@@ -13,3 +13,4 @@ mod setup;
 mod stored;
 mod support;
 mod transfer;
+mod usage;

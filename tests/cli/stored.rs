@@ -109,21 +109,21 @@ fn every_released_history_opens_whole_and_can_be_worked_on() {
         assert!(keeps(&now, &then), "{}", stored.display());
         assert_has(&project.pipeline(&["import", "-"]).input(exported).ok().stdout, "0 runs added, 0 updated");
 
-        for run in then.as_array().unwrap() {
+        let then: Vec<_> = then.as_array().unwrap().iter().filter(|line| line.get("run_id").is_some()).collect();
+        for run in &then {
             project.pipeline(&["show", run["run_id"].as_str().unwrap()]).ok();
         }
         let kinds = project
             .pipeline(&["sql", "--format", "csv", "SELECT count(DISTINCT kind), count(*) FROM runs"])
             .ok()
             .stdout;
-        assert_has(&kinds, &format!("3,{}", then.as_array().unwrap().len()));
+        assert_has(&kinds, &format!("3,{}", then.len()));
         for query in ["durations", "failures", "flaky", "report"] {
             project.pipeline(&[query]).ok();
         }
 
         // Its loop counts are still understood, so the paused loop goes on where it was.
-        let paused =
-            then.as_array().unwrap().iter().find(|run| run["status"] == "paused").unwrap()["run_id"].as_str().unwrap();
+        let paused = then.iter().find(|run| run["status"] == "paused").unwrap()["run_id"].as_str().unwrap();
         assert_eq!(project.pipeline(&["status", "--format", "json", "--run", paused]).ok().json()["blocks"], 3);
         project.write("tasks.md", "- [x] 2. Parse it\n- [ ] 3. Print\n- [ ] 4. Added\n");
         project.pipeline(&["resume", "--run", paused]).session("A").ok();

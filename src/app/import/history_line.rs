@@ -1,19 +1,43 @@
-//! One line of `export history`: a run, with a marker of the format as its first key.
+//! One line of `export history`: a run, or responses outside any run, with a marker of the format as its first key.
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::error::{Error, Result};
 use crate::model::run::Run;
+use crate::model::usage::ResponseGroup;
 
 pub(super) const MARKER: &str = "history_format";
 /// Each format has only added fields to the one before, so all are read alike.
 const VERSION: u8 = 2;
 
+pub(super) const OUTSIDE_RUNS: &str = "responses_outside_runs";
+/// Keeps a line far below the largest that is read.
+const RESPONSES_PER_LINE: usize = 2000;
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct OutsideRuns {
+    pub responses_outside_runs: Vec<ResponseGroup>,
+}
+
 pub fn push(buffer: &mut Vec<u8>, run: &Run) {
+    push_object(buffer, run);
+}
+
+/// Adds as many lines as the responses need.
+pub fn push_outside_runs(buffer: &mut Vec<u8>, group: &ResponseGroup) {
+    for responses in group.responses.chunks(RESPONSES_PER_LINE) {
+        let part = ResponseGroup { source: group.source.clone(), responses: responses.to_vec() };
+        push_object(buffer, &OutsideRuns { responses_outside_runs: vec![part] });
+    }
+}
+
+fn push_object(buffer: &mut Vec<u8>, object: &impl Serialize) {
     buffer.extend(format!("{{\"{MARKER}\":{VERSION}").bytes());
     let brace = buffer.len();
-    // A run cannot fail to go into memory.
-    let _ = serde_json::to_writer(&mut *buffer, run);
+    // Our own types cannot fail to go into memory.
+    let _ = serde_json::to_writer(&mut *buffer, object);
     buffer[brace] = b',';
     buffer.push(b'\n');
 }

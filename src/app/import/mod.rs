@@ -11,10 +11,11 @@ use std::sync::mpsc;
 use std::{iter, thread};
 
 use crate::error::Result;
+use crate::model::run::Run;
 use crate::model::time::Timestamp;
 use crate::store::transfer::Edition;
 use crate::store::{Store, Writer};
-use reader::{Reader, Record};
+use reader::{Content, Reader, Record};
 
 /// The runs in this many bytes of a file share a transaction, which then takes about a twentieth of a second.
 const TRANSACTION_SIZE: usize = 3 << 20;
@@ -27,9 +28,11 @@ pub struct Summary {
     pub unchanged: usize,
     /// The file's is later, but the run was recorded here.
     pub kept: usize,
+    /// New responses that belong to no run.
+    pub responses: usize,
 }
 
-/// The number of runs in a file, or its first fault with the line.
+/// The number of records in a file, or its first fault with the line.
 pub fn check(file: impl Read, now: Timestamp) -> Result<usize> {
     Reader::new(BufReader::new(file), now).try_fold(0, |runs, record| record.map(|_| runs + 1))
 }
@@ -50,7 +53,10 @@ pub fn merge(store: &Store, file: impl Read + Send, now: Timestamp) -> Result<Su
             let batch = batch?;
             let writer = store.write()?;
             for record in &batch {
-                merge_run(&writer, record, &mut summary)?;
+                match &record.content {
+                    Content::Run { run, undated } => merge_run(&writer, run, *undated, &mut summary)?,
+                    Content::OutsideRuns(groups) => summary.responses += writer.import_responses(groups, None)?,
+                }
             }
             writer.commit_and_give_way()?;
         }
@@ -63,23 +69,21 @@ fn next_batch(records: &mut impl Iterator<Item = Result<Record>>) -> Result<Opti
     let mut batch = Vec::new();
     let mut size = 0;
     while size < TRANSACTION_SIZE
-        && let Some(mut record) = records.next().transpose()?
+        && let Some(record) = records.next().transpose()?
     {
-        record.run.imported = true;
         size += record.size;
         batch.push(record);
     }
     Ok((!batch.is_empty()).then_some(batch))
 }
 
-fn merge_run(writer: &Writer, record: &Record, summary: &mut Summary) -> Result<()> {
-    let run = &record.run;
+fn merge_run(writer: &Writer, run: &Run, undated: bool, summary: &mut Summary) -> Result<()> {
     match writer.stored_run(run.run_id)? {
         None => {
             writer.insert(run)?;
             summary.added += 1;
         }
-        Some(stored) if record.undated || Edition::of(run) <= stored.edition => summary.unchanged += 1,
+        Some(stored) if undated || Edition::of(run) <= stored.edition => summary.unchanged += 1,
         Some(stored) if !stored.imported => summary.kept += 1,
         Some(stored) => {
             writer.replace(stored, run)?;

@@ -10,20 +10,34 @@ use super::{history_line, sanity};
 use crate::engine::hand_written;
 use crate::error::{Error, Result};
 use crate::model::run::Run;
-use crate::model::secrets::mask_imported_run;
+use crate::model::secrets::{mask_imported_run, mask_responses};
 use crate::model::state_file::StateFile;
 use crate::model::text::shorten;
 use crate::model::time::Timestamp;
+use crate::model::usage::ResponseGroup;
 
 /// Of one run's text. A run of 2,000 tasks, each with checks and their output, is under half of this.
 const LARGEST_RUN: usize = 64 << 20;
 
 const WHAT_IS_READ: &str = "import reads what `pipeline export history` writes, and current-run files";
 
+pub enum Content {
+    Run {
+        run: Box<Run>,
+        /// The file gave no time at all, so the run has the import's, which says nothing about which account is later.
+        undated: bool,
+    },
+    OutsideRuns(Vec<ResponseGroup>),
+}
+
+impl Content {
+    fn dated(run: Run) -> Self {
+        Self::Run { run: Box::new(run), undated: false }
+    }
+}
+
 pub struct Record {
-    pub run: Run,
-    /// The file gave no time at all, so the run has the import's, which says nothing about which account is later.
-    pub undated: bool,
+    pub content: Content,
     /// Of its text.
     pub size: usize,
 }
@@ -81,11 +95,20 @@ impl<R: BufRead> Reader<R> {
         }
         // Nearly every line is read here. One that is not gets the slower reading, which also explains its fault.
         let mut record = match (self.start == 0).then(|| history_line::parse(waiting)) {
-            Some(Some(run)) => Record { run, undated: false, size },
+            Some(Some(run)) => Record { content: Content::dated(run), size },
             _ => self.read_object()?,
         };
-        mask_imported_run(&mut record.run);
-        sanity::check(&record.run)?;
+        match &mut record.content {
+            Content::Run { run, .. } => {
+                run.imported = true;
+                mask_imported_run(run);
+                sanity::check(run)?;
+            }
+            Content::OutsideRuns(groups) => {
+                mask_responses(groups);
+                sanity::check_outside_runs(groups)?;
+            }
+        }
         self.pass(record.size);
         Ok(Some(record))
     }
@@ -102,18 +125,14 @@ impl<R: BufRead> Reader<R> {
 
         if let Some(marker) = value.as_object_mut().and_then(|object| object.shift_remove(history_line::MARKER)) {
             history_line::check_version(&marker)?;
-            let run = Run::deserialize(&value).map_err(|error| {
-                Error::new(format!("this is not a run as `export history` writes it: {}", cause(&error)))
-                    .hint("correct or remove the line, or export the history again")
-            })?;
-            return Ok(Record { run, undated: false, size });
+            return Ok(Record { content: exported_content(&value)?, size });
         }
         let unknown = unknown_shape(&value);
         let file = StateFile::from_value(value)?.ok_or(unknown)?;
         let undated = file.started_at().is_none();
         // A dated file must give the same run whenever it is imported, even if its clock was ahead of ours.
         let run = hand_written::to_run(&file, if undated { self.now } else { Timestamp(i64::MAX) });
-        Ok(Record { run, undated, size })
+        Ok(Record { content: Content::Run { run: Box::new(run), undated }, size })
     }
 
     /// Reads on until the object closes or stops being JSON. Parsing what was read then tells which.
@@ -170,6 +189,18 @@ impl<R: BufRead> Read for Growing<'_, R> {
         self.given += length;
         Ok(length)
     }
+}
+
+fn exported_content(value: &Value) -> Result<Content> {
+    let fault = |what: &str, error: serde_json::Error| {
+        Error::new(format!("this is not {what} as `export history` writes it: {}", cause(&error)))
+            .hint("correct or remove the line, or export the history again")
+    };
+    if value.get(history_line::OUTSIDE_RUNS).is_some() {
+        let line = history_line::OutsideRuns::deserialize(value).map_err(|error| fault("usage", error))?;
+        return Ok(Content::OutsideRuns(line.responses_outside_runs));
+    }
+    Run::deserialize(value).map(Content::dated).map_err(|error| fault("a run", error))
 }
 
 /// The value that `text` begins with, and its length.

@@ -4,17 +4,41 @@ use crate::error::{Error, Result};
 use crate::model::run::{Attempt, Run, RunStatus, Step, StepStatus};
 use crate::model::text::{count, shorten};
 use crate::model::time::Millis;
+use crate::model::usage::{AttemptIndex, ResponseGroup};
 
 /// Longer than any clock could make a duration, and short enough that sums of them fit.
 const CENTURY: Millis = Millis(36_525 * Millis::DAY.0);
 
+/// More than any response could cost at any price that the settings allow.
+const HIGHEST_COST: f64 = 1e24;
+
 pub fn check(run: &Run) -> Result<()> {
-    let fault = run_fault(run).map(str::to_owned).or_else(|| reference_fault(run)).or_else(|| {
+    let fault = run_fault(run).map(str::to_owned).or_else(|| reference_fault(run));
+    let fault = fault.or_else(|| response_fault(&run.responses, &run.steps).map(str::to_owned)).or_else(|| {
         run.steps.iter().find_map(|step| Some(format!("step \"{}\" {}", shorten(&step.name, 60), step_fault(step)?)))
     });
     fault.map_or(Ok(()), |fault| {
         Err(Error::new(format!("run {}: {fault}", run.run_id.short()))
             .hint("correct or remove it, or export the history again"))
+    })
+}
+
+pub fn check_outside_runs(groups: &[ResponseGroup]) -> Result<()> {
+    response_fault(groups, &[])
+        .map_or(Ok(()), |fault| Err(Error::new(fault).hint("correct or remove it, or export the history again")))
+}
+
+fn response_fault(groups: &[ResponseGroup], steps: &[Step]) -> Option<&'static str> {
+    let exists =
+        |attempt: AttemptIndex| steps.get(attempt.step as usize)?.attempts.get(attempt.index as usize).map(drop);
+    groups.iter().flat_map(|group| &group.responses).find_map(|response| {
+        first([
+            (response.attempt.is_some_and(|attempt| exists(attempt).is_none()), "a response's attempt does not exist"),
+            (
+                response.cost_usd.is_some_and(|cost| !(0.0..=HIGHEST_COST).contains(&cost)),
+                "a response's cost_usd is negative or absurdly large",
+            ),
+        ])
     })
 }
 

@@ -7,6 +7,7 @@ mod session;
 mod skill;
 mod stop;
 mod tools;
+mod usage;
 
 use std::time::Duration;
 
@@ -68,6 +69,7 @@ pub struct Call<'a> {
 
 /// Answers one event. The trackers are those in which the session has runs, nearest first, and there is at least one.
 pub fn handle(trackers: &mut [Tracker], call: &Call) -> Reply {
+    usage::await_last_response(trackers, call);
     let concerned = if call.event.is_about_the_session() { trackers.len() } else { 1 };
     let mut reply = Reply::default();
     let mut has_unfinished_work = false;
@@ -80,6 +82,7 @@ pub fn handle(trackers: &mut [Tracker], call: &Call) -> Reply {
         }
         has_unfinished_work |= concerned > 1 && tracker.has_session_runs().unwrap_or(true);
     }
+    reply.log.extend(usage::read_after_event(trackers, call));
     reply
 }
 

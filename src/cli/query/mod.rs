@@ -11,6 +11,7 @@ mod listing;
 pub mod output;
 mod report;
 mod show;
+mod usage;
 pub mod when;
 
 use std::process::ExitCode;
@@ -27,6 +28,7 @@ pub enum Command {
     Failures(Box<failures::Args>),
     Flaky(Box<flaky::Args>),
     Compare(Box<compare::Args>),
+    Usage(Box<usage::Args>),
     Report(Box<report::Args>),
 }
 
@@ -38,6 +40,7 @@ impl Command {
             Self::Durations(args) => durations::run(&args, environment),
             Self::Failures(args) => failures::run(&args, environment),
             Self::Flaky(args) => flaky::run(&args, environment),
+            Self::Usage(args) => usage::run(&args, environment),
             Self::Report(args) => report::run(&args, environment),
             Self::Compare(args) => compare::run(&args, environment),
         }?;

@@ -10,6 +10,7 @@ use crate::error::Result;
 use crate::model::run::{Run, RunKind, RunStatus};
 use crate::model::text::one_line;
 use crate::model::time::Timestamp;
+use crate::report::table::Cell;
 
 pub fn run(environment: &Environment) -> ExitCode {
     let _ = panic::catch_unwind(AssertUnwindSafe(|| -> Result<()> {
@@ -34,6 +35,7 @@ fn line(run: &Run, now: Timestamp) -> String {
         Some(format!("{mark} {} {done}/{all}", one_line(&run.title(), 30))),
         state,
         Some(run.elapsed(now).to_string()),
+        run.usage.as_ref().and_then(|usage| usage.cost_usd).map(|cost| Cell::Cost(cost).to_string()),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }

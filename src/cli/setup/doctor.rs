@@ -26,13 +26,14 @@ pub fn run(environment: &Environment) -> Result<ExitCode> {
     let found = super::program_on_path("pipeline");
     let running = std::env::current_exe()?;
     // Printed as they come, since the last reads the whole database.
-    let parts: [(&str, &dyn Fn() -> Vec<Diagnosis>); 7] = [
+    let parts: [(&str, &dyn Fn() -> Vec<Diagnosis>); 8] = [
         ("binary", &|| doctor::binary(found.as_deref(), &running)),
         ("hook", &|| doctor::hook(installation)),
         ("settings", &|| doctor::settings(&project)),
         ("checks", &|| doctor::checks(&project, |name| super::program_on_path(name).is_some())),
         ("skills", &|| doctor::skills(installation)),
         ("run file", &|| doctor::run_file(&tracker)),
+        ("usage", &|| doctor::usage(&project, &environment.client, environment.home.as_deref())),
         ("history", &|| doctor::history(&history)),
     ];
 

@@ -57,10 +57,13 @@ pub fn run(args: Args, environment: &Environment) -> Result<ExitCode> {
     Ok(status)
 }
 
-fn describe(Summary { added, updated, unchanged, kept }: Summary) -> String {
+fn describe(Summary { added, updated, unchanged, kept, responses }: Summary) -> String {
     let mut summary = format!("{} added, {updated} updated, {unchanged} unchanged", count(added, "run"));
     if kept > 0 {
         summary += &format!(", {kept} left alone (recorded here, though the file's is later)");
+    }
+    if responses > 0 {
+        summary += &format!(", and {} outside runs", count(responses, "new response"));
     }
     summary
 }

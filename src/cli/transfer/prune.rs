@@ -17,7 +17,7 @@ use crate::store::transfer::{PruneOrder, PrunePlan};
 
 const PIPELINES_SHOWN: usize = 20;
 
-/// Delete old runs that have closed, after showing them and asking
+/// Delete old runs that have closed and old usage outside runs, after showing them and asking
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   pipeline db prune --before 180d --dry-run
@@ -50,7 +50,7 @@ pub fn run(args: Args, environment: &Environment) -> Result<()> {
     if args.dry_run {
         return Ok(());
     }
-    if plan.runs() == 0 {
+    if plan.runs() == 0 && plan.responses == 0 {
         // An earlier pruning may have been cut short after its last deletion.
         if args.yes && store.was_ever_pruned()? {
             erase_deleted(&store);
@@ -58,14 +58,21 @@ pub fn run(args: Args, environment: &Environment) -> Result<()> {
         return Ok(());
     }
     if !args.yes {
-        confirm(plan.runs())?;
+        confirm(&amount(plan.runs(), &plan))?;
     }
     let size_before = store.size()?;
     let bar = progress::bar("pruning", Some(plan.runs() as u64));
     let deleted = prune(&store, project.as_ref(), &order, &plan, move |runs| bar.inc(runs as u64))?;
     erase_deleted(&store);
     let [before, after] = [size_before, store.size()?].map(DecimalBytes);
-    print(format_args!("deleted {}; the database went from {before} to {after}", count(deleted, "run")))
+    print(format_args!("deleted {}; the database went from {before} to {after}", amount(deleted, &plan)))
+}
+
+fn amount(runs: usize, plan: &PrunePlan) -> String {
+    match plan.responses {
+        0 => count(runs, "run"),
+        responses => format!("{} and {} outside runs", count(runs, "run"), count(responses, "response")),
+    }
 }
 
 /// The runs are gone from the history by now, so a failure is only worth a warning.
@@ -80,9 +87,9 @@ fn erase_deleted(store: &Store) {
 
 fn show(plan: &PrunePlan, order: &PruneOrder) -> Result<()> {
     let cutoff = local_time(order.cutoff);
-    if plan.runs() == 0 {
+    if plan.runs() == 0 && plan.responses == 0 {
         print(format_args!("nothing to prune: no closed run had its last event before {cutoff}"))?;
-    } else {
+    } else if plan.runs() > 0 {
         print(format_args!("{} with no event since {cutoff} would go:", count(plan.runs(), "closed run")))?;
         let mut pipelines: Vec<_> = plan.pipelines.iter().collect();
         pipelines.sort_by_key(|(_, runs)| std::cmp::Reverse(runs.count));
@@ -94,9 +101,13 @@ fn show(plan: &PrunePlan, order: &PruneOrder) -> Result<()> {
         if pipelines.len() > PIPELINES_SHOWN {
             print(format_args!("and the runs of {}", count(pipelines.len() - PIPELINES_SHOWN, "other pipeline")))?;
         }
-        for backup in &plan.backups {
-            print(format_args!("so would {}, a copy from before an upgrade", backup.display()))?;
-        }
+    }
+    if plan.responses > 0 {
+        let responses = count(plan.responses, "response");
+        print(format_args!("the usage of {responses} outside runs, from before {cutoff}, would go"))?;
+    }
+    for backup in plan.backups.iter().filter(|_| plan.runs() + plan.responses > 0) {
+        print(format_args!("so would {}, a copy from before an upgrade", backup.display()))?;
     }
     if plan.spared > 0 {
         print(format_args!("{} of that age will stay", count(plan.spared, "open run")))?;
@@ -104,12 +115,12 @@ fn show(plan: &PrunePlan, order: &PruneOrder) -> Result<()> {
     Ok(())
 }
 
-fn confirm(runs: usize) -> Result<()> {
+fn confirm(what: &str) -> Result<()> {
     if !io::stdin().is_terminal() {
         return Err(Error::new("nothing was deleted, as there is no terminal to ask on")
             .hint("add --yes to delete these runs; `pipeline db backup` makes a copy first"));
     }
-    write!(io::stderr(), "Delete {} for good? [y/N] ", count(runs, "run"))?;
+    write!(io::stderr(), "Delete {what} for good? [y/N] ")?;
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
     match answer.trim().to_lowercase().as_str() {

@@ -18,7 +18,7 @@ use std::ops::Range;
 use commands::PasswordOption;
 pub use commands::mask_arguments;
 pub use names::is_secret_name;
-pub use records::{mask_imported_run, mask_json, mask_run};
+pub use records::{mask_imported_run, mask_json, mask_responses, mask_run};
 
 pub const MASK: &str = "[masked]";
 

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::names::holds_secret;
 use super::{MASK, mask, mask_name};
 use crate::model::run::{Metadata, Run};
+use crate::model::usage::ResponseGroup;
 
 /// Masks every free text of a run. The names of its pipeline and steps stay, as the settings are looked up by them.
 pub fn mask_run(run: &mut Run) {
@@ -34,6 +35,15 @@ pub fn mask_imported_run(run: &mut Run) {
     let origin = [&mut run.user, &mut run.project, &mut run.branch].into_iter().flatten();
     let steps = run.steps.iter_mut().map(|step| &mut step.name);
     origin.chain(steps).chain([&mut run.pipeline]).for_each(|name| replace(name, mask_name));
+    mask_responses(&mut run.responses);
+}
+
+/// Masks the names that responses from another history come with.
+pub fn mask_responses(groups: &mut [ResponseGroup]) {
+    for source in groups.iter_mut().map(|group| &mut group.source) {
+        let origin = [&mut source.user, &mut source.project, &mut source.branch].into_iter().flatten();
+        origin.chain([&mut source.model]).for_each(|name| replace(name, mask_name));
+    }
 }
 
 /// Masks every key and string, and whatever stands under a key such as `password`.

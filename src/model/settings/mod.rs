@@ -15,6 +15,7 @@ pub(super) use values::{expected, parsed};
 
 use super::check::Check;
 use super::time::Millis;
+use super::usage::Price;
 use crate::error::{Error, Result};
 
 pub const DEFAULT_PIPELINE: &str = "default";
@@ -32,6 +33,8 @@ pub struct Settings {
     #[serde(rename = "loop")]
     pub limits: Limits,
     pub skills: SkillSettings,
+    /// Prices by model, in place of the list prices that are built in.
+    pub prices: BTreeMap<String, Price>,
     /// The current-run file, from the project root.
     #[serde(deserialize_with = "values::state_file")]
     pub state_file: PathBuf,
@@ -151,6 +154,7 @@ impl Default for Settings {
             tasks: TaskSettings::default(),
             limits: Limits::default(),
             skills: SkillSettings::default(),
+            prices: BTreeMap::new(),
             state_file: PathBuf::from(".claude/pipeline-state.json"),
             expire_after_hours: 24,
         }

@@ -50,7 +50,12 @@ impl Export {
                 self.write_lines(store, filter, |store, keys| table.render(dialect, store, keys, filter), write)
             }
             Self::History | Self::Traces => {
-                self.write_lines(store, filter, |store, keys| self.render_runs(store, keys, filter), write)
+                let runs =
+                    self.write_lines(store, filter, |store, keys| self.render_runs(store, keys, filter), write)?;
+                if let Some(store) = store.filter(|_| self == Self::History) {
+                    write_responses_outside_runs(store, filter, write)?;
+                }
+                Ok(runs)
             }
         }
     }
@@ -112,6 +117,18 @@ impl Export {
         }
         Ok(Lines { bytes, count: keys.len() })
     }
+}
+
+fn write_responses_outside_runs(
+    store: &Store,
+    filter: &Filter,
+    write: &mut dyn FnMut(&[u8]) -> Result<()>,
+) -> Result<()> {
+    store.responses_outside_runs(filter, |groups| {
+        let mut bytes = Vec::new();
+        groups.iter().for_each(|group| history_line::push_outside_runs(&mut bytes, group));
+        write(&bytes)
+    })
 }
 
 /// Writes, as `Export::History` does, the runs of a damaged file that `import` will take.

@@ -3,6 +3,7 @@
 mod checks;
 mod hook;
 mod skills;
+mod usage;
 
 use std::fmt::Display;
 use std::path::Path;
@@ -17,6 +18,7 @@ use crate::workspace::{Project, settings};
 pub use checks::checks;
 pub use hook::hook;
 pub use skills::skills;
+pub use usage::usage;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display)]
 #[strum(serialize_all = "lowercase")]

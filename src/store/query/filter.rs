@@ -48,13 +48,13 @@ impl Condition {
         params_from_iter(&self.values)
     }
 
-    fn and(&mut self, sql: &str, values: impl IntoIterator<Item = Value>) {
+    pub fn and(&mut self, sql: &str, values: impl IntoIterator<Item = Value>) {
         self.sql += &format!(" AND ({sql})");
         self.values.extend(values);
     }
 
     /// `pattern` has `...` where the list goes. An empty list allows everything.
-    fn and_one_of(&mut self, pattern: &str, values: impl IntoIterator<Item = impl Into<Value>>) {
+    pub fn and_one_of(&mut self, pattern: &str, values: impl IntoIterator<Item = impl Into<Value>>) {
         let values: Vec<Value> = values.into_iter().map(Into::into).collect();
         if !values.is_empty() {
             self.and(&pattern.replace("...", &vec!["?"; values.len()].join(", ")), values);
@@ -62,7 +62,7 @@ impl Condition {
     }
 
     /// Each `BETWEEN ? AND ?` in `sql` gets the texts that begin with a prefix. An empty list allows everything.
-    fn and_any_prefix(&mut self, sql: &str, prefixes: &[String]) {
+    pub fn and_any_prefix(&mut self, sql: &str, prefixes: &[String]) {
         let ranges = prefixes.iter().flat_map(|prefix| std::iter::repeat_n(prefix, sql.matches("BETWEEN").count()));
         let bounds = ranges.flat_map(|prefix| [prefix.clone(), format!("{prefix}{}", char::MAX)]);
         if !prefixes.is_empty() {

@@ -6,6 +6,7 @@ pub(super) mod expiry;
 mod filter;
 mod groups;
 mod records;
+mod responses;
 mod runs;
 mod timings;
 

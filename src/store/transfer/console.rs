@@ -17,7 +17,7 @@ use crate::model::id::RunId;
 use crate::model::time::{Millis, Timestamp};
 use crate::store::{Store, migrate};
 
-pub const VIEWS: [&str; 6] = ["runs", "steps", "step_totals", "checks", "events", "prunings"];
+pub const VIEWS: [&str; 7] = ["runs", "steps", "step_totals", "checks", "events", "responses", "prunings"];
 
 /// The pragmas that describe a view. All others are refused, as many write when they are given a value.
 const DESCRIBING_PRAGMAS: [&str; 3] = ["table_info", "table_xinfo", "table_list"];

@@ -6,6 +6,7 @@ use crate::error::Result;
 use crate::model::id::RunId;
 use crate::model::run::{Run, StepStatus};
 use crate::model::time::Timestamp;
+use crate::model::usage::count_responses;
 use crate::store::{RunKey, Writer};
 
 /// Orders two accounts of one run: the greater knows more. The fields count in the order in which they are declared.
@@ -17,6 +18,8 @@ pub struct Edition {
     events: u32,
     /// Tells apart current-run files whose steps have no times.
     completed_steps: u32,
+    /// A response may be read only after the run's last event.
+    responses: u32,
 }
 
 impl Edition {
@@ -26,6 +29,7 @@ impl Edition {
             updated_at: run.updated_at,
             events: run.events.len() as u32,
             completed_steps: run.progress().0 as u32,
+            responses: count_responses(&run.responses) as u32,
         }
     }
 }
@@ -43,7 +47,8 @@ impl Writer<'_> {
         let mut select = self.connection.prepare_cached(
             "SELECT id, imported, NOT observed, updated_at,
                     (SELECT count(*) FROM event WHERE run = id),
-                    (SELECT count(*) FROM step WHERE run = id AND step.status = :completed)
+                    (SELECT count(*) FROM step WHERE run = id AND step.status = :completed),
+                    (SELECT count(*) FROM response WHERE run = run.id)
              FROM run WHERE uuid = :uuid",
         )?;
         let read = |row: &Row| {
@@ -52,6 +57,7 @@ impl Writer<'_> {
                 updated_at: row.get(3)?,
                 events: row.get(4)?,
                 completed_steps: row.get(5)?,
+                responses: row.get(6)?,
             };
             Ok(StoredRun { key: row.get(0)?, imported: row.get(1)?, edition })
         };

@@ -33,6 +33,8 @@ pub struct PrunePlan {
     pub pipelines: BTreeMap<String, PrunedRuns>,
     /// Runs that are old enough, but open.
     pub spared: usize,
+    /// Responses of that age that belong to no run.
+    pub responses: usize,
     /// The copies made before migrations, which hold the runs too.
     pub backups: Vec<PathBuf>,
 }
@@ -93,6 +95,7 @@ impl Store {
                 plan.add(row.get(0)?, row.get(1)?, row.get(2)?);
             }
         }
+        plan.responses = self.count_old_responses(order.cutoff)?;
         Ok(plan)
     }
 
@@ -123,6 +126,7 @@ impl Store {
                 self.empty_log()?;
             }
         }
+        while self.write()?.prune_responses(order, &mut progress)? {}
         Ok(progress.deleted)
     }
 
@@ -179,22 +183,40 @@ impl Writer<'_> {
             }
         }
         if progress.deleted > 0 {
-            self.connection.execute(
-                "REPLACE INTO pruning (id, at, cutoff, runs, user) VALUES (:id, :at, :cutoff, :runs, :user)",
-                named_params! {
-                    ":id": progress.record,
-                    ":at": order.now,
-                    ":cutoff": order.cutoff,
-                    ":runs": progress.deleted as i64,
-                    ":user": order.user,
-                },
-            )?;
-            progress.record = Some(self.connection.last_insert_rowid());
+            self.record_pruning(order, &mut progress)?;
             self.forget_fixed_files(order.cutoff)?;
             migrate::release_free_pages(&self.connection)?;
         }
         drop(still_qualifies);
         self.commit_and_give_way()?;
         Ok(progress)
+    }
+
+    /// Deletes some of the old responses that belong to no run. Returns whether there may be more.
+    fn prune_responses(self, order: &PruneOrder, progress: &mut Progress) -> Result<bool> {
+        let has_deleted = self.delete_old_responses(order.cutoff)? > 0;
+        if has_deleted {
+            self.record_pruning(order, progress)?;
+        } else {
+            self.forget_sessions_without_responses()?;
+        }
+        migrate::release_free_pages(&self.connection)?;
+        self.commit_and_give_way()?;
+        Ok(has_deleted)
+    }
+
+    fn record_pruning(&self, order: &PruneOrder, progress: &mut Progress) -> Result<()> {
+        self.connection.execute(
+            "REPLACE INTO pruning (id, at, cutoff, runs, user) VALUES (:id, :at, :cutoff, :runs, :user)",
+            named_params! {
+                ":id": progress.record,
+                ":at": order.now,
+                ":cutoff": order.cutoff,
+                ":runs": progress.deleted as i64,
+                ":user": order.user,
+            },
+        )?;
+        progress.record = Some(self.connection.last_insert_rowid());
+        Ok(())
     }
 }

@@ -1,10 +1,17 @@
 //! A Claude Code transcript. It can be huge, so it is never held whole.
 
+mod files;
+mod line;
+mod reader;
+
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};
 use std::path::{Path, PathBuf};
 
+pub use files::{TranscriptFile, of_project, of_session};
 use serde_json::Value;
+
+use crate::model::time::Timestamp;
 
 const WINDOW: u64 = 512 << 10;
 const PLAIN_LINES: usize = 500;
@@ -40,6 +47,22 @@ pub fn last_words(path: &Path) -> Option<String> {
     // One response takes several lines, which share its id.
     let earlier = messages.take_while(|message| !last["id"].is_null() && message["id"] == last["id"]);
     Some(earlier.chain([last.clone()]).map(|message| words(&message)).collect::<Vec<_>>().join("\n"))
+}
+
+/// When the usage limit resets, if the last thing that the model's side said is that one has been reached.
+pub fn usage_limit_reset(path: &Path) -> Option<Timestamp> {
+    let tail = window(path, true)?;
+    let mut entries = tail.lines().rev().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+    let last = entries.find(|entry| entry["type"] == "assistant" || entry["subtype"] == "api_error")?;
+    let reset = if last["apiError"] == "usage_limit_reached" {
+        let detailed = &last["apiErrorParams"]["rate_limit_info"]["resetsAt"];
+        last["quotaLimits"]["resetsAt"].as_u64().or(detailed.as_u64())
+    } else {
+        // The client is waiting for the reset by itself.
+        last["error"]["usageLimitResetsAt"].as_u64()
+    };
+    let seconds = u32::try_from(reset?).ok()?;
+    Some(Timestamp(i64::from(seconds) * 1000))
 }
 
 fn words(message: &Value) -> String {
