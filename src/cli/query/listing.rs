@@ -8,7 +8,7 @@ use super::output::{self, FormatArg};
 use crate::cli::{Environment, remark};
 use crate::error::{Error, Result};
 use crate::report::stats::trend::Trend;
-use crate::report::stats::{Captions, Grouping, Measure, Row, keep_foremost};
+use crate::report::stats::{Captions, Grouping, Measure, Row, keep_foremost, write_data};
 use crate::report::table::{Cell, Format};
 use crate::store::query::{By, Dimension, Filter, Per, Selection};
 
@@ -64,34 +64,22 @@ impl ListingArgs {
         mut rows: Vec<Row<M>>,
     ) -> Result<usize> {
         let limit = self.format.limit(self.limit, SCREENFUL);
-        if !self.is_table() && limit.is_none() {
-            return print_data(self.format.format, grouping, &rows);
-        }
         let all = rows.len();
-        keep_foremost(&mut rows, limit.unwrap_or(usize::MAX));
+        if self.is_table() || limit.is_some() {
+            keep_foremost(&mut rows, limit.unwrap_or(usize::MAX));
+        }
         if self.is_table() {
             print_table(grouping, &rows, trend)?;
         } else {
-            print_data(self.format.format, grouping, &rows)?;
+            write_data(std::io::stdout(), self.format.format, grouping, &rows)?;
         }
-        if self.limit.is_none() && all > SCREENFUL {
+        // The process is about to end, which frees tens of thousands of labels in no time.
+        std::mem::forget(rows);
+        if self.is_table() && self.limit.is_none() && all > SCREENFUL {
             remark(format_args!("these are the first {SCREENFUL} of {all} rows; -n 0 shows all"));
         }
         Ok(all)
     }
-}
-
-fn print_data<M: Measure>(format: Format, grouping: &Grouping, groups: &[Row<M>]) -> Result<usize> {
-    let labels: Vec<_> = grouping.by().iter().map(|by| by.column()).collect();
-    let columns: Vec<_> = labels.iter().map(String::as_str).chain(M::COLUMNS.iter().copied()).collect();
-    let mut rows = output::rows(format, &columns);
-    let mut captions = Captions::new(grouping);
-    for Row { labels, figures } in groups {
-        let mut row = captions.row(labels);
-        figures.cells(&mut row);
-        rows.row(&row)?;
-    }
-    rows.finish()
 }
 
 fn print_table<M: Measure>(grouping: &Grouping, groups: &[Row<M>], trend: Option<(Trend, Selection)>) -> Result<()> {

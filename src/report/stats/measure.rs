@@ -9,7 +9,7 @@ pub struct Row<M> {
 }
 
 /// The figures of one group.
-pub trait Measure {
+pub trait Measure: Sync {
     /// For JSON and CSV.
     const COLUMNS: &[&str];
     /// For people.

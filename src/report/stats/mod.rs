@@ -2,6 +2,7 @@
 
 pub mod compare;
 mod counts;
+mod data;
 pub mod durations;
 pub mod failures;
 pub mod flaky;
@@ -13,6 +14,7 @@ mod spending;
 pub mod trend;
 
 pub use counts::Counts;
+pub use data::write_data;
 pub use grouping::{Captions, Grouping, keep_foremost};
 pub use measure::{Measure, Row};
 pub use sample::Sample;

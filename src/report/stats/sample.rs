@@ -6,7 +6,8 @@ pub struct Sample(Vec<i64>);
 
 impl Sample {
     pub fn of(mut values: Vec<i64>) -> Self {
-        values.sort_unstable();
+        // The stable sort notices parts that are in order already.
+        values.sort();
         Self(values)
     }
 

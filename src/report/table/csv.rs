@@ -22,6 +22,10 @@ pub struct CsvStyle {
     pub excel: bool,
 }
 
+impl CsvStyle {
+    pub const PLAIN: Self = Self { separator: b',', excel: false };
+}
+
 pub struct CsvWriter<W: Write> {
     writer: csv::Writer<W>,
     excel: bool,

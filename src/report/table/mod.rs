@@ -41,7 +41,7 @@ impl<W: Write> TableWriter<W> {
         let target = match format {
             Format::Table => Target::Table(output, TerminalTable::new(columns), screen),
             Format::Json => Target::Json(BufWriter::new(output)),
-            Format::Csv => Target::Csv(Box::new(CsvWriter::new(output, CsvStyle { separator: b',', excel: false }))),
+            Format::Csv => Target::Csv(Box::new(CsvWriter::new(output, CsvStyle::PLAIN))),
         };
         Self { target, columns: columns.iter().map(|&name| name.to_owned()).collect(), rows: 0 }
     }

@@ -73,6 +73,9 @@ pub trait Tally: Default + Send + 'static {
     fn add(&mut self, record: Self::Record);
     fn merge(&mut self, other: Self);
     fn is_empty(&self) -> bool;
+
+    /// Is called after the last record, on the thread that read them.
+    fn finish(&mut self) {}
 }
 
 impl<R: Send + 'static> Tally for Vec<R> {
@@ -224,6 +227,7 @@ impl<T: Tally> Aggregate<AssertUnwindSafe<Collected<T>>, Null> for Collect<T> {
         if let Some(AssertUnwindSafe(mut state)) = state {
             state.close_step();
             state.groups.retain(|group| !group.records.is_empty());
+            state.groups.iter_mut().for_each(|group| group.records.finish());
             // The receiver outlives the statement.
             let _ = self.result.send(state.groups);
         }

@@ -79,7 +79,7 @@ impl Store {
         let values = by.iter().flat_map(Key::values).chain(condition.values);
         self.connection.query_row(&sql, params_from_iter(values), |_| Ok(()))?;
 
-        let mut groups: Vec<_> = collected.try_iter().flatten().collect();
+        let mut groups = collected.try_recv().unwrap_or_default();
         groups.sort_unstable_by(|a, b| a.labels.cmp(&b.labels));
         Ok(groups)
     }
@@ -111,7 +111,8 @@ impl<'a> Selection<'a> {
 
 /// Joins the groups that have the same labels.
 fn merge<T: Tally>(parts: Vec<Vec<Group<T>>>) -> Vec<Group<T>> {
-    let mut groups: Vec<_> = parts.into_iter().flatten().collect();
+    let mut groups = Vec::with_capacity(parts.iter().map(Vec::len).sum());
+    parts.into_iter().for_each(|part| groups.extend(part));
     // The stable sort notices that each part is in order already.
     groups.sort_by(|a, b| a.labels.cmp(&b.labels));
     groups.dedup_by(|later, earlier| {

@@ -108,6 +108,11 @@ impl Tally for Timings {
     fn is_empty(&self) -> bool {
         self.durations.is_empty() && self.costs_usd.is_empty()
     }
+
+    /// Each thread sorts its own share, so that only a merge is left for the percentiles.
+    fn finish(&mut self) {
+        self.durations.sort_unstable();
+    }
 }
 
 impl Records<Timings> {

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use fastrand::Rng;
 use pipeline_history::model::run::Run;
 
-use super::fixture::{History, column, random_run, rows};
+use super::fixture::{History, NOW, column, quick_run, random_run, rows, time};
 use super::naive::Naive;
 
 fn long_history() -> (Vec<Run>, History) {
@@ -47,4 +47,16 @@ fn a_query_neither_writes_nor_waits_for_a_writer() {
     let store = history.store();
     let _writer = store.write().unwrap();
     assert_eq!(answers(), undisturbed);
+}
+
+#[test]
+fn many_groups_are_the_same_in_csv_as_in_json() {
+    let run = |number| Run { pipeline: format!("p{number}"), ..quick_run(time(NOW), number) };
+    let history = History::of(&(0..4100).map(run).collect::<Vec<_>>());
+    let csv = history.ask("durations --format csv").ok().stdout;
+    let mut reader = csv::Reader::from_reader(csv.as_bytes());
+    assert_eq!(&reader.headers().unwrap()[0], "pipeline");
+    let pipelines: Vec<_> = reader.records().map(|record| record.unwrap()[0].to_owned()).collect();
+    assert_eq!(pipelines.len(), 4100);
+    assert_eq!(pipelines, column(&history.rows("durations"), "pipeline"));
 }
