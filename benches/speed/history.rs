@@ -99,7 +99,7 @@ impl RunBuilder {
         }
         self.log(&format!("run_{status}"), json!({}));
         json!({
-            "history_format": 1,
+            "history_format": 2,
             "run_id": uuid(&mut self.random),
             "kind": if pipeline == "tasks" { "tasks" } else { "steps" },
             "pipeline": pipeline,
@@ -144,7 +144,8 @@ impl RunBuilder {
             self.log("step_started", json!({"step": step, "attempt": number}));
             // Skewed, as real durations are.
             let duration_ms = (2000.0 * (4.0 * self.random.f64()).exp()) as i64;
-            self.now_ms += duration_ms;
+            let waiting_ms = if self.random.u8(..10) == 0 { self.random.i64(1000..60_000) } else { 0 };
+            self.now_ms += duration_ms + waiting_ms;
             if is_checked {
                 self.check(step, number, passed);
             }
@@ -157,6 +158,7 @@ impl RunBuilder {
                 "started_at": started_at,
                 "ended_at": self.time(),
                 "duration_ms": duration_ms,
+                "waiting_ms": waiting_ms,
                 "errors": if passed { vec![] } else { vec![error] },
             }));
             if passed || self.random.f64() < 0.15 {

@@ -30,6 +30,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("parallel", checks::parallel),
     ("snapshot", checks::snapshot),
     ("queries", queries::statistics),
+    ("agreement", queries::agreement),
     ("export", queries::export),
     ("import", writes::import),
     ("scale", hook::at_a_million_runs),

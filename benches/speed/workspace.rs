@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::measure::{Job, warm};
 
 pub const SESSION: &str = "0b5e55ed-0000-4000-8000-000000000001";
-const BINARY: &str = env!("CARGO_BIN_EXE_pipeline");
+pub const BINARY: &str = env!("CARGO_BIN_EXE_pipeline");
 /// Under target/, as the system's temporary directory may be in memory, where a sync is free.
 const STORAGE: &str = env!("CARGO_TARGET_TMPDIR");
 
