@@ -11,3 +11,4 @@ mod steps;
 #[path = "../cli/support/mod.rs"]
 mod support;
 mod terminal;
+mod usage;

@@ -132,6 +132,11 @@ impl Turn {
         self.replies(event).iter().filter(|reply| reply["decision"] == "block").count()
     }
 
+    /// The client's last account of the call, with its totals.
+    pub fn result(&self) -> &Value {
+        self.lines.iter().rfind(|line| line["type"] == "result").unwrap()
+    }
+
     /// Everything that the client printed.
     pub fn output(&self) -> String {
         self.lines.iter().map(Value::to_string).collect()

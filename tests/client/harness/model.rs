@@ -128,7 +128,10 @@ impl Script {
         let message = json!({
             "id": format!("msg_{:04}", self.answered), "type": "message", "role": "assistant", "model": body["model"],
             "stop_reason": if block["type"] == "text" { "end_turn" } else { "tool_use" },
-            "content": [block], "usage": {"input_tokens": 100, "output_tokens": 7},
+            "content": [block], "usage": {
+                "input_tokens": 100, "output_tokens": 7, "cache_read_input_tokens": 3000, "cache_creation_input_tokens": 50,
+                "cache_creation": {"ephemeral_5m_input_tokens": 20, "ephemeral_1h_input_tokens": 30},
+            },
         });
         match body["stream"] == true {
             true => respond(request, 200, "text/event-stream", stream(message)),
