@@ -1,7 +1,10 @@
 //! Random stories of agents, people and files, with the engine's promises checked after every move.
 
+mod landmarks;
 mod moves;
 mod promises;
+mod time;
+mod turns;
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
@@ -9,6 +12,7 @@ use std::collections::BTreeMap;
 use moves::{Command, Move, Project};
 use promises::Auditor;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
+use turns::TurnAuditor;
 
 use super::world::repository::MAIN;
 use super::world::tools::FINE;
@@ -24,6 +28,7 @@ struct Machine {
     world: World,
     project: Project,
     auditor: Auditor,
+    turns: TurnAuditor,
     is_weakened: bool,
 }
 
@@ -31,7 +36,7 @@ impl Machine {
     fn new(project: Project) -> Self {
         let mut world = World::new();
         project.configure(&mut world, false);
-        Self { world, project, auditor: Auditor::default(), is_weakened: false }
+        Self { world, project, auditor: Auditor::default(), turns: TurnAuditor::default(), is_weakened: false }
     }
 
     fn play(&mut self, next: &Move) {
@@ -70,9 +75,14 @@ impl Machine {
             Move::Prompt => {
                 world.prompt();
                 self.auditor.prompted(world);
+                self.turns.prompted(world);
             }
             Move::Interrupt => world.interrupt(),
-            Move::Stop => drop(self.stop(World::stop)),
+            Move::BatchEnded => drop(world.batch_ended()),
+            Move::Dialog => world.open_dialog(),
+            Move::Stop => drop(self.end_turn(World::stop)),
+            Move::StopToSleep => drop(self.end_turn(World::stop_to_sleep)),
+            Move::StopToPlan => assert!(!self.stop(World::stop_to_plan).blocks(), "a planning agent was blocked"),
             Move::StopToWait => assert!(!self.stop(World::stop_to_wait).blocks(), "a waiting agent was blocked"),
             Move::Insist => self.insist(),
             Move::Session { id, ends_last } => {
@@ -83,6 +93,7 @@ impl Machine {
             }
         }
         self.auditor.inspect(&self.world);
+        self.world.runs.iter().for_each(time::assert_adds_up);
     }
 
     fn stop(&mut self, stop: fn(&mut World) -> Decision) -> Decision {
@@ -92,12 +103,19 @@ impl Machine {
         decision
     }
 
+    /// A Stop at which the project's checks are due.
+    fn end_turn(&mut self, stop: fn(&mut World) -> Decision) -> Decision {
+        let decision = self.stop(stop);
+        self.turns.stopped(&self.world, &decision);
+        decision
+    }
+
     /// The auditor ends this if the limits do not.
     fn insist(&mut self) {
         let mut idle_blocks = 0;
         loop {
             let before = promises::progress(&self.world);
-            if !self.stop(World::stop).blocks() {
+            if !self.end_turn(World::stop).blocks() {
                 return;
             }
             idle_blocks = if promises::progress(&self.world) == before { idle_blocks + 1 } else { 0 };
@@ -115,6 +133,8 @@ fn run(command: &Command, world: &mut World, auditor: &mut Auditor) {
         Command::StartTasks => world.start_tasks(),
         Command::Step(action, step) => world.step(action, step).map(drop),
         Command::Exec(step, succeeds) => world.exec(step, succeeds).map(drop),
+        Command::Defer(task) => world.defer(task).map(drop),
+        Command::RecordChecks => world.record_checks(),
         Command::Pause => world.pause(),
         Command::Resume => world.resume().map(|key| auditor.resumed(world, key)),
         Command::Cancel => world.cancel(),
@@ -122,27 +142,27 @@ fn run(command: &Command, world: &mut World, auditor: &mut Auditor) {
 }
 
 /// `PROPTEST_CASES` and `PROPTEST_RNG_SEED` try more stories, or other ones.
-fn config() -> Config {
-    let usual = Config { cases: STORIES, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
+fn config(cases: u32) -> Config {
+    let usual = Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() };
     proptest::test_runner::contextualize_config(Config { max_shrink_iters: 20_000, ..usual })
 }
 
 #[test]
 fn no_story_has_an_unearned_pass_an_unbounded_block_or_a_silent_release() {
     let seen = RefCell::new(BTreeMap::new());
-    let outcome = TestRunner::new(config()).run(&(moves::project(), moves::story()), |(project, story)| {
+    let outcome = TestRunner::new(config(STORIES)).run(&(moves::project(), moves::story()), |(project, story)| {
         let mut machine = Machine::new(project);
         for next in story.iter().chain([&Move::Insist]) {
             machine.play(next);
         }
-        for landmark in promises::landmarks(&machine.world) {
+        for landmark in landmarks::reached(&machine.world) {
             *seen.borrow_mut().entry(landmark).or_insert(0) += 1;
         }
         Ok(())
     });
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
     // The promises hold trivially in stories where nothing happens.
-    for (landmark, _) in promises::LANDMARKS {
+    for (landmark, _) in landmarks::ALL {
         assert!(seen.borrow().get(landmark) >= Some(&3), "too few stories reach {landmark:?}: {seen:?}");
     }
 }

@@ -9,7 +9,7 @@ use crate::engine::transition::Action;
 use crate::model::settings::Limits;
 
 pub const STEPS: [&str; 2] = ["build", "verify"];
-pub const TASKS: usize = 3;
+const TASKS: [&str; 3] = ["1", "2", "3"];
 /// The last is not committed at first.
 const PATHS: [&str; 3] = ["a.rs", "b.rs", "new.rs"];
 
@@ -17,7 +17,8 @@ const PATHS: [&str; 3] = ["a.rs", "b.rs", "new.rs"];
 #[derive(Debug, Clone)]
 pub struct Project {
     steps: [Vec<Tool>; 2],
-    tasks: Vec<Tool>,
+    checks: Vec<Tool>,
+    tasks: Option<Vec<Tool>>,
     skill: Vec<Tool>,
     iterations: u32,
     stalls: u32,
@@ -31,7 +32,8 @@ impl Project {
             tools.iter().copied().filter(|tool| !is_weakened || *tool != Tool::Tests).collect()
         };
         world.declare_steps(&[(STEPS[0], &kept(&self.steps[0])), (STEPS[1], &kept(&self.steps[1]))]);
-        world.settings.tasks.checks = Some(declare(&kept(&self.tasks)));
+        world.settings.tasks.checks = self.tasks.as_ref().map(|tasks| declare(&kept(tasks)));
+        world.settings.checks = declare(&kept(&self.checks));
         world.skill = kept(&self.skill);
         let limits: &mut Limits = &mut world.settings.limits;
         limits.max_iterations = Some(self.iterations);
@@ -70,6 +72,10 @@ pub enum Move {
     Interrupt,
     Stop,
     StopToWait,
+    StopToPlan,
+    StopToSleep,
+    BatchEnded,
+    Dialog,
     /// The agent does nothing but stop, until it may.
     Insist,
     /// Another session takes over the keyboard, and the last one ends or stays.
@@ -85,6 +91,8 @@ pub enum Command {
     StartTasks,
     Step(Action, &'static str),
     Exec(&'static str, bool),
+    Defer(&'static str),
+    RecordChecks,
     Pause,
     Resume,
     Cancel,
@@ -99,13 +107,26 @@ fn tools() -> impl Strategy<Value = Vec<Tool>> {
 
 pub fn project() -> impl Strategy<Value = Project> {
     let limits = (2..9u32, 1..4u32, 1..5u32);
-    ([tools(), tools()], tools(), tools(), limits).prop_map(|(steps, tasks, skill, (iterations, stalls, attempts))| {
-        Project { steps, tasks, skill, iterations, stalls, attempts }
-    })
+    let checks = prop_oneof![Just(Vec::new()), tools()];
+    ([tools(), tools()], checks, prop::option::of(tools()), tools(), limits).prop_map(
+        |(steps, checks, tasks, skill, (iterations, stalls, attempts))| Project {
+            steps,
+            checks,
+            tasks,
+            skill,
+            iterations,
+            stalls,
+            attempts,
+        },
+    )
 }
 
 fn start() -> impl Strategy<Value = Command> {
     prop_oneof![any::<bool>().prop_map(|looping| Command::Start { looping }), Just(Command::StartTasks)]
+}
+
+fn task_action() -> impl Strategy<Value = Action> {
+    select(&[Action::Start, Action::Complete, Action::Skip][..])
 }
 
 fn command() -> impl Strategy<Value = Command> {
@@ -116,6 +137,9 @@ fn command() -> impl Strategy<Value = Command> {
         10 => step().prop_map(|step| Command::Step(Action::Complete, step)),
         3 => (other_action, step()).prop_map(|(action, step)| Command::Step(action, step)),
         2 => (step(), any::<bool>()).prop_map(|(step, succeeds)| Command::Exec(step, succeeds)),
+        2 => select(&TASKS[..]).prop_map(Command::Defer),
+        2 => (task_action(), select(&TASKS[..])).prop_map(|(action, task)| Command::Step(action, task)),
+        1 => Just(Command::RecordChecks),
         1 => Just(Command::Pause),
         4 => Just(Command::Resume),
         1 => Just(Command::Cancel),
@@ -130,8 +154,8 @@ fn change() -> impl Strategy<Value = Move> {
         1 => path().prop_map(Move::Delete),
         5 => Just(Move::Repair),
         2 => Just(Move::Commit),
-        12 => (1..=TASKS).prop_map(|task| Move::Mark(task, 'x')),
-        1 => (1..=TASKS).prop_map(|task| Move::Mark(task, ' ')),
+        12 => (1..=TASKS.len()).prop_map(|task| Move::Mark(task, 'x')),
+        2 => (1..=TASKS.len(), select(&[' ', '!'][..])).prop_map(|(task, mark)| Move::Mark(task, mark)),
     ]
 }
 
@@ -139,7 +163,9 @@ fn event() -> impl Strategy<Value = Move> {
     prop_oneof![
         12 => Just(Move::Stop),
         3 => Just(Move::Insist),
-        4 => Just(Move::Prompt),
+        6 => Just(Move::Prompt),
+        5 => Just(Move::BatchEnded),
+        2 => select(vec![Move::StopToPlan, Move::StopToSleep, Move::Dialog]),
         3 => Just(Move::ListEdited),
         2 => Just(Move::LoadSkill),
         4 => select(vec![Move::StopToWait, Move::Interrupt, Move::Delegate, Move::SubagentStop]),
@@ -158,11 +184,12 @@ fn upset() -> impl Strategy<Value = Move> {
 /// Most begin with a run, or little would come of them.
 pub fn story() -> impl Strategy<Value = Vec<Move>> {
     let any_move = prop_oneof![
-        10 => change(),
-        8 => event(),
-        6 => command().prop_map(Move::Agent),
-        1 => command().prop_map(Move::Person),
-        3 => upset(),
+        20 => change(),
+        18 => event(),
+        12 => command().prop_map(Move::Agent),
+        2 => command().prop_map(Move::Person),
+        1 => select(&TASKS[..]).prop_map(|task| Move::Person(Command::Step(Action::Skip, task))),
+        6 => upset(),
     ];
     let opening = prop::option::weighted(0.8, start().prop_map(Move::Agent));
     (opening, prop::collection::vec(any_move, 0..60)).prop_map(|(first, rest)| first.into_iter().chain(rest).collect())

@@ -1,7 +1,7 @@
 //! What must hold in every story. It is judged from the files, the decisions and the event log, and never from the
 //! engine's own counts and snapshots.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use crate::engine::stop::Decision;
 use crate::engine::tests::world::repository::Files;
@@ -18,6 +18,8 @@ struct Record {
     files: Files,
     /// By step, as declared when the run began or was last resumed.
     checks: Vec<Vec<Check>>,
+    /// The project's, at that same time.
+    project_checks: Vec<Check>,
     /// How many of its events have been inspected.
     inspected: usize,
     /// How many it had when it was last resumed.
@@ -39,15 +41,20 @@ fn declared(world: &World, live: &LiveRun) -> Vec<Vec<Check>> {
     let settings = &world.settings;
     let of_step = |position: usize| match live.state.mode {
         Mode::Pipeline { .. } => settings.pipelines[PIPELINE].steps[position].checks.clone(),
-        Mode::Tasks(_) => settings.tasks.checks.clone().unwrap_or_default(),
+        Mode::Tasks(_) => settings.tasks.checks.as_ref().unwrap_or(&settings.checks).clone(),
+        Mode::Turn => settings.checks.clone(),
         Mode::Skill => declare(&world.skill),
         _ => Vec::new(),
     };
     (0..live.run.steps.len()).map(of_step).collect()
 }
 
+fn project_checks(world: &World, live: &LiveRun) -> Vec<Check> {
+    if live.state.mode == Mode::LoneExec { Vec::new() } else { world.settings.checks.clone() }
+}
+
 /// A file that the checks write is no part of the run's snapshots, provided that the person has been told.
-fn is_output(world: &World, live: &LiveRun, path: &str) -> bool {
+pub fn is_output(world: &World, live: &LiveRun, path: &str) -> bool {
     let is_told = |notice: &String| notice.starts_with("The checks write") && notice.contains(path);
     live.state.checks.left_out.contains(path) && world.notices.iter().any(is_told)
 }
@@ -57,7 +64,7 @@ impl Record {
     fn assert_checks_hold(&self, world: &World, live: &LiveRun, occasion: &str) {
         let completed =
             live.run.steps.iter().zip(&self.checks).filter(|(step, _)| step.status == StepStatus::Completed);
-        for check in completed.flat_map(|(_, checks)| checks) {
+        for check in completed.flat_map(|(_, checks)| checks).chain(&self.project_checks) {
             let tree = world.repository.trees.get(&live.place.tree);
             let mut files = tree.unwrap_or_else(|| panic!("{occasion} with no work tree")).files.clone();
             files.retain(|path, _| !is_output(world, live, path));
@@ -88,12 +95,19 @@ impl Auditor {
 
     pub fn prompted(&mut self, world: &World) {
         self.blocks.remove(world.session.unwrap());
+        // Each prompt renews the attempts of a turn that is still open.
+        for (record, live) in self.records.iter_mut().zip(&world.runs) {
+            if live.state.mode == Mode::Turn && live.is_owned_by(world.session) {
+                record.resumed_at = live.run.events.len();
+            }
+        }
     }
 
     /// A resume renews the limits, and accepts the checks as they are now.
     pub fn resumed(&mut self, world: &World, key: usize) {
         let live = &world.runs[key];
         self.records[key].checks = declared(world, live);
+        self.records[key].project_checks = project_checks(world, live);
         self.records[key].resumed_at = live.run.events.len();
         self.blocks.retain(|session, _| live.owner.as_ref() != Some(session));
     }
@@ -105,6 +119,7 @@ impl Auditor {
             self.records.push(Record {
                 files: self.files.clone(),
                 checks,
+                project_checks: project_checks(world, live),
                 inspected: 0,
                 resumed_at: 0,
                 is_announced: false,
@@ -114,6 +129,7 @@ impl Auditor {
             let run = &live.run;
             if run.events[record.inspected..].iter().any(|event| event.kind == EventKind::RunSucceeded) {
                 record.assert_checks_hold(world, live, "succeeded");
+                assert_no_step_is_overlooked(live);
                 record.is_announced = false;
             }
             record.inspected = run.events.len();
@@ -128,7 +144,8 @@ impl Auditor {
 
     pub fn count_block(&mut self, world: &World, decision: &Decision) {
         let blocks = self.blocks.entry(world.session.unwrap().to_owned()).or_default();
-        *blocks += u32::from(decision.blocks());
+        // A turn is checked however long the loop before it was, and is bounded by its attempts.
+        *blocks += u32::from(decision.demands.iter().any(|demand| !demand.summary.contains("this turn")));
         assert!(*blocks <= world.settings.limits.iterations(0), "the session was blocked beyond maxIterations");
     }
 
@@ -155,6 +172,21 @@ impl Auditor {
     }
 }
 
+/// Only a person can let a run succeed without one of its steps, and only a task.
+fn assert_no_step_is_overlooked(live: &LiveRun) {
+    for (position, step) in live.run.steps.iter().enumerate() {
+        let mut skips = live.run.events.iter().filter(|event| event.kind == EventKind::StepSkipped);
+        let is_waived =
+            live.run.kind == RunKind::Tasks && skips.any(|skip| skip.step == Some(position) && skip.user.is_some());
+        assert!(
+            step.status == StepStatus::Completed || is_waived,
+            "{} succeeded without {}",
+            live.run.headline(),
+            step.name
+        );
+    }
+}
+
 /// A step that has just sent the agent back must have failed less often than it may. `news` is its run's first new event.
 fn assert_attempts_are_left(world: &World, live: &LiveRun, record: &Record, news: usize) {
     let events = &live.run.events;
@@ -174,7 +206,8 @@ fn assert_attempts_are_left(world: &World, live: &LiveRun, record: &Record, news
 fn holds_the_agent(world: &World, live: &LiveRun, record: &Record) -> bool {
     let mut steps = live.run.steps.iter().zip(&record.checks);
     let is_gated = steps.any(|(step, checks)| step.status == StepStatus::InProgress && !checks.is_empty());
-    live.is_open(world.now) && (live.state.mode.is_looping() || is_gated)
+    // A turn is not let go: its run ends, or its checks are put off until it does.
+    live.is_open(world.now) && live.state.mode != Mode::Turn && (live.state.mode.is_looping() || is_gated)
 }
 
 fn assert_release_is_explained(live: &LiveRun, told: &str) {
@@ -191,33 +224,4 @@ pub fn progress(world: &World) -> impl PartialEq + use<> {
     let places: Vec<_> = world.runs.iter().map(|live| live.place.clone()).collect();
     let attempts = world.runs.iter().flat_map(|live| &live.run.steps).flat_map(|step| &step.attempts);
     (files, places, attempts.filter(|attempt| attempt.status != StepStatus::InProgress).count())
-}
-
-type Landmark = (&'static str, fn(&LiveRun) -> bool);
-
-/// What the stories must get to, for the promises to have been put to the test.
-pub const LANDMARKS: &[Landmark] = &[
-    ("a checked pipeline's success", |live| has_passed(live, RunKind::Steps)),
-    ("a checked list's success", |live| has_passed(live, RunKind::Tasks)),
-    ("a checked skill's success", |live| has_passed(live, RunKind::Skill)),
-    ("a success taken back", |live| mentions(live, "no longer hold")),
-    ("a move to a worktree", |live| mentions(live, "moved to the work tree")),
-    ("a change of session", |live| live.owner.is_some() && live.owner != live.run.session_id),
-    ("a restart", |live| mentions(live, "superseded")),
-    ("changed checks", |live| mentions(live, "changed after the work began")),
-    ("maxAttempts", |live| mentions(live, "(maxAttempts)")),
-    ("maxStalls", |live| mentions(live, "(maxStalls)")),
-    ("maxIterations", |live| mentions(live, "(maxIterations)")),
-];
-
-fn has_passed(live: &LiveRun, kind: RunKind) -> bool {
-    live.run.kind == kind && live.run.status == RunStatus::Succeeded && !live.run.checks.is_empty()
-}
-
-fn mentions(live: &LiveRun, words: &str) -> bool {
-    live.run.events.iter().any(|event| event.detail.as_ref().is_some_and(|detail| detail.contains(words)))
-}
-
-pub fn landmarks(world: &World) -> HashSet<&'static str> {
-    LANDMARKS.iter().filter(|(_, is_at)| world.runs.iter().any(is_at)).map(|(name, _)| *name).collect()
 }

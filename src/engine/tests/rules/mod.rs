@@ -4,7 +4,9 @@ mod gates;
 mod ownership;
 mod stop;
 mod success;
+mod tasks;
 mod transitions;
+mod turns;
 mod unchecked;
 
 use super::world::World;

@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use super::repository::MAIN;
 use super::tools::Tool;
-use super::{SKILL, World};
+use super::{CHECK_TIME, LIST, SKILL, World};
 use crate::engine::facts::{Facts, Need, SkillFacts};
 use crate::engine::jobs::CheckJob;
 use crate::engine::{self, Break, Context, Situation, State};
@@ -14,12 +14,10 @@ use crate::error::Result;
 use crate::model::event::{Actor, Source, Stamp};
 use crate::model::live::{LiveRun, Location, Mode, Place};
 use crate::model::run::{Origin, RunStatus};
-use crate::model::time::Millis;
 use crate::model::verdict::{CheckResult, Outcome};
 
 /// Far more than any rule needs, so that one that asks without end fails and does not hang.
 const MOST_NEEDS: usize = 500;
-const CHECK_TIME: Millis = Millis(100);
 
 /// How an input arrives.
 #[derive(Clone, Copy, PartialEq)]
@@ -36,6 +34,8 @@ pub struct Query {
     pub others: bool,
     pub execs: bool,
     pub latest: bool,
+    /// Those that follow this tree's list, wherever they are.
+    pub list: bool,
     /// A place in `World::runs`.
     pub named: Option<usize>,
 }
@@ -54,6 +54,7 @@ impl World {
         let actor = self.session.map_or(Actor::Terminal, |session| Actor::Agent(Some(session)));
         let id_seed = Uuid::new_v5(&Uuid::nil(), self.runs.len().to_string().as_bytes());
         let mut facts = Facts::default();
+        facts.asked_at = Some(self.now);
         for _ in 0..MOST_NEEDS {
             let cx = Context::new(&facts, Stamp::new(self.now, source, actor), &situation, &lists, id_seed);
             match engine::apply(&before, &cx, &rule) {
@@ -94,7 +95,11 @@ impl World {
                 let skill = (query.name == SKILL).then(|| self.skill_facts());
                 facts.skills.insert(query, Ok(skill));
             }
-            Need::TaskList(path) => drop(facts.task_lists.insert(path.clone(), self.repository.task_list(&path))),
+            Need::TaskList(path) => {
+                let list = self.repository.task_list(&path);
+                facts.missing_lists.extend(list.is_err().then(|| path.clone()));
+                facts.task_lists.insert(path, list);
+            }
             Need::FailedFiles(key) => {
                 facts.failed_files.insert(key, self.failed_files.get(&key).cloned().unwrap_or_default());
             }
@@ -159,6 +164,8 @@ impl World {
             (live.state.mode != Mode::LoneExec, live.is_owned_by(self.session), live.run.updated_at)
         });
         let mut keys: Vec<_> = self.active_keys().filter(|&key| is_wanted(&self.runs[key])).collect();
+        let follows_list = |&key: &usize| self.active[key] && self.runs[key].task_file() == Some(self.tree.join(LIST));
+        keys.extend((0..self.runs.len()).filter(|_| query.list).filter(follows_list));
         keys.extend(latest.into_iter().chain(query.named));
         keys.sort_unstable();
         keys.dedup();

@@ -9,12 +9,12 @@ use crate::engine::start::{self, Start};
 use crate::engine::steps::{self, Moved, Transition};
 use crate::engine::stop::{self, Decision, Turn};
 use crate::engine::transition::{Action, Notes};
-use crate::engine::{pauses, tasks};
+use crate::engine::{pauses, task_commands, tasks, ticks, turns, waiting};
 use crate::error::Result;
 use crate::model::live::Worker;
 use crate::model::run::Evidence;
 
-const OWN: Query = Query { others: false, execs: false, latest: false, named: None };
+const OWN: Query = Query { others: false, execs: false, latest: false, list: false, named: None };
 const OTHERS: Query = Query { others: true, ..OWN };
 const COMMAND: Query = Query { latest: true, ..OTHERS };
 
@@ -32,11 +32,13 @@ impl World {
 
     pub fn start_tasks(&mut self) -> Result<()> {
         let list = self.tree.join(LIST);
-        self.decide(Channel::Command, OTHERS, |state, cx| tasks::start(state, &list, &Start::default(), cx)).map(drop)
+        let query = Query { list: true, ..OTHERS };
+        self.decide(Channel::Command, query, |state, cx| tasks::start(state, &list, &Start::default(), cx)).map(drop)
     }
 
     pub fn step(&mut self, action: Action, step: &str) -> Result<Moved> {
-        let request = Transition { step, action, evidence: Evidence::Claimed, notes: Notes::default() };
+        let notes = if action == Action::Skip { Notes::reason("not needed") } else { Notes::default() };
+        let request = Transition { step, action, evidence: Evidence::Claimed, notes };
         self.decide(Channel::Command, COMMAND, |state, cx| steps::transition(state, &request, cx))
     }
 
@@ -53,6 +55,14 @@ impl World {
         let action = if succeeds { Action::Complete } else { Action::Fail };
         let request = Transition { step, action, evidence: Evidence::Executed, notes: Notes::default() };
         self.decide(Channel::Command, Query { named, ..query }, |state, cx| steps::transition(state, &request, cx))
+    }
+
+    pub fn defer(&mut self, task: &str) -> Result<Moved> {
+        self.decide(Channel::Command, COMMAND, |state, cx| task_commands::defer(state, task, "no access", cx))
+    }
+
+    pub fn record_checks(&mut self) -> Result<()> {
+        self.decide(Channel::Command, OWN, turns::record_checks).map(drop)
     }
 
     pub fn pause(&mut self) -> Result<()> {
@@ -81,6 +91,14 @@ impl World {
         self.end_turn(&Turn { waits_for: Some("a background subagent"), ..Turn::default() })
     }
 
+    pub fn stop_to_plan(&mut self) -> Decision {
+        self.end_turn(&Turn { is_planning: true, ..Turn::default() })
+    }
+
+    pub fn stop_to_sleep(&mut self) -> Decision {
+        self.end_turn(&Turn { will_wake: true, ..Turn::default() })
+    }
+
     fn end_turn(&mut self, turn: &Turn) -> Decision {
         self.decide(Channel::Hook, OWN, |state, cx| stop::main_agent(state, turn, cx)).unwrap()
     }
@@ -99,6 +117,24 @@ impl World {
     pub fn list_edited(&mut self) {
         let list = self.tree.join(LIST);
         self.decide(Channel::QuickHook, OWN, |state, cx| tasks::note_edit(state, &list, cx)).unwrap();
+    }
+
+    /// All the tools of one response have run, and any dialog has been answered.
+    pub fn batch_ended(&mut self) -> Briefing {
+        self.decide(Channel::Hook, OWN, |state, cx| {
+            waiting::end(state, cx.now(), cx);
+            Ok(())
+        })
+        .unwrap();
+        self.decide(Channel::Hook, OWN, ticks::after_tools).unwrap()
+    }
+
+    pub fn open_dialog(&mut self) {
+        self.decide(Channel::QuickHook, OWN, |state, cx| {
+            waiting::begin(state, cx);
+            Ok(())
+        })
+        .unwrap();
     }
 
     pub fn begin_session(&mut self, id: &'static str) -> Briefing {

@@ -26,6 +26,8 @@ use crate::model::time::{Millis, Timestamp};
 pub const PIPELINE: &str = "release";
 pub const LIST: &str = "tasks.md";
 pub const SKILL: &str = "maker";
+/// What every check takes.
+pub const CHECK_TIME: Millis = Millis(100);
 
 pub struct World {
     pub repository: Repository,
@@ -82,6 +84,14 @@ impl World {
         let mut world = Self::new();
         world.settings.tasks.checks = Some(declare(checks));
         world.start_tasks().unwrap();
+        world
+    }
+
+    /// With these as the project's checks, in a turn that has just begun.
+    pub fn prompted(checks: &[Tool]) -> Self {
+        let mut world = Self::new();
+        world.settings.checks = declare(checks);
+        world.prompt();
         world
     }
 
