@@ -269,7 +269,9 @@ pub(super) fn settle_due(live: &mut LiveRun, claim: &Claim, cx: &Context) -> Res
         keep_results(live, position, &judgement.verdict.results);
         if let Some(attempt) = live.run.steps[position].attempts.last_mut() {
             attempt.check_ms = Some(attempt.check_ms.unwrap_or_default() + judgement.check_time);
-            live.gate_mut(position).waited_until_idle = attempt.waiting_ms;
+            let gate = live.state.gates.entry(position).or_default();
+            gate.waited_until_idle = attempt.waiting_ms;
+            gate.paused_until_idle = attempt.paused_ms;
         }
         return Ok(None);
     }

@@ -279,10 +279,12 @@ pub(super) fn close_idle_steps(live: &mut LiveRun, cx: &Context) -> Result<()> {
         live.state.reported = !live.is_open(cx.now());
         let Some(attempt) = live.run.steps[position].attempts.last_mut() else { continue };
         attempt.waiting_ms = gate.waited_until_idle;
+        attempt.paused_ms = gate.paused_until_idle;
         attempt.end_at(at);
         if live.state.mode == Mode::Skill && live.run.ended_at.is_some() {
             live.run.ended_at = attempt.ended_at;
             live.run.waiting_ms = attempt.waiting_ms;
+            live.run.paused_ms = attempt.paused_ms;
         }
     }
     Ok(())

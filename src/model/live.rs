@@ -175,6 +175,7 @@ pub struct GateState {
     pub idle_pass: Option<(Timestamp, Evidence)>,
     /// How long it had waited by then.
     pub waited_until_idle: Option<Millis>,
+    pub paused_until_idle: Millis,
     /// The last check took its completion back, so it must now pass the project's checks as well as its own.
     pub reopened: bool,
     pub set_aside: Option<SetAside>,

@@ -105,6 +105,19 @@ fn a_skill_that_has_changed_no_file_stays_open_for_the_answer_to_its_question() 
 }
 
 #[test]
+fn a_skill_that_never_changes_a_file_ends_at_its_check_and_a_later_pause_takes_nothing_off_it() {
+    let mut world = World::new();
+    world.load_skill(&Worker::Main);
+    world.wait(Millis(2000));
+    world.allowed_stop();
+    world.pause().unwrap();
+    world.wait(Millis::HOUR);
+    world.prompt();
+    world.end_session();
+    assert_eq!(world.last().run.duration(), Some(Millis(2000)));
+}
+
+#[test]
 fn a_subagent_answers_only_for_the_skill_that_it_loaded() {
     let mut world = World::new();
     world.skill = vec![Tests];
