@@ -7,7 +7,9 @@ mod loops;
 mod ralph;
 mod sessions;
 mod skills;
+mod tasks;
 mod transcript;
+mod turns;
 
 use serde_json::json;
 use transcript::Transcript;
