@@ -203,7 +203,9 @@ fn end_attempt(live: &mut LiveRun, position: usize, verdict: &Verdict, claimed: 
         step.status = StepStatus::Pending;
     }
     let action = if verdict.passed { Action::Complete } else { Action::Fail };
-    live.run.record(position, action, verdict.evidence(claimed), notes, stamp);
+    // The project's checks say nothing of whether a step did what it is for.
+    let is_only_claimed = verdict.passed && gates::hash(live, position).is_none();
+    live.run.record(position, action, if is_only_claimed { claimed } else { verdict.evidence(claimed) }, notes, stamp);
 }
 
 fn close_gate(live: &mut LiveRun, position: usize, passed: bool, alone: bool) {

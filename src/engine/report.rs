@@ -38,7 +38,7 @@ pub fn turn(live: &LiveRun) -> String {
         }
         RunStatus::Succeeded => capitalised(&evidence::summary(live)),
         RunStatus::Paused => paused(live),
-        _ => format!("✗ The project's checks have not passed. Run {} is {}", live.run.headline(), live.run.condition()),
+        _ => format!("✗ The project's checks have not passed. Run {} {}", live.run.headline(), live.run.condition()),
     }
 }
 

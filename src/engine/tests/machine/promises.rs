@@ -64,7 +64,8 @@ impl Record {
     fn assert_checks_hold(&self, world: &World, live: &LiveRun, occasion: &str) {
         let completed =
             live.run.steps.iter().zip(&self.checks).filter(|(step, _)| step.status == StepStatus::Completed);
-        for check in completed.flat_map(|(_, checks)| checks).chain(&self.project_checks) {
+        // A list of which a person has skipped every task has done nothing, and says that nothing was checked.
+        for check in completed.flat_map(|(_, checks)| checks.iter().chain(&self.project_checks)) {
             let tree = world.repository.trees.get(&live.place.tree);
             let mut files = tree.unwrap_or_else(|| panic!("{occasion} with no work tree")).files.clone();
             files.retain(|path, _| !is_output(world, live, path));

@@ -68,4 +68,6 @@ fn the_projects_checks_gate_a_pipeline_that_has_none_of_its_own() {
     world.start(false).unwrap();
     world.complete("build");
     assert_eq!(world.attempts(0), [Completed, Failed, InProgress]);
+    world.write("a.rs", FINE);
+    assert!(world.allowed_stop().ends_with("\n1 step claimed; checks passed: tests"));
 }
