@@ -22,6 +22,13 @@ pub fn refuse(document: &Document, task_lines: &HashSet<usize>, subtasks: Subtas
             Err(Error::new(message).detail(one_line(&mask(line.content), 100)).hint(hint))
         };
         if !is_task && !document.is_example(line.start) {
+            // Neither can be seen in an editor.
+            if line.content.starts_with('\x1b') && line.content.contains(']') {
+                return refusal("starts with a terminal's colour code", "remove the escape sequences");
+            }
+            if starts_with_box(line) && line.content.contains('\u{a0}') {
+                return refusal("holds a no-break space (U+00A0)", "replace it with a plain space");
+            }
             if starts_with_box(line) {
                 return refusal("Markdown does not read it as a list item", AS_LIST_ITEM);
             }

@@ -72,11 +72,13 @@ fn an_open_box_where_no_task_starts_is_refused_with_its_line() {
         "- [x] b - [ ] c",
         "- [",
         "- [ b",
+        "\x1b[33m- [WIP] b\x1b[0m",
         "<input type=\"checkbox\"> b",
         "    - [ ] b",
     ] {
         assert!(refusal(&format!("- [x] a\n\ntext\n\n{line}\n")).starts_with("line 5 looks like a task"), "{line}");
     }
+    assert!(refusal("-\u{a0}[ ] a\n").ends_with("no-break space (U+00A0)"));
     assert_eq!(shown("- [x] Parse [ ] marks\n  - no [[ ]] or `[ ]` is left\n"), ["x Parse [ ] marks"]);
 }
 

@@ -1,6 +1,7 @@
 mod json;
 mod markdown;
 mod properties;
+mod tools;
 
 use super::*;
 use crate::model::task::Task;
