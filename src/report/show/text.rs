@@ -103,6 +103,10 @@ impl Page<'_> {
         let headings =
             ["STEP", "#", "STATUS", "EVIDENCE", "STARTED", "DURATION", "CHECKS", "WAITING", "COST", "TIMELINE"];
         let mut table = TerminalTable::new(&headings).optional(&["STARTED", "CHECKS", "WAITING", "COST"]);
+        // A column of nothing but zeros is left out, like an empty one.
+        let attempts = || self.steps().flat_map(|(_, step)| &step.attempts);
+        let has_checks = attempts().any(|attempt| unless_zero(attempt.check_ms).is_some());
+        let has_waiting = attempts().any(|attempt| unless_zero(attempt.waiting_ms).is_some());
         for (_, step) in self.steps() {
             let mut name = format!("{}{}", one_line(&step.name, 200), if step.optional { " (optional)" } else { "" });
             for attempt in &step.attempts {
@@ -114,8 +118,8 @@ impl Page<'_> {
                     attempt.evidence.map_or(Cell::Null, |evidence| Cell::Word(evidence.as_str())),
                     started.as_deref().map_or(Cell::Null, Cell::Mark),
                     attempt.duration_ms.into(),
-                    attempt.check_ms.into(),
-                    attempt.waiting_ms.into(),
+                    attempt.check_ms.filter(|_| has_checks).into(),
+                    attempt.waiting_ms.filter(|_| has_waiting).into(),
                     Cell::cost(attempt.usage.as_ref().and_then(|usage| usage.cost_usd)),
                     Cell::Mark(&timeline.bar(attempt, width)),
                 ]);

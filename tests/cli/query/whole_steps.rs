@@ -36,6 +36,14 @@ fn retried_run(days_ago: i64) -> Run {
     run
 }
 
+/// As a release that measured neither waiting nor checks recorded it.
+fn old_run(at: &str, millis: i64) -> Run {
+    let mut run = quick_run(time(at), millis);
+    run.steps[0].attempts[0].waiting_ms = None;
+    run.steps[0].attempts[0].check_ms = None;
+    run
+}
+
 #[test]
 fn a_step_that_fails_its_check_and_is_fixed_at_once_took_all_its_time() {
     let project = Sandbox::new();
@@ -58,7 +66,7 @@ fn a_step_that_fails_its_check_and_is_fixed_at_once_took_all_its_time() {
 
 #[test]
 fn a_step_that_got_slower_through_retries_is_not_called_faster() {
-    let earlier = (0..30).map(|_| quick_run(time("2027-04-01T00:00:00Z"), 3400));
+    let earlier = (0..30).map(|_| old_run("2027-04-01T00:00:00Z", 3400));
     let history = History::of(&earlier.chain((0..30).map(|_| retried_run(1))).collect::<Vec<_>>());
     let names =
         "changed baseline_p50_ms p50_ms baseline_mean_retry_ms mean_retry_ms baseline_mean_waiting_ms mean_waiting_ms";
@@ -91,7 +99,7 @@ fn step_totals_sum_the_attempts_and_leave_the_unknown_null() {
     let history = History::of(&[
         retried_run(1),
         unpriced,
-        quick_run(time("2027-01-02T00:00:00Z"), 5),
+        old_run("2027-01-02T00:00:00Z", 5),
         begin("ci", &["test"], time("2027-01-01T00:00:00Z")),
     ]);
     let names = "status attempts failures duration_ms retry_ms waiting_ms check_ms model output_tokens cost_usd";
