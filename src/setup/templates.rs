@@ -77,6 +77,10 @@ mod tests {
         let lines: Vec<_> = CONFIG.text.lines().map(|line| line.strip_prefix("# ").unwrap_or(line)).collect();
         let mut settings = parse(&lines.join("\n")).unwrap();
         assert!(settings.pipelines.remove("release").is_some());
+        assert!(settings.tasks.checks.take().is_some());
+        assert!(settings.limits.max_iterations.take().is_some());
+        assert!(settings.limits.max_cost_usd.take().is_some());
+        assert!(settings.limits.max_minutes.take().is_some());
         assert_eq!(settings, Settings::default());
     }
 

@@ -1,5 +1,5 @@
 ## Settings for `pipeline`. All are optional: remove the "# " in front of those that you want to change.
-## Apart from the `release` example, the values shown are the defaults. `pipeline doctor` checks this file.
+## The values shown are the defaults, apart from `release` and those marked "unset". `pipeline doctor` checks this file.
 
 ## These must pass after every turn that changes files, for every ticked task, and before any run succeeds.
 ## `pipeline init --check "npm test"` adds one.
@@ -23,13 +23,16 @@
 
 ## For `/run-tasks FILE`.
 # tasks:
-#   checks: []                 # if set, a ticked task must pass these in place of the checks above
+#   checks:                    # unset: the checks above. These take their place when a task is ticked
+#     - { type: tests_pass, command: cargo test --lib }
 
 ## At any of these limits the run pauses for a person.
 # loop:
-#   maxIterations: 100         # times that the agent is sent back to work
+#   maxIterations: 100         # times that the agent is sent back to work. Unset: 100 more than there are tasks
 #   maxStalls: 3               # the same, in a row, with no progress
 #   maxAttempts: 5             # failures of one step
+#   maxCostUsd: 20             # of one run, estimated at list price. Unset: no limit
+#   maxMinutes: 480            # working time of one run. Unset: no limit
 
 ## For skills with a `validation` block in their frontmatter.
 # skills:
