@@ -1,5 +1,6 @@
 //! Recording what a model's responses used and cost.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap};
 
 use super::Tracker;
@@ -26,16 +27,21 @@ impl Tracker {
     }
 
     /// Stores the responses that the history lacks, gives them to their attempts and moves the bookmarks, all at once.
-    pub fn record_usage(&mut self, mut readings: Vec<Reading>, prices: &BTreeMap<String, Price>) -> Result<()> {
+    /// `own_origin` keeps what git has said from one call to the next.
+    pub fn record_usage(
+        &mut self,
+        mut readings: Vec<Reading>,
+        prices: &BTreeMap<String, Price>,
+        own_origin: &OnceCell<Origin>,
+    ) -> Result<()> {
         self.open()?;
         let has_responses = readings.iter().any(|reading| !reading.groups.is_empty());
         if self.store.is_none() && has_responses {
             self.store = Some(self.create_store()?);
         }
         let Some(store) = self.store.as_ref().filter(|_| !readings.is_empty()) else { return Ok(()) };
-        let mut own_origin = None;
         for group in readings.iter_mut().flat_map(|reading| &mut reading.groups) {
-            self.complete(group, store, &mut own_origin, prices)?;
+            self.complete(group, store, own_origin, prices)?;
         }
         let writer = store.write()?;
         writer.add_readings(&readings, prices, (self.caller.clock)())?;
@@ -47,10 +53,10 @@ impl Tracker {
         &self,
         group: &mut ResponseGroup,
         store: &Store,
-        own_origin: &mut Option<Origin>,
+        own_origin: &OnceCell<Origin>,
         prices: &BTreeMap<String, Price>,
     ) -> Result<()> {
-        let ask_git = || own_origin.get_or_insert_with(|| (self.caller.origin)(&self.project)).clone();
+        let ask_git = || own_origin.get_or_init(|| (self.caller.origin)(&self.project)).clone();
         let origin = store.origin_of_session(&group.source.session_id)?.unwrap_or_else(ask_git);
         group.source.user = origin.user;
         group.source.project = origin.project;

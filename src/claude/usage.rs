@@ -1,6 +1,8 @@
 //! Bringing the history up to date with transcripts.
 
-use std::collections::{BTreeMap, HashSet};
+use std::cell::OnceCell;
+use std::collections::HashSet;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use rayon::prelude::*;
@@ -9,11 +11,11 @@ use super::prices;
 use super::transcript::{self, TranscriptFile};
 use crate::app::Tracker;
 use crate::error::Result;
-use crate::model::usage::{Price, Reading};
+use crate::model::usage::Reading;
 use crate::workspace::settings;
 
 /// So many files share a transaction, which bounds both memory and the time for which the hook must wait.
-const FILES_PER_TRANSACTION: usize = 256;
+const FILES_PER_TRANSACTION: usize = 64;
 
 pub const UNREADABLE_HINT: &str =
     "Claude Code may have changed its format: upgrade pipeline, and `pipeline usage` will read them again";
@@ -36,7 +38,7 @@ pub fn read_session(tracker: &mut Tracker, session: &str, main: &Path) -> Result
     }
     // Broken settings are reported elsewhere, and `read_project` corrects the costs once they are mended.
     let overrides = settings::load(&tracker.project).map(|settings| settings.prices).unwrap_or_default();
-    tracker.record_usage(readings, &prices::with_overrides(&overrides)?)
+    tracker.record_usage(readings, &prices::with_overrides(&overrides)?, &OnceCell::new())
 }
 
 /// The transcripts of which nothing could be counted.
@@ -44,13 +46,30 @@ pub fn read_session(tracker: &mut Tracker, session: &str, main: &Path) -> Result
 pub struct Missed {
     /// They have responses, and none is in a form that we know.
     pub unreadable: Vec<PathBuf>,
-    pub unopened: Vec<(PathBuf, std::io::Error)>,
+    pub unopened: Vec<(PathBuf, io::Error)>,
+}
+
+impl Missed {
+    /// Notes the files of which nothing was counted, and returns all that was read.
+    fn set_aside(&mut self, results: Vec<(&TranscriptFile, io::Result<Reading>)>) -> Vec<Reading> {
+        let mut readings = Vec::new();
+        for (file, result) in results {
+            match result {
+                Ok(reading) => {
+                    self.unreadable.extend(reading.bookmark.is_unreadable().then(|| file.path.clone()));
+                    readings.push(reading);
+                }
+                Err(error) => self.unopened.push((file.path.clone(), error)),
+            }
+        }
+        readings
+    }
 }
 
 /// Records what is new in all of the project's sessions, and brings costs into line with the prices.
 /// `config` is the client's directory.
 pub fn read_project(tracker: &mut Tracker, config: &Path, home: Option<&Path>) -> Result<Missed> {
-    let prices: BTreeMap<String, Price> = prices::with_overrides(&settings::load(&tracker.project)?.prices)?;
+    let prices = prices::with_overrides(&settings::load(&tracker.project)?.prices)?;
     let bookmarks = tracker.bookmarks(None)?;
     let known: HashSet<&str> = bookmarks.keys().map(|id| id.session_id.as_str()).collect();
     // What an earlier version could not read is tried again.
@@ -59,22 +78,18 @@ pub fn read_project(tracker: &mut Tracker, config: &Path, home: Option<&Path>) -
     files.retain(|file| file.has_news(bookmark_of(file)));
 
     let mut missed = Missed::default();
-    for batch in files.chunks(FILES_PER_TRANSACTION) {
-        let results: Vec<_> = batch.par_iter().map(|file| file.read_on(bookmark_of(file))).collect();
-        let mut readings = Vec::new();
-        for (file, result) in batch.iter().zip(results) {
-            match result {
-                Ok(reading) => {
-                    missed.unreadable.extend(reading.bookmark.is_unreadable().then(|| file.path.clone()));
-                    readings.push(reading);
-                }
-                Err(error) => missed.unopened.push((file.path.clone(), error)),
-            }
-        }
+    let origin = OnceCell::new();
+    let mut results = Vec::new();
+    // This thread records one batch while the others read the next, so it ends with an empty one.
+    for batch in files.chunks(FILES_PER_TRANSACTION).chain((!files.is_empty()).then_some(&[][..])) {
+        let mut readings = missed.set_aside(std::mem::take(&mut results));
         readings.retain(|reading| {
             !reading.groups.is_empty() || bookmarks.get(&reading.transcript) != Some(&reading.bookmark)
         });
-        tracker.record_usage(readings, &prices)?;
+        rayon::in_place_scope(|scope| {
+            scope.spawn(|_| results = batch.par_iter().map(|file| (file, file.read_on(bookmark_of(file)))).collect());
+            tracker.record_usage(readings, &prices, &origin)
+        })?;
     }
     tracker.reprice_usage(&prices)?;
     Ok(missed)

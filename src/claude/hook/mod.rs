@@ -82,7 +82,7 @@ pub fn handle(trackers: &mut [Tracker], call: &Call) -> Reply {
         }
         has_unfinished_work |= concerned > 1 && tracker.has_session_runs().unwrap_or(true);
     }
-    reply.log.extend(usage::read_after_event(trackers, call));
+    usage::read_after_event(trackers, call, &mut reply);
     reply
 }
 

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::thread::sleep;
 use std::time::Duration;
 
-use super::{Call, Event};
+use super::{Call, Event, Reply};
 use crate::app::Tracker;
 use crate::claude::{transcript, usage};
 use crate::error::Result;
@@ -50,18 +50,15 @@ pub fn await_last_response(trackers: &mut [Tracker], call: &Call) {
     }
 }
 
-/// Reads at the ends of turns and sessions, and never between tools. Returns what went wrong, for the debug log:
-/// the transcript is still there for the next event to read.
-pub fn read_after_event(trackers: &mut [Tracker], call: &Call) -> Vec<String> {
-    let is_due = matches!(
-        call.event,
-        Event::Prompt { .. }
-            | Event::Interrupt
-            | Event::Stop
-            | Event::SubagentStop { .. }
-            | Event::StopFailure
-            | Event::SessionEnd
-    );
+/// Reads at the ends of turns and sessions. Between tools it reads only if there was news, such as a ticked task.
+/// A failure goes to the debug log alone: the transcript is still there for the next event to read.
+pub fn read_after_event(trackers: &mut [Tracker], call: &Call, reply: &mut Reply) {
+    let is_due = match call.event {
+        Event::Prompt { .. } | Event::Interrupt | Event::Stop | Event::SubagentStop { .. } => true,
+        Event::StopFailure | Event::SessionEnd => true,
+        Event::BatchEnded => reply.json().is_some(),
+        _ => false,
+    };
     let failures = trackers.iter_mut().filter(|_| is_due).filter_map(|tracker| read_new(tracker, call).err());
-    failures.map(|error| format!("usage was not recorded: {}", error.message)).collect()
+    reply.log.extend(failures.map(|error| format!("usage was not recorded: {}", error.message)));
 }

@@ -126,7 +126,7 @@ pub(super) enum Understood {
 
 /// Gives `keep` the responses in a line of an agent's transcript. `session` serves if the line names none.
 pub(super) fn read_response(bytes: &[u8], session: &str, keep: impl FnMut(Found)) -> Understood {
-    let line = serde_json::from_slice::<Line>(bytes).ok().filter(|line| text(&line.kind) == Some("assistant"));
+    let line = Line::parse(bytes).filter(|line| text(&line.kind) == Some("assistant"));
     match line.and_then(|line| line.responses(session, keep)) {
         Some(()) => Understood::Yes,
         None if looks_like_a_response(bytes) => Understood::No,
@@ -151,7 +151,7 @@ fn looks_like_a_response(bytes: &[u8]) -> bool {
 
 /// Like `read_response`, for the record of compactions. `model` carries over from one line to the next.
 pub(super) fn read_compaction(bytes: &[u8], session: &str, model: &mut Option<String>, keep: impl FnOnce(Found)) {
-    let Ok(line) = serde_json::from_slice::<Line>(bytes) else { return };
+    let Some(line) = Line::parse(bytes) else { return };
     let Some(call) = line.attachment.as_ref().filter(|call| text(&call.source) == Some("compact")) else { return };
     if let Some(sent) = &call.sent {
         *model = text(&sent.model).map(|spelling| model_name(spelling).to_owned());
@@ -167,6 +167,11 @@ pub(super) fn read_compaction(bytes: &[u8], session: &str, model: &mut Option<St
 }
 
 impl Line<'_> {
+    fn parse(bytes: &[u8]) -> Option<Line<'_>> {
+        // Checking the encoding of the whole line is quicker than of each key in it.
+        serde_json::from_str(str::from_utf8(bytes).ok()?).ok()
+    }
+
     /// `None` if something is missing.
     fn responses(&self, session: &str, mut keep: impl FnMut(Found)) -> Option<()> {
         let message = self.message.as_ref()?;

@@ -14,7 +14,7 @@ use crate::model::text::one_line;
 use crate::model::usage::{Bookmark, Reading, Response, ResponseGroup, ResponseSource};
 
 /// Small enough to stay in the processor's cache between reading and searching.
-const BLOCK: u64 = 128 << 10;
+const BLOCK: usize = 64 << 10;
 /// No response comes near this. A longer line is a tool's output, and is passed over.
 const LONGEST_LINE: usize = 16 << 20;
 /// How many bytes before a bookmark it remembers: enough to take in the ids at the end of a line.
@@ -80,21 +80,25 @@ fn tail(file: &mut File, offset: u64) -> io::Result<Fingerprint> {
 /// If it always does, the result is the length of all whole lines.
 pub(super) fn each_line_with(marker: &str, file: &mut File, mut visit: impl FnMut(&[u8]) -> bool) -> io::Result<u64> {
     let finder = Finder::new(marker);
-    let mut buffer = Vec::with_capacity(2 * BLOCK as usize);
+    let mut buffer = vec![0; BLOCK];
+    // The start of the buffer holds this much of a line that has not ended yet.
+    let mut kept = 0;
     let mut read = 0;
     let mut whole = 0;
     loop {
-        let kept = buffer.len();
-        let added = file.take(BLOCK).read_to_end(&mut buffer)?;
+        if kept > LONGEST_LINE {
+            // What is left of the line is not JSON, so it comes to nothing.
+            kept = 0;
+        }
+        buffer.resize(buffer.len().max(kept + BLOCK), 0);
+        let added = file.read(&mut buffer[kept..][..BLOCK])?;
         if added == 0 {
             return Ok(whole);
         }
         read += added as u64;
-        let Some(last_end) = memrchr(b'\n', &buffer[kept..]).map(|index| kept + index) else {
-            if buffer.len() > LONGEST_LINE {
-                // What is left of the line is not JSON, so it comes to nothing.
-                buffer.clear();
-            }
+        let filled = kept + added;
+        let Some(last_end) = memrchr(b'\n', &buffer[kept..filled]).map(|index| kept + index) else {
+            kept = filled;
             continue;
         };
         let mut rest = &buffer[..last_end];
@@ -106,8 +110,9 @@ pub(super) fn each_line_with(marker: &str, file: &mut File, mut visit: impl FnMu
             }
             rest = &rest[end..];
         }
-        buffer.drain(..=last_end);
-        whole = read - buffer.len() as u64;
+        buffer.copy_within(last_end + 1..filled, 0);
+        kept = filled - last_end - 1;
+        whole = read - kept as u64;
     }
 }
 

@@ -14,7 +14,7 @@ use crate::workspace::text;
 /// A table is laid out in memory, unlike JSON and CSV.
 const MOST_TABLE_ROWS: usize = 10_000;
 
-/// Query the views runs, steps, step_totals, checks, events and prunings with read-only SQL
+/// Query the views runs, steps, step_totals, checks, events, responses and prunings with read-only SQL
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   pipeline sql 'SELECT status, count(*) AS runs FROM runs GROUP BY status'

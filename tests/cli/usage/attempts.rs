@@ -90,6 +90,41 @@ fn totals_survive_later_changes_to_the_run_and_follow_them() {
 }
 
 #[test]
+fn a_task_that_is_ticked_out_of_order_takes_the_responses_that_were_read_before() {
+    let project = configured();
+    project.write("tasks.md", "- [ ] One\n- [ ] Two\n");
+    let session = Session::new(&project, "A");
+    session.run(10, "start --tasks tasks.md");
+    session.respond([11, 12]);
+    project.pipeline(&["usage"]).ok();
+    assert_eq!(owners(&project), ["11 One 1", "12 One 1"]);
+    project.write("tasks.md", "- [ ] One\n- [x] Two\n");
+    session.respond([13]);
+    session.hook("PostToolBatch", 20).ok();
+    assert_eq!(sql(&project, "SELECT cost_usd FROM runs"), ["3.0"]);
+    session.respond([21]);
+    session.hook("Stop", 22).ok();
+    assert_eq!(owners(&project), ["11 Two 1", "12 Two 1", "13 Two 1", "21 One 1"]);
+    assert_totals_agree(&project);
+}
+
+#[test]
+fn a_turn_that_is_recorded_when_it_ends_has_the_responses_since_its_prompt() {
+    let project = Sandbox::new();
+    project.configure("checks: [{ type: custom_command, command: 'true' }]");
+    let session = Session::new(&project, "A");
+    session.respond([5]);
+    session.hook("UserPromptSubmit", 10).ok();
+    session.respond([11, 12]);
+    project.pipeline(&["usage"]).ok();
+    project.write("new.txt", "");
+    session.respond([13]);
+    session.hook("Stop", 20).ok();
+    assert_eq!(sql(&project, "SELECT kind, cost_usd FROM runs"), ["turn,3.0"]);
+    assert_eq!(sql(&project, "SELECT cost_usd FROM steps"), ["3.0"]);
+}
+
+#[test]
 fn a_budget_counts_the_runs_inside_a_run_and_a_model_with_no_price() {
     let project = configured();
     project.write("tasks.md", "- [ ] One\n");

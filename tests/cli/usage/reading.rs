@@ -88,7 +88,8 @@ fn cut_unknown_and_huge_lines_hide_no_other() {
     );
     session.add([with(session.response(2), [("/message/usage/input_tokens", json!(-1))])]);
     append(&session.main, format!("{{\"type\":\"user\",\"text\":\"{}\"}}\n", "x".repeat(17 << 20)));
-    let last = format!("{}\n", session.response(3));
+    // JavaScript writes half of an emoji like this.
+    let last = format!("{}\n", session.response(3)).replace("private", "\\ud83d");
     append(&session.main, &last[..100]);
     assert_eq!(session.hook("Stop", 4).ok().stdout, "");
     assert_eq!(sql(&project, COUNT), ["1"]);
@@ -140,6 +141,17 @@ fn what_has_been_read_is_not_read_again() {
     fs::write(&session.main, altered).unwrap();
     session.respond([7]);
     assert_eq!(usage(&project, "day", &[]), ["2026-03-01 6 6.0"]);
+}
+
+#[test]
+fn many_transcripts_read_by_several_processes_at_once_count_once() {
+    let project = configured();
+    (0..150).for_each(|number| Session::new(&project, &number.to_string()).respond([1, 2]));
+    std::thread::scope(|scope| {
+        for _ in 0..3 {
+            scope.spawn(|| assert_eq!(usage(&project, "day", &[]), ["2026-03-01 300 300.0"]));
+        }
+    });
 }
 
 #[test]
