@@ -13,6 +13,7 @@ mod measure;
 mod peers;
 mod queries;
 mod table;
+mod usage;
 mod workspace;
 mod writes;
 
@@ -29,6 +30,8 @@ const SECTIONS: &[(&str, Section)] = &[
     ("gate", checks::gate),
     ("parallel", checks::parallel),
     ("snapshot", checks::snapshot),
+    ("usage", usage::beside_ccusage),
+    ("transcript", usage::long_transcript),
     ("queries", queries::statistics),
     ("agreement", queries::agreement),
     ("export", queries::export),

@@ -33,3 +33,12 @@ pub fn duckdb() -> Result<String, String> {
     let is_script = || format!("{found} is a launcher script; put the program that it starts first on PATH");
     programs.find(|file| file.is_file()).map(|file| file.display().to_string()).ok_or_else(is_script)
 }
+
+/// npm's `ccusage` is a Node script, whose start must not count against ccusage.
+pub fn ccusage() -> Result<String, String> {
+    let found = find("ccusage")?;
+    if fs::read(&found).is_ok_and(|content| content.starts_with(b"#!")) {
+        return Err(format!("{found} is a launcher script; put the program that it starts first on PATH"));
+    }
+    Ok(found)
+}
