@@ -53,12 +53,6 @@ fn project_checks(world: &World, live: &LiveRun) -> Vec<Check> {
     if live.state.mode == Mode::LoneExec { Vec::new() } else { world.settings.checks.clone() }
 }
 
-/// A file that the checks write is no part of the run's snapshots, provided that the person has been told.
-pub fn is_output(world: &World, live: &LiveRun, path: &str) -> bool {
-    let is_told = |notice: &String| notice.starts_with("The checks write") && notice.contains(path);
-    live.state.checks.left_out.contains(path) && world.notices.iter().any(is_told)
-}
-
 impl Record {
     /// A check that takes files answers for those that the run has changed.
     fn assert_checks_hold(&self, world: &World, live: &LiveRun, occasion: &str) {
@@ -67,16 +61,11 @@ impl Record {
         // A list of which a person has skipped every task has done nothing, and says that nothing was checked.
         for check in completed.flat_map(|(_, checks)| checks.iter().chain(&self.project_checks)) {
             let tree = world.repository.trees.get(&live.place.tree);
-            let mut files = tree.unwrap_or_else(|| panic!("{occasion} with no work tree")).files.clone();
-            files.retain(|path, _| !is_output(world, live, path));
+            let files = &tree.unwrap_or_else(|| panic!("{occasion} with no work tree")).files;
             let changed: Vec<_> =
                 files.keys().filter(|path| self.files.get(*path) != files.get(*path)).cloned().collect();
             let tool = Tool::of(check);
-            assert!(
-                tool.passes(&files, &changed),
-                "{} {occasion} while {tool} fails on {files:?}",
-                live.run.headline()
-            );
+            assert!(tool.passes(files, &changed), "{} {occasion} while {tool} fails on {files:?}", live.run.headline());
         }
     }
 

@@ -16,12 +16,9 @@ pub struct TurnAuditor {
     baselines: HashMap<&'static str, (Files, bool)>,
 }
 
-/// Less those that are taken for the checks' output.
 fn sources(world: &World) -> Files {
     let mut files = world.files().clone();
-    files.retain(|path, _| {
-        path.ends_with(".rs") && !world.runs.iter().any(|live| super::promises::is_output(world, live, path))
-    });
+    files.retain(|path, _| path.ends_with(".rs"));
     files
 }
 
