@@ -22,6 +22,9 @@ impl Filter {
         }
         let step = "(SELECT name FROM step WHERE step.run = response.run AND step.position = response.position)";
         condition.and_one_of(&format!("{step} IN (...)"), self.steps.iter().cloned());
+        let evidence = "(SELECT evidence FROM attempt a
+                         WHERE (a.run, a.position, a.seq) = (response.run, response.position, response.seq))";
+        condition.and_one_of(&format!("{evidence} IN (...)"), self.evidence.iter().map(|&evidence| evidence as u8));
         if let Some(since) = self.since {
             condition.and("response.at >= ?", [since.0.into()]);
         }

@@ -71,6 +71,7 @@ fn filters_choose_responses_or_their_runs() {
         (["--project", "my project"], &["A 8 8.0", "B 1 0.3"]),
         (["--status", "succeeded"], &["A 6 6.0"]),
         (["--pipeline", "other"], &[]),
+        (["--evidence", "claimed"], &["A 4 4.0"]),
         (["--step", "test"], &["A 2 2.0"]),
     ] {
         assert_eq!(usage(&project, "session", &filter), expected, "{filter:?}");
