@@ -53,6 +53,17 @@ fn stop(project: &Project) -> Job {
     project.hook("Stop", json!({"stop_hook_active": false, "last_assistant_message": "Done.", "background_tasks": []}))
 }
 
+/// After a prompt, as in a session: the Stop then has the start of a wait to record.
+fn reporting_stop(project: &Project) -> Job {
+    let project = project.clone();
+    let stop = stop(&project).printing("Pipeline status:");
+    stop.after(move || drop(project.hook("UserPromptSubmit", json!({"prompt": "Go on"})).run()))
+}
+
+fn batch_of(project: &Project, lines: usize) -> Value {
+    json!({"tool_calls": [edit_of(project, lines)]})
+}
+
 fn edit_of(project: &Project, lines: usize) -> Value {
     let input = json!({"file_path": project.root.join(Project::SOURCE), "old_string": "a", "new_string": "b"});
     let response = json!({"originalFile": "a line of the source\n".repeat(lines)});
@@ -68,7 +79,7 @@ pub fn beside_jq(workspace: &Workspace) -> Result<(), String> {
     open_run(&theirs);
 
     let script = theirs.program(&bash, &["-c", JQ_REPORT]).printing("validation: in_progress");
-    let times = interleave([stop(&ours).printing("Pipeline status:"), script]);
+    let times = interleave([reporting_stop(&ours), script]);
     table::faster("Stop that reports an open run", "a hook of bash and jq", 4.0, times);
 
     let complete = ours.command("step complete validation").after(move || open_run(&ours));
@@ -90,9 +101,15 @@ pub fn nothing_to_do(workspace: &Workspace) -> Result<(), String> {
     let payload = json!({"session_id": SESSION, "cwd": project.root, "workspace": {"current_dir": project.root}});
     beside_true("`statusline`", project.command("statusline").input(&payload.to_string()).printing("validation"));
 
-    let payload = project.payload("PostToolUse", edit_of(&project, 50_000));
-    let jobs = [project.command("hook").printing(""), project.program(&cat, &[])].map(|job| job.input(&payload));
-    table::within("PostToolUse with a payload of 1 MB", "`cat`", 4.0, interleave(jobs));
+    project.command("cancel").run();
+    project.write("tasks.md", &(1..=30).map(|number| format!("- [ ] {number}. Build a part\n")).collect::<String>());
+    project.command("start --tasks tasks.md").run();
+    beside_true("PostToolBatch in a loop, no new tick", project.hook("PostToolBatch", batch_of(&project, 100)).printing(""));
+    for (event, fields) in [("PostToolUse", edit_of(&project, 50_000)), ("PostToolBatch", batch_of(&project, 50_000))] {
+        let payload = project.payload(event, fields);
+        let jobs = [project.command("hook").printing(""), project.program(&cat, &[])].map(|job| job.input(&payload));
+        table::within(&format!("{event} with a payload of 1 MB"), "`cat`", 4.0, interleave(jobs));
+    }
     Ok(())
 }
 
@@ -105,7 +122,7 @@ pub fn at_a_million_runs(workspace: &Workspace) -> Result<(), String> {
     };
     compare("Stop that concerns no run", &|project| stop(project).printing(""));
     projects.iter().for_each(open_run);
-    compare("Stop that reports an open run", &|project| stop(project).printing("Pipeline status:"));
+    compare("Stop that reports an open run", &reporting_stop);
     compare("SessionStart", &|project| project.hook("SessionStart", json!({"source": "resume"})));
     compare("UserPromptSubmit", &|project| project.hook("UserPromptSubmit", json!({"prompt": "Go on"})));
     compare("PostToolUse", &|project| project.hook("PostToolUse", edit_of(project, 100)));

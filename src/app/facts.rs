@@ -33,6 +33,10 @@ impl Tracker {
                 }
                 facts.task_lists.insert(path.clone(), list);
             }
+            Need::Cost(run) => {
+                let spent = self.store.as_ref().map(|store| store.spent_usd(*run)).transpose()?;
+                facts.costs.insert(*run, spent.unwrap_or_default());
+            }
             Need::LastFailure(key @ (check, before)) => {
                 let snapshot = self.store.as_ref().map(|store| store.last_failure(*check, *before)).transpose()?;
                 facts.last_failures.insert(*key, snapshot.flatten());

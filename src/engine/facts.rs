@@ -28,6 +28,8 @@ pub enum Need {
     FailedFiles(Fingerprint),
     /// Of a check, by its hash, before a time.
     LastFailure((Fingerprint, Timestamp)),
+    /// Of a run so far, in US dollars.
+    Cost(RunId),
     Snapshot(SnapshotQuery),
     Diff(DiffQuery),
     Checks(Batch),
@@ -100,6 +102,7 @@ pub struct Facts {
     /// Those of `task_lists` that are not there at all.
     pub missing_lists: HashSet<PathBuf>,
     pub last_failures: HashMap<(Fingerprint, Timestamp), Option<ObjectId>>,
+    pub costs: HashMap<RunId, f64>,
     pub failed_files: HashMap<Fingerprint, Vec<FailedFile>>,
     pub snapshots: HashMap<SnapshotQuery, Result<Snapshot, Error>>,
     pub diffs: HashMap<DiffQuery, Result<Vec<FileChange>, Error>>,
@@ -135,6 +138,11 @@ impl Facts {
     /// The snapshot of the check's latest result before `time`, if that was a failure.
     pub(super) fn last_failure(&self, check: Fingerprint, time: Timestamp) -> Result<Option<&ObjectId>> {
         Ok(known(&self.last_failures, (check, time), Need::LastFailure)?.as_ref())
+    }
+
+    /// A model that has no price is counted at a fallback price.
+    pub(super) fn cost(&self, run: RunId) -> Result<f64> {
+        known(&self.costs, run, Need::Cost).copied()
     }
 
     pub(super) fn snapshot(&self, scope: Scope, after_rounds: usize) -> Result<&Result<Snapshot, Error>> {

@@ -13,6 +13,7 @@ pub fn adopt(live: &mut LiveRun, stamp: Stamp) {
             super::waiting::since_last_event(live);
         }
         live.run.end_wait(stamp.at);
+        live.state.limit_resets_at = None;
         live.run.session_id.get_or_insert_with(|| session.to_owned());
         live.run.log(EventKind::RunAdopted, None, None, stamp);
     }

@@ -4,6 +4,7 @@
 //! clock or database. If it lacks a fact, such as a snapshot or the result of a check, it breaks off with a `Need`.
 //! The caller then throws the changed state away, adds that fact, and calls the rule again.
 
+pub mod budget;
 pub mod claims;
 mod clock;
 mod deferral;

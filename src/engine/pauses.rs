@@ -3,7 +3,7 @@
 use super::claims::Failure;
 use super::ownership::{self, Reach};
 use super::transition::Notes;
-use super::{Context, Result, State, deferral, gates, lifecycle, overview, success, turns};
+use super::{Context, Result, State, budget, deferral, gates, lifecycle, overview, success, turns};
 use crate::error::Error;
 use crate::model::event::{EventKind, Stamp};
 use crate::model::live::{BlockCounts, LiveRun, Location, PauseCause, Worker};
@@ -76,6 +76,8 @@ fn renew(live: &mut LiveRun, reason: Option<&str>, stamp: Stamp, cx: &Context) -
     lifecycle::unpause(live, reason, stamp);
     live.state.counts = BlockCounts::default();
     live.state.warned = None;
+    live.state.must_end_turn = false;
+    budget::renew(live, cx)?;
     deferral::offer_again(live);
     for position in 0..live.run.steps.len() {
         let step = &live.run.steps[position];

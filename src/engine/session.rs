@@ -3,6 +3,7 @@
 use super::{Context, Result, State, lifecycle, overview, report, skills, success, turns, waiting};
 use crate::model::event::EventKind;
 use crate::model::live::{LiveRun, Mode, PauseCause};
+use crate::model::time::Timestamp;
 
 const MOST_LISTED: usize = 5;
 
@@ -72,7 +73,10 @@ pub enum Prompter {
 
 pub fn prompted(state: &mut State, by: Prompter, cx: &Context) -> Result<Briefing> {
     waiting::end(state, cx.asked_at(), cx);
-    state.own(cx).into_iter().for_each(|index| state[index].state.limit_resets_at = None);
+    for index in state.own(cx) {
+        state[index].state.limit_resets_at = None;
+        state[index].state.must_end_turn &= by == Prompter::Client;
+    }
     if by != Prompter::Client {
         turns::begin(state, cx)?;
     }
@@ -112,16 +116,20 @@ pub fn interrupted(state: &mut State, cx: &Context) -> Briefing {
     briefing
 }
 
-/// The turn ended in an error of the model's service.
-pub fn failed(state: &mut State, error: Option<&str>, cx: &Context) {
+/// The turn ended in an error of the model's service. `resets_at` is set if that was a usage limit.
+pub fn failed(state: &mut State, error: Option<&str>, resets_at: Option<Timestamp>, cx: &Context) {
     for index in state.own(cx) {
-        state[index].run.log(EventKind::StopFailed, None, error.map(str::to_owned), cx.stamp);
+        let live = &mut state[index];
+        live.state.limit_resets_at = resets_at;
+        let detail = resets_at.map(usage_limit).or(error.map(str::to_owned));
+        live.run.log(EventKind::StopFailed, None, detail, cx.stamp);
     }
     waiting::begin(state, cx);
 }
 
 /// The session's runs stay open, and another session may now adopt them.
-pub fn ended(state: &mut State, reason: Option<&str>, cx: &Context) -> Result<()> {
+/// The client may write of a usage limit only after the turn has failed, so `resets_at` can be news here.
+pub fn ended(state: &mut State, reason: Option<&str>, resets_at: Option<Timestamp>, cx: &Context) -> Result<()> {
     let Some(session) = cx.session() else { return Ok(()) };
     turns::leave_unjudged(state, cx)?;
     for index in state.own(cx) {
@@ -129,9 +137,14 @@ pub fn ended(state: &mut State, reason: Option<&str>, cx: &Context) -> Result<()
         let live = &mut state[index];
         skills::close_idle_steps(live, cx)?;
         if live.is_open(cx.now()) {
-            live.run.log(EventKind::SessionEnded, None, reason.map(str::to_owned), cx.stamp);
+            live.state.limit_resets_at = resets_at;
+            live.run.log(EventKind::SessionEnded, None, resets_at.map(usage_limit).or(reason.map(str::to_owned)), cx.stamp);
         }
     }
     waiting::begin(state, cx);
     Ok(())
+}
+
+fn usage_limit(resets_at: Timestamp) -> String {
+    format!("a usage limit, which resets at {resets_at}")
 }

@@ -5,7 +5,7 @@ use super::demand::{self, Demand, Next};
 use super::limits::{self, AttemptLimit};
 use super::success::{self, Recheck};
 use super::{
-    Context, Result, State, evidence, hand_written, lifecycle, overview, report, session, snapshots, tasks, turns,
+    Context, Result, State, budget, evidence, hand_written, lifecycle, overview, report, session, snapshots, tasks, turns,
     waiting,
 };
 use crate::model::event::EventKind;
@@ -319,7 +319,8 @@ impl<'a> Stop<'a> {
             // A turn is bounded by its attempts, and must be checked however long the loop before it was.
             let session_blocks = if live.state.mode == Mode::Turn { 0 } else { session_blocks };
             let settings = &cx.facts.settings(&live.place)?.limits;
-            match limits::after_block(live.state.counts, mark, session_blocks, settings, live.state.tasks_at_start) {
+            let counts = limits::after_block(live.state.counts, mark, session_blocks, settings, live.state.tasks_at_start);
+            match budget::exceeded(live, cx)?.map_or(counts, Err) {
                 Ok(counts) => charges.push(counts),
                 Err(limit) => {
                     lifecycle::pause(live, PauseCause::Halted, limit, cx.stamp);

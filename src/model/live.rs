@@ -66,6 +66,8 @@ pub struct RunState {
     pub blocked_on: Option<ObjectId>,
     /// What had been used at the last `resume`, and no longer counts against a budget.
     pub forgiven: Spending,
+    /// A budget ran out while a subagent worked, and the main agent has yet to be stopped.
+    pub must_end_turn: bool,
     /// When the usage limit that stopped the agent ends.
     pub limit_resets_at: Option<Timestamp>,
     /// The trouble that the agent has already been blocked for, once.

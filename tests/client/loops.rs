@@ -58,9 +58,10 @@ fn one_prompt_finishes_twenty_tasks() {
 #[ignore = "needs the Claude Code client"]
 fn one_slash_command_starts_a_loop() {
     with_client(|client| {
-        let turn = client.converse("/run-tasks tasks.md", &[], [begin(client, 3), work(client, 1..=3)].concat());
+        let without_start = begin(client, 3).split_off(1);
+        let turn = client.converse("/run-tasks tasks.md", &[], [without_start, work(client, 1..=3)].concat());
 
-        assert_has(&turn.heard[0], "is named: tasks.md");
+        assert_has(&turn.heard[0], &title(1));
         assert_finished(client, 3);
     });
 }

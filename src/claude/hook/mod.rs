@@ -114,7 +114,7 @@ fn dispatch(tracker: &mut Tracker, call: &Call, has_work_elsewhere: bool) -> Res
             tools::ended(tracker, payload)?;
             tools::note_edits(tracker, payload).map(|()| Reply::default())
         }
-        Event::BatchEnded => tools::batch_ended(tracker, payload),
+        Event::BatchEnded => tools::batch_ended(tracker, call),
         Event::Stop => stop::main_agent(tracker, payload, has_work_elsewhere),
         Event::SubagentStop { agent } => stop::subagent(tracker, agent, payload),
     }

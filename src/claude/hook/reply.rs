@@ -16,6 +16,10 @@ pub struct Reply {
     decision: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
+    #[serde(rename = "continue", skip_serializing_if = "Option::is_none")]
+    goes_on: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stop_reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     system_message: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -57,6 +61,11 @@ impl Reply {
         Self { decision: Some("block"), reason: fit(reason), ..Self::default() }
     }
 
+    /// Ends the turn at once. No Stop follows.
+    pub fn end_turn(reason: &str) -> Self {
+        Self { goes_on: Some(false), stop_reason: fit(reason), ..Self::default() }
+    }
+
     /// Refuses a tool call.
     pub fn deny(reason: &str) -> Self {
         let specific = Specific {
@@ -93,6 +102,8 @@ impl Reply {
     pub fn merge(&mut self, other: Self) {
         self.decision = self.decision.or(other.decision);
         self.reason = self.reason.take().or(other.reason);
+        self.goes_on = self.goes_on.or(other.goes_on);
+        self.stop_reason = self.stop_reason.take().or(other.stop_reason);
         other.system_message.iter().for_each(|message| self.tell(message));
         self.log.extend(other.log);
         match (&mut self.hook_specific_output, other.hook_specific_output) {

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use super::{Payload, Reply, session};
+use super::{Call, Payload, Reply, session, usage};
 use crate::app::{Query, Tracker};
-use crate::engine::{tasks, ticks, waiting};
+use crate::engine::session::Briefing;
+use crate::engine::{budget, tasks, ticks, waiting};
 use crate::error::Result;
 use crate::model::time::Millis;
 use crate::ralph;
@@ -45,11 +46,21 @@ fn note_edit(tracker: &mut Tracker, path: &Path, payload: &Payload) -> Result<()
     })
 }
 
-pub fn batch_ended(tracker: &mut Tracker, payload: &Payload) -> Result<Reply> {
+pub fn batch_ended(tracker: &mut Tracker, call: &Call) -> Result<Reply> {
+    let payload = call.payload;
     ended(tracker, payload)?;
     note_edits(tracker, payload)?;
-    if payload.agent_id.is_some() || !tracker.has_session_runs()? {
+    if !tracker.has_session_runs()? {
         return Ok(Reply::default());
     }
-    Ok(session::reply("PostToolBatch", &tracker.decide(&Query::default(), ticks::after_tools)?))
+    let (briefing, has_budget) = tracker.decide(&Query::default(), |state, cx| {
+        let briefing = if payload.agent_id.is_none() { ticks::after_tools(state, cx)? } else { Briefing::default() };
+        Ok((briefing, budget::is_watched(state, cx)?))
+    })?;
+    if has_budget || !briefing.for_agent.is_empty() {
+        // A transcript that cannot be read must not fail the hook. `usage` and `doctor` report it.
+        let _ = usage::read_new(tracker, call);
+    }
+    let end = if has_budget { tracker.decide(&Query::default(), budget::enforce)? } else { None };
+    Ok(end.map_or_else(|| session::reply("PostToolBatch", &briefing), |reason| Reply::end_turn(&reason)))
 }

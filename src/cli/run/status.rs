@@ -72,6 +72,8 @@ fn as_json(overview: &Overview) -> serde_json::Value {
         "completed": completed, "total": total, "current_step": run.current_step().map(|position| &run.steps[position].name),
         "blocks": overview.live.state.counts.blocks, "steps": steps,
         "evidence": overview.evidence, "outdated": overview.outdated,
+        "limit_resets_at": overview.live.state.limit_resets_at,
+        "seconds_to_reset": overview.live.state.limit_resets_at.map(|time| ((time - now()).0.max(0) + 999) / 1000),
     })
 }
 
@@ -85,6 +87,9 @@ fn show(overview: &Overview, now: Timestamp) -> Result<()> {
         field("Run", &run.headline())?;
     }
     field("Status", &run.condition())?;
+    if let Some(time) = state.limit_resets_at.filter(|_| live.is_open(now)) {
+        field("Waiting", &format!("for a usage limit, which resets at {}", local_time(time)))?;
+    }
     if let Some(evidence) = evidence {
         field("Evidence", evidence)?;
     }

@@ -48,3 +48,9 @@ fn a_tracked_file_that_keeps_changing_is_no_pass_and_is_named() {
     let release = (0..3).map(|_| project.stop("A")).find(|answer| !answer.blocks()).unwrap();
     assert_has(release.allowed(), "pipeline resume");
 }
+
+#[test]
+fn an_untracked_source_file_is_never_taken_for_the_checks_output() {
+    let project = started(&[("test", &custom("echo more >> new.js", ""))]);
+    complete(&project, "test").exits(1).says("new.js kept changing");
+}

@@ -237,3 +237,17 @@ fn another_hooks_log_is_no_progress() {
 fn a_long_list_has_a_hundred_continuations_to_spare() {
     assert_has(&started(200, "").person("status").stdout, "300 of 300 continuations");
 }
+
+#[test]
+fn an_event_with_nothing_to_do_starts_no_process() {
+    let sandbox = started(2, "");
+    sandbox.write("../spy/git", "#!/bin/sh\necho >> ~/runs\n");
+    sandbox.program("chmod", &["+x", "../spy/git"]).ok();
+    let edit = json!({"tool_name": "Edit", "tool_input": {"file_path": sandbox.path("app.js")}});
+    let send = |event: &str| sandbox.hook(event, "s", edit.clone()).env("PATH", sandbox.home.join("spy")).ok();
+    ["PostToolUse", "PostToolBatch", "PermissionRequest", "SessionStart", "SubagentStop"].map(send);
+    assert_eq!(sandbox.checks_run(), 0);
+
+    send("Stop");
+    assert!(sandbox.checks_run() > 0, "a snapshot would have been seen");
+}

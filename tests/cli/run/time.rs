@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::turns::project;
 use super::{Answer, at, words};
-use crate::support::Sandbox;
+use crate::support::{Sandbox, assert_has};
 
 impl Sandbox {
     /// A command of the agent's, at a time within one hour.
@@ -179,4 +179,51 @@ fn the_clients_own_prompt_after_a_usage_limit_ends_no_pause() {
     let prompt = json!({"prompt": "Your claude.ai usage limit has reset. Continue."});
     sandbox.event_at("00:02", "UserPromptSubmit", prompt).silent();
     assert_eq!(sandbox.statuses(), ["paused"]);
+}
+
+#[test]
+fn max_minutes_ends_a_turn_midway_counts_only_work_and_is_renewed_by_resume() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("loop: {maxMinutes: 10}\n");
+    sandbox.agent_at("00:00", "start --loop");
+    sandbox.event_at("01:00", "PermissionRequest", json!({}));
+    sandbox.event_at("21:00", "PostToolBatch", json!({})).silent();
+    let end = sandbox.event_at("30:00", "PostToolBatch", json!({})).0;
+    assert_eq!(end["continue"], false);
+    assert_has(end["stopReason"].as_str().unwrap(), "maxMinutes");
+    sandbox.event_at("30:01", "PostToolBatch", json!({})).silent();
+
+    sandbox.agent_at("31:00", "resume");
+    assert!(sandbox.event_at("40:00", "Stop", json!({})).blocks());
+    assert_has(sandbox.event_at("41:00", "Stop", json!({})).allowed(), "maxMinutes");
+}
+
+#[test]
+fn a_budget_that_runs_out_in_a_subagent_stops_the_main_agent_too() {
+    let sandbox = Sandbox::new();
+    sandbox.configure("loop: {maxMinutes: 1}\n");
+    sandbox.agent_at("00:00", "start");
+    assert_eq!(sandbox.event_at("02:00", "PostToolBatch", json!({"agent_id": "a1"})).0["continue"], false);
+    assert_eq!(sandbox.event_at("02:01", "PostToolBatch", json!({})).0["continue"], false);
+    sandbox.event_at("02:02", "PostToolBatch", json!({})).silent();
+}
+
+#[test]
+fn a_usage_limit_is_waiting_and_says_when_it_ends() {
+    let sandbox = at_work_on_a_step();
+    let resets_at = at("10:50:00").parse::<chrono::DateTime<chrono::Utc>>().unwrap().timestamp();
+    let line = json!({
+        "type": "assistant", "isApiErrorMessage": true, "apiError": "usage_limit_reached",
+        "quotaLimits": {"resetsAt": resets_at}, "message": {"model": "<synthetic>", "content": []},
+    });
+    sandbox.write("../transcript.jsonl", format!("{line}\n"));
+    let failure = json!({"error": "rate_limit", "transcript_path": sandbox.home.join("transcript.jsonl")});
+    sandbox.event_at("00:05", "StopFailure", failure);
+    let status = sandbox.pipeline(&words("status --format json")).at(&at("10:49:00")).ok().json();
+    assert_eq!(status["seconds_to_reset"], 60);
+
+    sandbox.event_at("50:05", "UserPromptSubmit", json!({"prompt": "Your claude.ai usage limit has reset."}));
+    sandbox.agent_at("50:06", "step complete work");
+    assert_eq!(sandbox.times(), ["work 6 3000"]);
+    assert_has(&sandbox.lines("SELECT detail FROM events WHERE event = 'stop_failed'")[0], "10:50:00");
 }
