@@ -57,7 +57,9 @@ fn stop(project: &Project) -> Job {
 fn reporting_stop(project: &Project) -> Job {
     let project = project.clone();
     let stop = stop(&project).printing("Pipeline status:");
-    stop.after(move || drop(project.hook("UserPromptSubmit", json!({"prompt": "Go on"})).run()))
+    stop.after(move || {
+        project.hook("UserPromptSubmit", json!({"prompt": "Go on"})).run();
+    })
 }
 
 fn batch_of(project: &Project, lines: usize) -> Value {
@@ -104,7 +106,10 @@ pub fn nothing_to_do(workspace: &Workspace) -> Result<(), String> {
     project.command("cancel").run();
     project.write("tasks.md", &(1..=30).map(|number| format!("- [ ] {number}. Build a part\n")).collect::<String>());
     project.command("start --tasks tasks.md").run();
-    beside_true("PostToolBatch in a loop, no new tick", project.hook("PostToolBatch", batch_of(&project, 100)).printing(""));
+    beside_true(
+        "PostToolBatch in a loop, no new tick",
+        project.hook("PostToolBatch", batch_of(&project, 100)).printing(""),
+    );
     for (event, fields) in [("PostToolUse", edit_of(&project, 50_000)), ("PostToolBatch", batch_of(&project, 50_000))] {
         let payload = project.payload(event, fields);
         let jobs = [project.command("hook").printing(""), project.program(&cat, &[])].map(|job| job.input(&payload));

@@ -9,7 +9,7 @@ use crate::engine::pauses::{self, Resumed};
 use crate::engine::start::{self, Start, Started};
 use crate::engine::steps::{self, Moved, Transition};
 use crate::engine::transition::Notes;
-use crate::engine::{task_commands, tasks, trial, turns};
+use crate::engine::{task_commands, tasks, trial, turn_runs};
 use crate::error::Result;
 use crate::model::id::RunId;
 use crate::model::live::{LiveRun, Mode};
@@ -74,7 +74,7 @@ impl Tracker {
 
     /// Runs the project's checks, and keeps the result as a run. `None` if it has none.
     pub fn record_checks(&mut self) -> Result<Option<(Run, Verdict)>> {
-        self.decide(&Query::default(), turns::record_checks)
+        self.decide(&Query::default(), turn_runs::record_checks)
     }
 
     /// Runs the named checks, or the project's, and records nothing. `files` are absolute.

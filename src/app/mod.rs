@@ -25,8 +25,8 @@ use crate::model::event::{Actor, Source};
 use crate::model::run::Origin;
 use crate::model::time::Timestamp;
 use crate::store::Store;
-use crate::workspace::Project;
 use crate::workspace::snapshot::SnapshotStore;
+use crate::workspace::{Project, settings};
 
 pub type SkillFinder = dyn Fn(&Project, &SkillQuery) -> Result<Option<SkillFacts>>;
 
@@ -106,11 +106,23 @@ impl Tracker {
         store.has_active_runs(session)
     }
 
-    /// Every tool call asks this, so it reads one row.
-    pub fn is_session_waiting(&mut self) -> Result<bool> {
+    /// Whether the calling session has a run here, or works under the project's checks.
+    pub fn knows_session(&mut self) -> Result<bool> {
+        let has_runs = self.has_session_runs()?;
+        let Some((store, session)) = self.store.as_ref().zip(self.caller.session.as_deref()) else { return Ok(false) };
+        Ok(has_runs || store.session(session)?.turn.is_some())
+    }
+
+    /// Whether the main agent, or this subagent, waits for a person. Every tool call asks this, so it reads one row.
+    pub fn is_waiting(&mut self, agent: Option<&str>) -> Result<bool> {
         self.open()?;
         let Some((store, session)) = self.store.as_ref().zip(self.caller.session.as_deref()) else { return Ok(false) };
-        Ok(store.session(session)?.waiting_at.is_some())
+        let session = store.session(session)?;
+        Ok(session.waiting_at.is_some() && session.waiting_agent.as_deref() == agent)
+    }
+
+    pub fn has_cost_budget(&self) -> bool {
+        settings::load(&self.project).is_ok_and(|settings| settings.limits.max_cost_usd.is_some())
     }
 
     /// Things that the person should hear about, besides the result.

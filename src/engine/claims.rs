@@ -5,7 +5,7 @@ use super::jobs::{self, BatchKey, CheckJob};
 use super::limits::{self, AttemptLimit};
 use super::rounds::{self, Selection};
 use super::transition::{Action, Notes};
-use super::{Context, Result, lifecycle, snapshots, task_clock, turns};
+use super::{Context, Result, lifecycle, snapshots, task_clock, turn_runs};
 use crate::model::check::{CheckType, is_source};
 use crate::model::event::Stamp;
 use crate::model::live::{LiveRun, Mode, PauseCause, Tick, Worker};
@@ -105,7 +105,7 @@ pub(super) fn judge(live: &mut LiveRun, claim: &Claim, cx: &Context) -> Result<R
     let examination = rounds::examine(live, key, &jobs_of(live, &guard, position), Selection::All, cx)?;
     let mut verdict = jobs::verdict(examination.outcomes.iter().map(|(job, result)| (job, result)));
     verdict.add_failure(missing_tests(live, &guard, position, examination.snapshot.as_ref(), cx)?);
-    let lower_limit = if live.state.mode == Mode::Turn { turns::attempt_limit(live, &verdict, cx)? } else { None };
+    let lower_limit = if live.state.mode == Mode::Turn { turn_runs::attempt_limit(live, &verdict, cx)? } else { None };
     let limit = lower_limit.filter(|lower| lower.attempts < guard.limit.attempts).unwrap_or(guard.limit);
     Ok(Ok(Judgement::new(verdict, examination.snapshot.as_ref(), &Guard { limit, ..guard }, key, cx)))
 }

@@ -105,3 +105,14 @@ pub(super) fn summary(live: &LiveRun) -> Option<String> {
     let verb = if number == 1 { "is" } else { "are" };
     (number > 0).then(|| format!("{} {verb} deferred: {}", count(number, "task"), all.join("; ")))
 }
+
+/// A pause for deferred tasks names those that are left, and ends with the last.
+pub(super) fn review_pause(live: &mut LiveRun, stamp: Stamp) {
+    if live.state.pause != Some(PauseCause::Deferred) {
+        return;
+    }
+    match summary(live) {
+        Some(reason) => live.run.reason = Some(reason),
+        None => lifecycle::unpause(live, Some("no task is deferred any more"), stamp),
+    }
+}

@@ -166,6 +166,11 @@ impl Facts {
         self.rounds.iter().filter_map(|round| round.batch.key.run())
     }
 
+    pub(super) fn tree_checked_for(&self, run: RunId) -> Option<&Path> {
+        let round = self.rounds.iter().find(|round| round.batch.key.run() == Some(run))?;
+        Some(&round.batch.scope.place.tree)
+    }
+
     pub fn add_round(&mut self, batch: Batch, results: Vec<CheckResult>) {
         let number = self.rounds_run() + usize::from(batch.runs_anything());
         self.rounds.push(Round { batch, results, number });

@@ -5,6 +5,10 @@ use crate::error::Error;
 use crate::model::event::{EventKind, Stamp};
 use crate::model::live::{LiveRun, Mode, PauseCause};
 use crate::model::run::{EXPIRED, RunStatus};
+use crate::model::time::Millis;
+
+/// A turn's unchecked changes wait for the next session, also over a holiday.
+const TURN_LIFETIME: Millis = Millis(21 * Millis::DAY.0);
 
 /// Gives the run to the stamp's session, if there is one.
 pub fn adopt(live: &mut LiveRun, stamp: Stamp) {
@@ -111,6 +115,7 @@ pub fn release(live: &mut LiveRun, reason: &str, stamp: Stamp) {
 pub(super) fn renew_expiry(live: &mut LiveRun, cx: &Context) -> Result<()> {
     let expires = live.is_open(cx.now()) && !live.is_paused();
     let lifetime = if expires { Some(cx.facts.settings(&live.place)?.lifetime()) } else { None };
+    let lifetime = lifetime.map(|own| if live.state.mode == Mode::Turn { own.max(TURN_LIFETIME) } else { own });
     let run = &mut live.run;
     if run.has_expired(cx.now()) {
         if run.status == RunStatus::Abandoned {

@@ -39,6 +39,7 @@ mod tests;
 pub mod ticks;
 pub mod transition;
 pub mod trial;
+pub mod turn_runs;
 pub mod turns;
 mod unchecked;
 pub mod waiting;
@@ -56,7 +57,7 @@ use uuid::Uuid;
 use crate::error::Error;
 use crate::model::event::{Source, Stamp};
 use crate::model::id::RunId;
-use crate::model::live::Place;
+use crate::model::live::{LiveRun, Mode, Place};
 use crate::model::time::{Millis, Timestamp};
 
 /// Why a rule ended without a decision.
@@ -184,6 +185,14 @@ pub fn apply<T>(
         waiting::end(&mut state, cx.asked_at(), cx);
     }
     let decision = rule(&mut state, cx)?;
+    let has_worked = |(index, live): (usize, &LiveRun)| {
+        let has_moved = before.runs.get(index).is_none_or(|old| old.run.steps != live.run.steps);
+        has_moved && live.is_owned_by(cx.session()) && live.state.mode.takes_commands() && live.state.mode != Mode::Turn
+    };
+    if state.runs.iter().enumerate().any(has_worked) {
+        // That run has the turn's time.
+        turns::take_time(&mut state, cx);
+    }
     for (index, live) in state.runs.iter_mut().enumerate() {
         let old = before.runs.get(index);
         if old.is_none_or(|old| old.run != live.run || old.state.retired != live.state.retired) {

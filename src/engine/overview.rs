@@ -1,5 +1,6 @@
 //! Where things stand, for `status` and for whoever is told what to do next.
 
+use super::gates::{self, Guard};
 use super::{Context, Result, State, deferral, evidence, hand_written, skills, snapshots, tasks};
 use crate::model::live::{LiveRun, Location, Mode, RunState};
 use crate::model::run::{Run, RunKind, RunStatus, StepStatus};
@@ -81,6 +82,12 @@ fn outdated(live: &mut LiveRun, state: &State, cx: &Context) -> Result<Option<St
     });
     if let Some(step) = failed_later.and_then(|exec| exec.run.steps.first()) {
         return Ok(Some(format!("a later `exec {}` has failed", shell_word(&step.name))));
+    }
+    let project = Guard::of_project(cx.facts.settings(&cx.here.place)?).gate;
+    let passed = if live.state.mode == Mode::Turn { gates::hash(live, 0) } else { live.state.project_hash };
+    let is_gated = !project.is_empty() && live.state.mode.takes_commands() && live.place.root == cx.here.place.root;
+    if is_gated && passed != Some(project.digest()) {
+        return Ok(Some("the project's checks have changed since it succeeded".to_owned()));
     }
     let Some(checked) = live.state.checks.succeeded_on.clone() else { return Ok(None) };
     let changes = match snapshots::present(live, cx)? {

@@ -110,7 +110,9 @@ pub fn follow_main_agent(state: &mut State, cx: &Context) -> Result<()> {
         return Ok(());
     }
     for live in &mut state.runs {
-        let was_left_behind = live.is_open(cx.now()) && Some(&live.place.tree) == cx.here.main_checkout.as_ref();
+        // A turn's run is about the tree whose files it changed.
+        let is_movable = live.is_open(cx.now()) && live.state.mode != Mode::Turn;
+        let was_left_behind = is_movable && Some(&live.place.tree) == cx.here.main_checkout.as_ref();
         let follows = live.is_owned_by(cx.session()) && live.is_active(cx.now()) && live.state.mode.takes_commands();
         if follows && (was_left_behind || live.location == Location::Gone) {
             move_here(live, cx)?;

@@ -3,10 +3,10 @@
 use super::claims::Failure;
 use super::ownership::{self, Reach};
 use super::transition::Notes;
-use super::{Context, Result, State, budget, deferral, gates, lifecycle, overview, success, turns};
+use super::{Context, Result, State, budget, deferral, gates, lifecycle, overview, success, tasks, turn_runs, turns};
 use crate::error::Error;
 use crate::model::event::{EventKind, Stamp};
-use crate::model::live::{BlockCounts, LiveRun, Location, PauseCause, Worker};
+use crate::model::live::{BlockCounts, LiveRun, Location, Mode, PauseCause, Worker};
 use crate::model::run::{RunStatus, StepStatus};
 
 pub struct Resumed {
@@ -24,11 +24,7 @@ fn closed(live: &LiveRun, verb: &str) -> Error {
 
 pub fn pause(state: &mut State, reason: Option<&str>, cx: &Context) -> Result<LiveRun> {
     cx.facts.settings(&cx.here.place)?;
-    // An agent can say beforehand that the project's checks are meant to fail.
-    let is_for_the_turn = state.named.is_none()
-        && turns::is_under_way(state, cx)
-        && ownership::choose(state, Reach::Free, |_| true, cx)?.is_none();
-    let index = if is_for_the_turn { turns::add_run(state, cx)? } else { ownership::any_run(state, Reach::Free, cx)? };
+    let index = to_pause(state, cx)?;
     if !state[index].is_open(cx.now()) {
         return Err(closed(&state[index], "pause").into());
     }
@@ -39,6 +35,17 @@ pub fn pause(state: &mut State, reason: Option<&str>, cx: &Context) -> Result<Li
     ownership::claim(state, index, cx);
     lifecycle::pause(&mut state[index], cause, reason.unwrap_or(fallback).to_owned(), cx.signed_stamp()?);
     Ok(state[index].clone())
+}
+
+/// An agent means the run that it is at work on, and else its turn: it can say beforehand that a check is meant to fail.
+fn to_pause(state: &mut State, cx: &Context) -> Result<usize> {
+    if state.named.is_some() || !turns::is_under_way(state, cx) {
+        return Ok(ownership::any_run(state, Reach::Free, cx)?);
+    }
+    let is_at_work = |&index: &usize| !state[index].is_paused() && state[index].state.mode != Mode::Turn;
+    let place = turns::place_here(state, cx);
+    let found = state.own(cx).into_iter().rfind(is_at_work).or(turn_runs::open_in(state, &place, cx));
+    found.map_or_else(|| turn_runs::add(state, &place, cx), Ok)
 }
 
 /// Ends a pause and renews the limits. In a session it also takes the run over.
@@ -62,6 +69,7 @@ pub fn resume(state: &mut State, reason: Option<&str>, cx: &Context) -> Result<R
     gates::trust_present(live, cx)?;
     renew(live, reason, stamp, cx)?;
     let failures = success::finish(live, cx)?.map(success::Recheck::into_failures).unwrap_or_default();
+    tasks::offer_if_idle(live, cx)?;
     let resumed = Resumed { live: live.clone(), failures, next_action: overview::next_action(live, cx)? };
     if let Some(owner) = &resumed.live.owner {
         state.session_mut(owner).blocks = 0;

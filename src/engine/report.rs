@@ -1,11 +1,15 @@
 //! What the person reads about a run when a Stop is allowed.
 
 use super::{Context, evidence};
+use crate::error::Error;
 use crate::model::live::LiveRun;
 use crate::model::run::{RunKind, RunStatus};
 use crate::model::text::one_line;
 
 pub const READY: &str = "✓ Pipeline complete: All steps passed validation\n✓ Ready for delivery";
+
+pub const TURN_UNCHECKED: &str =
+    "The project's checks have not passed on this turn's changes. `pipeline check` runs them.";
 
 pub fn paused(live: &LiveRun) -> String {
     format!("⏸ Run {} is {}\n{}", live.run.headline(), live.run.condition(), live.way_out())
@@ -30,13 +34,15 @@ pub fn succeeded(live: &LiveRun, cx: &Context) -> String {
     format!("Run {} succeeded. {}", live.run.headline(), capitalised(&evidence(live, cx)))
 }
 
+pub fn turn_without_snapshot(error: &Error) -> String {
+    format!("The project's checks did not run, as no snapshot can be taken: {error}")
+}
+
 /// How a turn's run has ended, or why it has not.
-pub fn turn(live: &LiveRun) -> String {
+pub fn turn(live: &LiveRun, cx: &Context) -> String {
     match live.run.status {
-        RunStatus::Succeeded if evidence::is_deliverable(live) => {
-            format!("✓ {}", capitalised(&evidence::summary(live)))
-        }
-        RunStatus::Succeeded => capitalised(&evidence::summary(live)),
+        RunStatus::Succeeded if evidence::is_deliverable(live) => format!("✓ {}", capitalised(&evidence(live, cx))),
+        RunStatus::Succeeded => capitalised(&evidence(live, cx)),
         RunStatus::Paused => paused(live),
         _ => format!("✗ The project's checks have not passed. Run {} {}", live.run.headline(), live.run.condition()),
     }

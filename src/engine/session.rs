@@ -1,6 +1,6 @@
 //! The life of a session: its start, its prompts, Esc, API errors and its end.
 
-use super::{Context, Result, State, lifecycle, overview, report, skills, success, turns, waiting};
+use super::{Context, Result, State, lifecycle, overview, report, skills, success, tasks, turns, waiting};
 use crate::model::event::EventKind;
 use crate::model::live::{LiveRun, Mode, PauseCause};
 use crate::model::time::Timestamp;
@@ -35,6 +35,10 @@ pub(super) fn expiries(state: &mut State, cx: &Context) -> Vec<String> {
 pub fn started(state: &mut State, is_mid_turn: bool, cx: &Context) -> Result<Briefing> {
     let Some(session) = cx.session() else { return Ok(Briefing::default()) };
     if !is_mid_turn {
+        if state.session_mut(session).waiting_at.is_none() {
+            // The client was killed, so nobody knows how long its turn lasted.
+            turns::take_time(state, cx);
+        }
         state.own(cx).into_iter().for_each(|index| waiting::since_last_event(&mut state[index]));
         waiting::begin(state, cx);
     }
@@ -67,20 +71,31 @@ pub enum Prompter {
     Person,
     /// Whoever started a client that nobody attends.
     Script,
-    /// The client itself, when background work or a usage limit has ended. The turn goes on.
-    Client,
+    /// The client, when the agent's background work has ended.
+    Notification,
+    /// The client, when a usage limit has ended.
+    LimitReset,
 }
 
 pub fn prompted(state: &mut State, by: Prompter, cx: &Context) -> Result<Briefing> {
-    waiting::end(state, cx.asked_at(), cx);
-    for index in state.own(cx) {
-        state[index].state.limit_resets_at = None;
-        state[index].state.must_end_turn &= by == Prompter::Client;
+    let is_clients = matches!(by, Prompter::Notification | Prompter::LimitReset);
+    if by == Prompter::Notification {
+        waiting::cancel(state, cx);
     }
-    if by != Prompter::Client {
+    waiting::end(state, cx.asked_at(), cx);
+    if is_clients {
+        turns::carry_on(state, cx);
+    } else {
         turns::begin(state, cx)?;
     }
-    if by == Prompter::Person { prompted_by_person(state, cx) } else { Ok(Briefing::default()) }
+    let briefing = if by == Prompter::Person { prompted_by_person(state, cx)? } else { Briefing::default() };
+    for index in state.own(cx) {
+        let live = &mut state[index];
+        live.state.limit_resets_at = None;
+        live.state.must_end_turn &= is_clients;
+        tasks::offer_if_idle(live, cx)?;
+    }
+    Ok(briefing)
 }
 
 /// A person's prompt answers the agent's question, and renews the session's own limit.
@@ -102,6 +117,7 @@ fn prompted_by_person(state: &mut State, cx: &Context) -> Result<Briefing> {
 
 /// Pauses the session's loops, so that the answer to the next question is not dragged back into one.
 pub fn interrupted(state: &mut State, cx: &Context) -> Briefing {
+    turns::carry_on(state, cx);
     let mut briefing = Briefing::default();
     for index in state.own(cx) {
         let live = &mut state[index];
@@ -118,6 +134,7 @@ pub fn interrupted(state: &mut State, cx: &Context) -> Briefing {
 
 /// The turn ended in an error of the model's service. `resets_at` is set if that was a usage limit.
 pub fn failed(state: &mut State, error: Option<&str>, resets_at: Option<Timestamp>, cx: &Context) {
+    turns::carry_on(state, cx);
     for index in state.own(cx) {
         let live = &mut state[index];
         live.state.limit_resets_at = resets_at;
@@ -138,7 +155,12 @@ pub fn ended(state: &mut State, reason: Option<&str>, resets_at: Option<Timestam
         skills::close_idle_steps(live, cx)?;
         if live.is_open(cx.now()) {
             live.state.limit_resets_at = resets_at;
-            live.run.log(EventKind::SessionEnded, None, resets_at.map(usage_limit).or(reason.map(str::to_owned)), cx.stamp);
+            live.run.log(
+                EventKind::SessionEnded,
+                None,
+                resets_at.map(usage_limit).or(reason.map(str::to_owned)),
+                cx.stamp,
+            );
         }
     }
     waiting::begin(state, cx);

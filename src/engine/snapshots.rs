@@ -5,10 +5,14 @@ use std::path::{Path, PathBuf};
 use super::facts::{DiffQuery, Scope};
 use super::{Context, Result};
 use crate::error::Error;
+use crate::model::check::is_source;
 use crate::model::event::EventKind;
 use crate::model::live::{LiveRun, Mode, Place};
 use crate::model::run::StepStatus;
 use crate::model::snapshot::{Baseline, FileChange, ObjectId, Snapshot};
+
+/// The directories under `.claude/` whose files people and agents write.
+const AUTHORED: [&str; 5] = ["agents", "commands", "hooks", "rules", "skills"];
 
 /// A task list stays left out after its loop has ended, or it would then count as a change.
 pub fn scope(live: &mut LiveRun, cx: &Context) -> Scope {
@@ -31,9 +35,12 @@ pub fn is_log(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "log") || path.iter().any(|part| part == ".claude")
 }
 
-/// Such a file that is not even part of the project.
+/// Such a file that is not even part of the project. A new skill, command or hook is.
 pub fn is_stray_log(path: &Path, present: &Snapshot) -> bool {
-    is_log(path) && present.untracked.contains(path)
+    let mut within_claude = path.iter().skip_while(|part| *part != ".claude").skip(1);
+    let is_authored = within_claude.next().is_some_and(|part| AUTHORED.iter().any(|name| part == *name));
+    let is_work = is_source(path) || (is_authored && path.extension().is_none_or(|extension| extension != "log"));
+    is_log(path) && !is_work && present.untracked.contains(path)
 }
 
 /// The files that stand for the work done so far: those of the last block, until more than logs have changed.

@@ -4,9 +4,10 @@ use super::claims::{self, Failure};
 use super::demand::{self, Demand, Next};
 use super::limits::{self, AttemptLimit};
 use super::success::{self, Recheck};
+use super::turn_runs::{self, Work};
 use super::{
-    Context, Result, State, budget, evidence, hand_written, lifecycle, overview, report, session, snapshots, tasks, turns,
-    waiting,
+    Context, Result, State, budget, evidence, hand_written, lifecycle, overview, report, session, snapshots, tasks,
+    turns, waiting,
 };
 use crate::model::event::EventKind;
 use crate::model::live::{LiveRun, Mode, PauseCause};
@@ -124,7 +125,7 @@ pub fn main_agent(state: &mut State, turn: &Turn, cx: &Context) -> Result<Decisi
             turns::end(stop.state, cx)?;
         }
         // Waiting for its own background work is work.
-        if turn.waits_for.is_none() && !turn.will_wake {
+        if turn.waits_for.is_none() {
             waiting::begin(stop.state, cx);
         }
     } else {
@@ -184,22 +185,45 @@ impl<'a> Stop<'a> {
     /// Runs the project's checks if the turn has changed files. Runs that were paused before it make no difference.
     fn check_turn(&mut self) -> Result<TurnVerdict> {
         let cx = self.cx;
-        if turns::is_excused(self.state, cx) {
-            let open = turns::open_run(self.state, cx);
-            self.remarks.extend(open.map(|index| report::turn(&self.state[index])));
-            return Ok(TurnVerdict::NotPassed(Vec::new()));
+        let is_excused = turns::is_excused(self.state, cx);
+        self.remarks.extend(turns::change_of_checks(self.state, cx)?);
+        let mut verdict = TurnVerdict::Passed;
+        for place in turns::places(self.state, cx) {
+            let open = turn_runs::open_in(self.state, &place, cx);
+            let work = if open.is_some() { Work::Unchecked } else { turn_runs::work_in(self.state, &place, cx)? };
+            let index = match (work, open) {
+                (Work::Nothing, _) => continue,
+                (Work::Unknown(error), _) => Err(report::turn_without_snapshot(&error)),
+                (_, Some(index)) if is_excused => Err(report::turn(&self.state[index], cx)),
+                (_, None) if is_excused => Err(report::TURN_UNCHECKED.to_owned()),
+                (_, Some(index)) => Ok(index),
+                (_, None) => Ok(turn_runs::add(self.state, &place, cx)?),
+            };
+            match index.map(|index| self.judge_turn(index)) {
+                Ok(judged) => match judged? {
+                    TurnVerdict::Passed => continue,
+                    TurnVerdict::NotPassed(demands) if demands.is_empty() => {}
+                    blocked => return Ok(blocked),
+                },
+                Err(remark) => self.remarks.push(remark),
+            }
+            verdict = TurnVerdict::NotPassed(Vec::new());
         }
-        let Some(index) = turns::run_to_check(self.state, &mut self.remarks, cx)? else {
-            return Ok(TurnVerdict::Passed);
-        };
-        let mut stop = Stop::of(self.state, vec![index], cx);
+        Ok(verdict)
+    }
+
+    /// A turn's run is bounded and reported apart from the session's other runs.
+    fn judge_turn(&mut self, index: usize) -> Result<TurnVerdict> {
+        let mut stop = Stop::of(self.state, vec![index], self.cx);
         stop.judge_claims(None)?;
         stop.finish_runs()?;
-        let demands = stop.block(0)?;
+        let mut demands = stop.block(0)?;
         let live = &mut stop.state[index];
         if demands.is_empty() {
             live.state.reported = true;
-            self.remarks.push(report::turn(live));
+            self.remarks.push(report::turn(live, self.cx));
+        } else if live.place.tree != self.cx.tree() {
+            demands[0].instruction.insert_str(0, &format!("In the work tree {}: ", live.place.tree.display()));
         }
         let has_passed = live.run.status == RunStatus::Succeeded;
         self.remarks.append(&mut stop.remarks);
@@ -319,7 +343,8 @@ impl<'a> Stop<'a> {
             // A turn is bounded by its attempts, and must be checked however long the loop before it was.
             let session_blocks = if live.state.mode == Mode::Turn { 0 } else { session_blocks };
             let settings = &cx.facts.settings(&live.place)?.limits;
-            let counts = limits::after_block(live.state.counts, mark, session_blocks, settings, live.state.tasks_at_start);
+            let counts =
+                limits::after_block(live.state.counts, mark, session_blocks, settings, live.state.tasks_at_start);
             match budget::exceeded(live, cx)?.map_or(counts, Err) {
                 Ok(counts) => charges.push(counts),
                 Err(limit) => {

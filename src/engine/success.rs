@@ -58,6 +58,11 @@ pub fn finish_any(may_run_checks: bool, live: &mut LiveRun, cx: &Context) -> Res
     if !may_succeed || !is_done(live) || live.state.pause == Some(PauseCause::Halted) {
         return Ok(None);
     }
+    if live.state.project_hash.is_some() && ended_last(live).is_none() {
+        // No step can answer for the project's checks, and a success would say that they hold.
+        lifecycle::cancel(live, Some("nothing was done, and nothing is left to do".to_owned()), cx.stamp);
+        return Ok(None);
+    }
     let recheck = recheck(live, None, may_run_checks, cx)?;
     match &recheck {
         Recheck::Holds(snapshot) => {

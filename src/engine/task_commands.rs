@@ -82,6 +82,7 @@ pub(super) fn transition(state: &mut State, index: usize, request: &Transition, 
         Action::Skip => {
             deferral::waive(live, position, request.notes.clone(), cx.signed_stamp()?);
             task_clock::restart_others(live, cx.now());
+            deferral::review_pause(live, cx.stamp);
         }
         Action::Start => {
             deferral::take_up(live, position, cx.stamp);

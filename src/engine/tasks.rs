@@ -12,7 +12,7 @@ use super::{
 use crate::error::Error;
 use crate::model::event::{EventKind, Source, Stamp};
 use crate::model::live::{LiveRun, Mode, TaskLoop, Tick};
-use crate::model::run::{Evidence, Run, RunKind, Step, StepStatus};
+use crate::model::run::{Evidence, Run, RunKind, RunStatus, Step, StepStatus};
 use crate::model::task::{Task, TaskList, split_number};
 use crate::model::text::one_line;
 
@@ -289,4 +289,15 @@ pub fn note_edit(state: &mut State, edited: &Path, cx: &Context) -> Result<()> {
     offer_next(live, list, &positions, cx)?;
     // Later tools of the same batch may still change files.
     success::finish_if(false, live, cx).map(drop)
+}
+
+/// Starts the next task's clock when an agent takes up a loop in which none is running, as after `resume`.
+pub(super) fn offer_if_idle(live: &mut LiveRun, cx: &Context) -> Result<()> {
+    let is_running = matches!(live.state.mode, Mode::Tasks(_)) && live.run.status == RunStatus::Running;
+    if !is_running || cx.session().is_none() || live.run.attempts_in_progress().next().is_some() {
+        return Ok(());
+    }
+    let Ok(list) = list_of(live, cx)? else { return Ok(()) };
+    let positions = follow(live, list, cx)?;
+    offer_next(live, list, &positions, cx)
 }

@@ -1,116 +1,174 @@
-//! The project's checks as the gate of every turn that changes files.
+//! A session's turn: when it began, and the files that its changes count from.
 
-use super::claims::{self, Claim, Judgement};
+use std::collections::BTreeMap;
+use std::path::Path;
+
 use super::facts::Scope;
-use super::gates::{self, Guard};
-use super::limits::AttemptLimit;
-use super::rounds::{self, Selection};
-use super::transition::{Action, Notes};
-use super::{Context, Result, State, jobs, lifecycle, snapshots, success};
+use super::gates::Guard;
+use super::turn_runs::{self, Work};
+use super::{Context, Result, State, lifecycle, snapshots};
 use crate::error::Error;
-use crate::model::event::Stamp;
-use crate::model::live::{BlockCounts, LiveRun, Mode, Place};
-use crate::model::run::{Evidence, Run, RunKind, Step};
+use crate::model::live::{LiveRun, Mode, Place};
+use crate::model::run::RunStatus;
 use crate::model::session::TurnState;
 use crate::model::snapshot::{Baseline, ObjectId, Snapshot};
 use crate::model::time::{Millis, Timestamp};
-use crate::model::verdict::Verdict;
 
-/// The name of a turn's pipeline, and of its one step.
-const TURN: &str = "turn";
-/// The same for `check --record`.
-const CHECK: &str = "check";
-
-fn current<'a>(state: &'a State, cx: &Context) -> Option<&'a TurnState> {
+pub(super) fn current<'a>(state: &'a State, cx: &Context) -> Option<&'a TurnState> {
     state.sessions.get(cx.session()?)?.turn.as_ref()
 }
 
-/// The turn stays with its project when the agent changes directory, and follows it into another work tree.
-fn place(state: &State, cx: &Context) -> Place {
-    let root = current(state, cx).filter(|turn| !turn.judged).map_or(&cx.here.place.root, |turn| &turn.root);
+fn current_mut<'a>(state: &'a mut State, cx: &Context) -> Option<&'a mut TurnState> {
+    state.sessions.get_mut(cx.session()?)?.turn.as_mut()
+}
+
+/// The turn that the project's checks have yet to judge, if there is one.
+fn under_way<'a>(state: &'a State, cx: &Context) -> Option<&'a TurnState> {
+    current(state, cx).filter(|turn| !turn.judged)
+}
+
+pub(super) fn is_under_way(state: &State, cx: &Context) -> bool {
+    under_way(state, cx).is_some()
+}
+
+fn key(tree: &Path) -> String {
+    tree.to_string_lossy().into_owned()
+}
+
+/// The turn stays with its project when the agent changes directory.
+pub(super) fn place_here(state: &State, cx: &Context) -> Place {
+    let root = under_way(state, cx).map_or(&cx.here.place.root, |turn| &turn.root);
     Place { tree: cx.tree().to_owned(), root: root.clone() }
 }
 
-/// Whether the session has begun a turn that the project's checks will gate.
-pub(super) fn is_under_way(state: &State, cx: &Context) -> bool {
-    current(state, cx).is_some_and(|turn| !turn.judged)
+/// Each work tree that the agent has been in during the turn, the present one first.
+pub(super) fn places(state: &State, cx: &Context) -> Vec<Place> {
+    let here = place_here(state, cx);
+    let visited = under_way(state, cx).into_iter().flat_map(|turn| turn.baselines.keys());
+    let others = visited.filter(|tree| **tree != key(&here.tree));
+    let others: Vec<_> = others.map(|tree| Place { tree: tree.into(), root: here.root.clone() }).collect();
+    [vec![here], others].concat()
 }
 
-/// The session's open run for a turn.
-pub(super) fn open_run(state: &State, cx: &Context) -> Option<usize> {
-    state.own(cx).into_iter().rfind(|&index| state[index].state.mode == Mode::Turn)
+/// A work tree that no event has told of is compared with another, which errs on the side of checking.
+pub(super) fn baseline(state: &State, place: &Place, cx: &Context) -> Option<Baseline> {
+    let baselines = &current(state, cx)?.baselines;
+    baselines.get(&key(&place.tree)).or(baselines.values().next()).cloned()
 }
 
 /// What the session's runs leave out is no change of the turn's either.
-fn scope(state: &State, place: &Place, cx: &Context) -> Scope {
+pub(super) fn scope(state: &State, place: &Place, cx: &Context) -> Scope {
     let own = state.runs.iter().filter(|live| live.is_owned_by(cx.session()) && live.place.tree == place.tree);
     let mut scope = snapshots::without_lists(place, cx);
     scope.left_out.extend(own.flat_map(|live| live.state.checks.left_out.iter().cloned()));
     scope
 }
 
-fn present<'a>(state: &State, place: &Place, cx: &Context<'a>) -> Result<&'a Result<Snapshot, Error>> {
+pub(super) fn present<'a>(state: &State, place: &Place, cx: &Context<'a>) -> Result<&'a Result<Snapshot, Error>> {
     cx.facts.snapshot(scope(state, place, cx), cx.facts.rounds_run())
 }
 
 /// Makes the files as they are now the ones that changes count from, if the project has checks.
-fn take_baseline(state: &mut State, prompted_at: Timestamp, judged: bool, cx: &Context) -> Result<()> {
+fn take_baseline(state: &mut State, cx: &Context) -> Result<()> {
     let Some(session) = cx.session() else { return Ok(()) };
     let place = &cx.here.place;
     let gate = Guard::of_project(cx.facts.settings(place)?).gate;
-    state.session_mut(session).turn = match gate.is_empty() {
-        true => None,
-        false => Some(TurnState {
-            root: place.root.clone(),
-            baseline: present(state, place, cx)?.as_ref().ok().map(|snapshot| snapshot.id.clone()),
-            checks_hash: gate.digest(),
-            prompted_at,
-            waiting_ms: Millis(0),
-            judged,
-        }),
-    };
+    if gate.is_empty() {
+        state.session_mut(session).turn = None;
+        return Ok(());
+    }
+    let snapshot = present(state, place, cx)?.iter().map(|snapshot| Baseline::Snapshot(snapshot.id.clone()));
+    state.session_mut(session).turn = Some(TurnState {
+        root: place.root.clone(),
+        baselines: BTreeMap::from_iter(snapshot.map(|baseline| (key(&place.tree), baseline))),
+        baseline_at: cx.now(),
+        checks_hash: gate.digest(),
+        prompted_at: cx.now(),
+        began_at: Some(cx.now()),
+        waiting_ms: Millis(0),
+        judged: false,
+    });
     Ok(())
 }
 
-/// A prompt begins a turn. What an earlier one left unchecked becomes this one's to answer for.
+/// A prompt begins a turn. What an earlier one left unchecked becomes this one's to answer for, unless it was paused.
 pub fn begin(state: &mut State, cx: &Context) -> Result<()> {
-    let Some(session) = cx.session() else { return Ok(()) };
-    let mut left = state.open_here(cx, |live| live.state.mode == Mode::Turn);
+    let is_left = |live: &LiveRun| live.place.tree == cx.tree() || live.is_owned_by(cx.session());
+    let mut left = state.select(|live| live.state.mode == Mode::Turn && live.is_open(cx.now()) && is_left(live));
     left.retain(|&index| !state.is_taken(index, cx));
+    if !is_under_way(state, cx) || left.iter().any(|&index| state[index].is_paused()) {
+        take_baseline(state, cx)?;
+    }
     for index in left {
         let live = &mut state[index];
-        lifecycle::adopt(live, cx.stamp);
-        close_if_paused(live, cx);
-        live.state.counts = BlockCounts::default();
-        live.gate_mut(0).forgiven = live.run.steps[0].failures();
+        if close_if_paused(live, cx) {
+            continue;
+        }
+        live.run.set_status(RunStatus::Abandoned, Some("its changes go to the next turn".to_owned()), cx.stamp);
+        let (tree, baseline, began_at) = (key(&live.place.tree), snapshots::run_baseline(live), live.run.started_at);
+        if let Some(turn) = current_mut(state, cx) {
+            turn.baselines.insert(tree, baseline);
+            turn.baseline_at = turn.baseline_at.min(began_at);
+            (turn.began_at, turn.waiting_ms) = (Some(cx.now()), Millis(0));
+        }
     }
-    match &mut state.session_mut(session).turn {
-        Some(turn) if !turn.judged => (turn.prompted_at, turn.waiting_ms) = (cx.now(), Millis(0)),
-        _ => take_baseline(state, cx.now(), false, cx)?,
-    }
+    current_mut(state, cx).into_iter().for_each(|turn| turn.prompted_at = cx.now());
     Ok(())
 }
 
-/// A pause excuses one turn, so its run has nothing more to wait for.
-fn close_if_paused(live: &mut LiveRun, cx: &Context) {
-    if live.is_paused() {
+/// A pause excuses one turn, so its run has nothing more to wait for. Returns whether the run was paused.
+fn close_if_paused(live: &mut LiveRun, cx: &Context) -> bool {
+    let is_paused = live.is_paused();
+    if is_paused {
         let reason = live.run.reason.as_ref().map(|reason| format!("its checks were set aside: {reason}"));
         lifecycle::cancel(live, reason, cx.stamp);
     }
+    is_paused
+}
+
+/// The agent is at work without a person's prompt, as after a notification or another hook's block.
+pub fn carry_on(state: &mut State, cx: &Context) {
+    if let Some(turn) = current_mut(state, cx).filter(|turn| turn.judged) {
+        (turn.began_at, turn.waiting_ms) = (Some(cx.now()), Millis(0));
+        turn.prompted_at = cx.now();
+        turn.judged = false;
+    }
+}
+
+/// The main agent has used tools here. In a tree that is new to the turn they may have changed files already, so its
+/// changes count from its last commit.
+pub fn note_tools(state: &mut State, cx: &Context) -> Result<()> {
+    carry_on(state, cx);
+    if current(state, cx).is_some_and(|turn| !turn.baselines.contains_key(&key(cx.tree()))) {
+        let commit = cx.facts.origin()?.commit.clone().and_then(|commit| ObjectId::try_from(commit).ok());
+        let baseline = commit.map_or(Baseline::Empty, Baseline::Commit);
+        current_mut(state, cx).map(|turn| turn.baselines.insert(key(cx.tree()), baseline));
+    }
+    Ok(())
+}
+
+/// When the turn began and how long it has waited, unless that is unknown or some run has that time already.
+pub(super) fn take_time(state: &mut State, cx: &Context) -> Option<(Timestamp, Millis)> {
+    let turn = current_mut(state, cx).filter(|turn| !turn.judged)?;
+    Some((turn.began_at.take()?, turn.waiting_ms))
 }
 
 /// The agent may stop, so the next turn's changes count from here.
 pub(super) fn end(state: &mut State, cx: &Context) -> Result<()> {
     let prompted_at = current(state, cx).map_or(cx.now(), |turn| turn.prompted_at);
-    take_baseline(state, prompted_at, true, cx)
+    take_baseline(state, cx)?;
+    current_mut(state, cx).into_iter().for_each(|turn| (turn.prompted_at, turn.judged) = (prompted_at, true));
+    Ok(())
 }
 
 /// Records the changes of a turn that never reached Stop, so that the next session here checks them.
 pub(super) fn leave_unjudged(state: &mut State, cx: &Context) -> Result<()> {
-    if let Some(index) = open_run(state, cx) {
-        close_if_paused(&mut state[index], cx);
-    } else if is_under_way(state, cx) {
-        run_to_check(state, &mut Vec::new(), cx)?;
+    for place in places(state, cx) {
+        if let Some(index) = turn_runs::open_in(state, &place, cx) {
+            close_if_paused(&mut state[index], cx);
+        } else if is_under_way(state, cx) && matches!(turn_runs::work_in(state, &place, cx)?, Work::Unchecked) {
+            turn_runs::add(state, &place, cx)?;
+        }
     }
     Ok(())
 }
@@ -124,138 +182,10 @@ pub(super) fn is_excused(state: &State, cx: &Context) -> bool {
     })
 }
 
-/// The run in which the turn is to be checked. `None` if there is nothing to check, or another run has done so.
-pub(super) fn run_to_check(state: &mut State, remarks: &mut Vec<String>, cx: &Context) -> Result<Option<usize>> {
-    if let Some(index) = open_run(state, cx) {
-        return Ok(Some(index));
-    }
-    let place = place(state, cx);
-    let guard = Guard::of_project(cx.facts.settings(&place)?);
-    let turn = current(state, cx).cloned();
-    if turn.as_ref().is_some_and(|turn| !turn.judged && turn.checks_hash != guard.gate.digest()) {
-        let what = if guard.gate.is_empty() { "removed" } else { "changed" };
-        remarks.push(format!("The project's checks were {what} during this turn."));
-    }
-    if guard.gate.is_empty() || cx.session().is_none() {
-        return Ok(None);
-    }
-    // Once its checks have run the turn is recorded, even if they put every file back.
-    if !cx.facts.checked_runs().any(|id| id == cx.peek_id()) {
-        let snapshot = match present(state, &place, cx)? {
-            Ok(snapshot) => snapshot,
-            Err(error) => {
-                remarks.push(format!("The project's checks did not run, as no snapshot can be taken: {error}"));
-                return Ok(None);
-            }
-        };
-        let has_changes = has_changes(scope(state, &place, cx), turn.as_ref(), snapshot, cx)?;
-        if !has_changes || is_covered(state, &place, &guard, turn.as_ref(), cx)? {
-            return Ok(None);
-        }
-    }
-    add_run(state, cx).map(Some)
-}
-
-fn has_changes(scope: Scope, turn: Option<&TurnState>, present: &Snapshot, cx: &Context) -> Result<bool> {
-    let Some(baseline) = turn.and_then(|turn| turn.baseline.clone()) else {
-        return Ok(present.uncommitted.iter().any(|path| !snapshots::is_stray_log(path, present)));
-    };
-    let changes = snapshots::changes(scope, Baseline::Snapshot(baseline), &present.id, cx)?;
-    Ok(!changes.is_ok_and(|changes| changes.iter().all(|change| snapshots::is_stray_log(&change.path, present))))
-}
-
-/// Whether the project's checks hold, for all that the turn changed, in another run of the session.
-fn is_covered(state: &State, place: &Place, guard: &Guard, turn: Option<&TurnState>, cx: &Context) -> Result<bool> {
-    let jobs = jobs::of_gate(&guard.gate, 0);
-    let is_partial = jobs.iter().any(|job| job.is_about_files());
-    let is_candidate = |live: &LiveRun| live.is_owned_by(cx.session()) && live.place == *place;
-    for index in state.select(|live| is_candidate(live) && live.state.project_hash == Some(guard.gate.digest())) {
-        let mut live = state[index].clone();
-        // A check that takes files has not seen those that changed before its run began.
-        if is_partial && !began_before_changes(&mut live, turn, cx)? {
-            continue;
-        }
-        if rounds::select(&mut live, &jobs, Selection::Stale, cx)?.is_ok_and(|(stale, _)| stale.is_empty()) {
-            return Ok(true);
-        }
-    }
-    Ok(false)
-}
-
-fn began_before_changes(live: &mut LiveRun, turn: Option<&TurnState>, cx: &Context) -> Result<bool> {
-    let Some(turn) = turn else { return Ok(false) };
-    let Some((baseline, first)) = turn.baseline.clone().zip(live.state.checks.first_snapshot.clone()) else {
-        return Ok(false);
-    };
-    if live.run.started_at < turn.prompted_at {
-        return Ok(true);
-    }
-    let changes = snapshots::changes(snapshots::scope(live, cx), Baseline::Snapshot(baseline), &first, cx)?;
-    Ok(changes.is_ok_and(<[_]>::is_empty))
-}
-
-/// The run of the present turn. Its time is the turn's, unless another run of the session has that time already.
-pub(super) fn add_run(state: &mut State, cx: &Context) -> Result<usize> {
-    let place = place(state, cx);
-    let turn = current(state, cx).cloned();
-    let is_at_work = |live: &LiveRun| live.is_owned_by(cx.session()) && !live.is_paused();
-    let own_time = turn.as_ref().filter(|turn| !turn.judged && state.select(is_at_work).is_empty());
-    let began_at = own_time.map_or(cx.asked_at(), |turn| turn.prompted_at);
-    let waited = own_time.map_or(Millis(0), |turn| turn.waiting_ms);
-    let left_out = scope(state, &place, cx).left_out;
-
-    let index = begin_run(state, RunKind::Turn, TURN, Stamp { at: began_at, ..cx.stamp }, cx)?;
-    let live = &mut state[index];
-    live.place = place;
-    live.state.checks.left_out = left_out;
-    live.state.checks.first_snapshot = usable(turn.and_then(|turn| turn.baseline), live, cx)?;
-    gates::note(live, 0, cx)?;
-    live.run.waiting_ms = Some(waited);
-    live.run.attempts_in_progress().for_each(|attempt| attempt.waiting_ms = Some(waited));
-    Ok(index)
-}
-
-/// A baseline that the store has lost gives way to the last commit.
-fn usable(baseline: Option<ObjectId>, live: &mut LiveRun, cx: &Context) -> Result<Option<ObjectId>> {
-    let Some((baseline, present)) = baseline.zip(snapshots::present_id(live, cx)?) else { return Ok(None) };
-    let changes = snapshots::changes(snapshots::scope(live, cx), Baseline::Snapshot(baseline.clone()), &present, cx)?;
-    Ok(changes.is_ok().then_some(baseline))
-}
-
-fn begin_run(state: &mut State, kind: RunKind, name: &str, stamp: Stamp, cx: &Context) -> Result<usize> {
-    let mut run = Run::begin(cx.new_id(), kind, name, vec![Step::pending(name, false)], stamp);
-    run.record(0, Action::Start, Evidence::Claimed, Notes::default(), stamp);
-    state.add(run, Mode::Turn, cx)
-}
-
-/// The agent did not break what was broken before its turn, so it is asked to mend that only once.
-pub(super) fn attempt_limit(live: &mut LiveRun, verdict: &Verdict, cx: &Context) -> Result<Option<AttemptLimit>> {
-    let Some(baseline) = live.state.checks.first_snapshot.clone().filter(|_| !verdict.passed) else { return Ok(None) };
-    for result in verdict.failures() {
-        let last_failure = result.check_hash.map(|check| cx.facts.last_failure(check, live.run.started_at));
-        let Some(failed_on) = last_failure.transpose()?.flatten() else { return Ok(None) };
-        let since =
-            snapshots::changes(snapshots::scope(live, cx), Baseline::Snapshot(failed_on.clone()), &baseline, cx)?;
-        if !since.is_ok_and(|changes| changes.iter().all(|change| snapshots::is_log(&change.path))) {
-            return Ok(None);
-        }
-    }
-    Ok(Some(AttemptLimit { attempts: 2, setting: "it was failing before the turn began" }))
-}
-
-/// `check --record`: runs the project's checks in a run of their own. Those that take files get the uncommitted ones.
-pub fn record_checks(state: &mut State, cx: &Context) -> Result<Option<(Run, Verdict)>> {
-    if cx.facts.settings(&cx.here.place)?.checks.is_empty() {
-        return Ok(None);
-    }
-    let index = begin_run(state, RunKind::Steps, CHECK, Stamp { at: cx.asked_at(), ..cx.stamp }, cx)?;
-    let live = &mut state[index];
-    let claim = Claim::bare(vec![0]);
-    let judgement = claims::judge(live, &claim, cx)?.map_err(Error::new)?;
-    let verdict = judgement.verdict.clone();
-    let limit = Some(AttemptLimit { attempts: 1, setting: "check --record" });
-    claims::conclude(live, &claim, Judgement { limit, ..judgement }, cx)?;
-    success::finish(live, cx)?;
-    live.state.reported = true;
-    Ok(Some((live.run.clone(), verdict)))
+/// Says so if the project's checks are not those that the turn began with.
+pub(super) fn change_of_checks(state: &State, cx: &Context) -> Result<Option<String>> {
+    let gate = Guard::of_project(cx.facts.settings(&place_here(state, cx))?).gate;
+    let has_changed = under_way(state, cx).is_some_and(|turn| turn.checks_hash != gate.digest());
+    let what = if gate.is_empty() { "removed" } else { "changed" };
+    Ok(has_changed.then(|| format!("The project's checks were {what} during this turn.")))
 }

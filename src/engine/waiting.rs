@@ -19,6 +19,24 @@ pub fn begin(state: &mut State, cx: &Context) {
     }
 }
 
+/// The agent, or the subagent with this id, has opened a dialog.
+pub fn begin_at_dialog(state: &mut State, agent: Option<&str>, cx: &Context) {
+    let Some(id) = cx.session() else { return };
+    let was_waiting = state.session_mut(id).waiting_at.is_some();
+    begin(state, cx);
+    let session = state.session_mut(id);
+    if !was_waiting && session.waiting_at.is_some() {
+        session.waiting_agent = agent.map(str::to_owned);
+    }
+}
+
+/// What looked like waiting for a person was waiting for the agent's own background work, which is work.
+pub(super) fn cancel(state: &mut State, cx: &Context) {
+    let Some(id) = cx.session() else { return };
+    state.session_mut(id).waiting_at = None;
+    state.own(cx).into_iter().for_each(|index| state[index].run.waiting_at = None);
+}
+
 /// A command under `exec` is at work whatever the agent does.
 fn begin_for(live: &mut LiveRun, at: Timestamp) {
     if !live.state.gates.keys().any(|&position| live.is_executing(position)) {
@@ -30,6 +48,7 @@ fn begin_for(live: &mut LiveRun, at: Timestamp) {
 pub fn end(state: &mut State, at: Timestamp, cx: &Context) {
     let Some(id) = cx.session() else { return };
     let session = state.session_mut(id);
+    session.waiting_agent = None;
     if let (Some(from), Some(turn)) = (session.waiting_at.take(), &mut session.turn) {
         turn.waiting_ms = turn.waiting_ms + (at.max(from) - from);
     }

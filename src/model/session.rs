@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::id::Fingerprint;
-use super::snapshot::ObjectId;
+use super::snapshot::{Baseline, ObjectId};
 use super::time::{Millis, Timestamp};
 use super::verdict::CheckResult;
 
@@ -25,6 +25,8 @@ pub struct Session {
     pub unfound_skills: BTreeMap<String, (Timestamp, Option<ObjectId>)>,
     /// Set while the agent waits for a person, if there is anything whose time that is not.
     pub waiting_at: Option<Timestamp>,
+    /// The subagent whose dialog began the wait. Only that agent's tools end it.
+    pub waiting_agent: Option<String>,
     /// Kept only in a project that has checks.
     pub turn: Option<TurnState>,
 }
@@ -34,12 +36,15 @@ pub struct Session {
 pub struct TurnState {
     /// Of the project, from the top of the work tree.
     pub root: PathBuf,
-    /// The files that its changes count from. Without it, they count from the last commit.
-    pub baseline: Option<ObjectId>,
+    /// By work tree: the files that its changes count from. With none, they count from the last commit.
+    pub baselines: BTreeMap<String, Baseline>,
+    pub baseline_at: Timestamp,
     /// Of the project's checks at that time.
     pub checks_hash: Fingerprint,
     pub prompted_at: Timestamp,
-    /// Spent at dialogs since the prompt.
+    /// When its work began. `None` once a run has that time, or if it is unknown.
+    pub began_at: Option<Timestamp>,
+    /// Spent waiting for a person since then.
     pub waiting_ms: Millis,
     /// It has reached a Stop that was allowed. Until then, a new prompt keeps the baseline.
     pub judged: bool,

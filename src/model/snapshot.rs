@@ -71,7 +71,7 @@ impl Snapshot {
 }
 
 /// What a snapshot is compared with.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Baseline {
     Snapshot(ObjectId),
     /// Stands in for a snapshot that was never taken. If git no longer has the commit, every file differs.

@@ -35,7 +35,8 @@ impl Store {
 
     /// The snapshots that sessions' turns count their changes from.
     pub fn turn_baselines(&self) -> Result<Vec<ObjectId>> {
-        let sql = "SELECT state ->> '$.turn.baseline' baseline FROM session WHERE baseline NOTNULL";
+        let sql = "SELECT value ->> 'Snapshot' snapshot FROM session, json_each(state, '$.turn.baselines')
+                   WHERE type = 'object' AND snapshot NOTNULL";
         Ok(self.connection.prepare(sql)?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
     }
 

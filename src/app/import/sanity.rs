@@ -60,6 +60,7 @@ fn run_fault(run: &Run) -> Option<&'static str> {
         (one_clock && run.updated_at < run.started_at, "it was last updated before it started"),
         (under_way && run.ended_at.is_some(), "it is running or paused, yet has ended"),
         (is_absurd(run.paused_ms), "its paused_ms is negative or over a century"),
+        (run.waiting_ms.is_some_and(is_absurd), "its waiting_ms is negative or over a century"),
         (one_clock && run.duration().is_some_and(|duration| duration.0 < 0), "it was paused for longer than it lasted"),
         (
             run.checks.iter().any(|check| is_absurd(check.result.duration_ms)),
@@ -96,6 +97,8 @@ fn attempt_fault(attempt: &Attempt) -> Option<&'static str> {
         (backwards, "has an attempt that ends before it starts"),
         (attempt.status == StepStatus::InProgress && ended, "has an attempt that is in progress, yet has ended"),
         (attempt.duration_ms.is_some_and(is_absurd), "has a duration_ms that is negative or over a century"),
+        (attempt.waiting_ms.is_some_and(is_absurd), "has a waiting_ms that is negative or over a century"),
+        (attempt.check_ms.is_some_and(is_absurd), "has a check_ms that is negative or over a century"),
         (is_absurd(attempt.paused_ms), "has a paused_ms that is negative or over a century"),
     ])
 }

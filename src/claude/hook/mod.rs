@@ -70,6 +70,7 @@ pub struct Call<'a> {
 /// Answers one event. The trackers are those in which the session has runs, nearest first, and there is at least one.
 pub fn handle(trackers: &mut [Tracker], call: &Call) -> Reply {
     usage::await_last_response(trackers, call);
+    usage::read_before_stop(trackers, call);
     let concerned = if call.event.is_about_the_session() { trackers.len() } else { 1 };
     let mut reply = Reply::default();
     let mut has_unfinished_work = false;
@@ -90,9 +91,8 @@ fn dispatch(tracker: &mut Tracker, call: &Call, has_work_elsewhere: bool) -> Res
     let payload = call.payload;
     match call.event {
         Event::SessionStart { after_compaction } => session::started(tracker, after_compaction),
-        Event::Prompt { from_client: true } => session::prompted(tracker, Prompter::Client),
-        Event::Prompt { .. } if call.is_attended => session::prompted(tracker, Prompter::Person),
-        Event::Prompt { .. } => session::prompted(tracker, Prompter::Script),
+        Event::Prompt(Prompter::Person) if !call.is_attended => session::prompted(tracker, Prompter::Script),
+        Event::Prompt(by) => session::prompted(tracker, by),
         Event::Interrupt => session::interrupted(tracker),
         Event::StopFailure => session::failed(tracker, payload),
         Event::SessionEnd => session::ended(tracker, payload),
@@ -109,7 +109,7 @@ fn dispatch(tracker: &mut Tracker, call: &Call, has_work_elsewhere: bool) -> Res
             Ok(run_tasks::start(tracker, "UserPromptExpansion", call).unwrap_or_else(|fault| Reply::block(&fault)))
         }
         Event::SkillTyped { name } => skill::typed(tracker, name, call),
-        Event::DialogOpened => tools::dialog_opened(tracker),
+        Event::DialogOpened => tools::dialog_opened(tracker, payload),
         Event::ToolEnded => {
             tools::ended(tracker, payload)?;
             tools::note_edits(tracker, payload).map(|()| Reply::default())

@@ -6,8 +6,11 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
+use crate::engine::session::Prompter;
+
 /// How the prompts begin that the client sends by itself.
-const CLIENTS_PROMPTS: [&str; 2] = ["<task-notification>", "Your claude.ai usage limit has reset."];
+const CLIENTS_PROMPTS: [(&str, Prompter); 2] =
+    [("<task-notification>", Prompter::Notification), ("Your claude.ai usage limit has reset.", Prompter::LimitReset)];
 
 /// Only the fields that we use. Any may be missing, and one of an unexpected type counts as missing.
 #[derive(Debug, Default, Deserialize)]
@@ -110,9 +113,7 @@ pub enum Event<'a> {
     SessionStart {
         after_compaction: bool,
     },
-    Prompt {
-        from_client: bool,
-    },
+    Prompt(Prompter),
     /// The agent is about to load a skill.
     SkillRequested {
         name: &'a str,
@@ -194,7 +195,8 @@ impl Payload {
             ("SessionStart", _) => Event::SessionStart { after_compaction: self.source.as_deref() == Some("compact") },
             ("UserPromptSubmit", _) => {
                 let prompt = self.prompt.as_deref().unwrap_or_default().trim_start();
-                Event::Prompt { from_client: CLIENTS_PROMPTS.iter().any(|start| prompt.starts_with(start)) }
+                let clients = CLIENTS_PROMPTS.into_iter().find(|(start, _)| prompt.starts_with(start));
+                Event::Prompt(clients.map_or(Prompter::Person, |(_, by)| by))
             }
             ("UserPromptExpansion", _) => Event::SkillTyped { name: self.command_name.as_deref()? },
             ("PreToolUse", "Skill") => Event::SkillRequested { name: self.tool_input.skill.as_deref()? },

@@ -5,22 +5,22 @@ use std::path::Path;
 use super::{Call, Payload, Reply, session, usage};
 use crate::app::{Query, Tracker};
 use crate::engine::session::Briefing;
-use crate::engine::{budget, tasks, ticks, waiting};
+use crate::engine::{budget, tasks, ticks, turns, waiting};
 use crate::error::Result;
 use crate::model::time::Millis;
 use crate::ralph;
 
 /// The agent waits for a person's answer.
-pub fn dialog_opened(tracker: &mut Tracker) -> Result<Reply> {
+pub fn dialog_opened(tracker: &mut Tracker, payload: &Payload) -> Result<Reply> {
     tracker.decide(&Query::default(), |state, cx| {
-        waiting::begin(state, cx);
+        waiting::begin_at_dialog(state, payload.agent_id.as_deref(), cx);
         Ok(Reply::default())
     })
 }
 
 /// Any dialog was answered when the tool began to run.
 pub fn ended(tracker: &mut Tracker, payload: &Payload) -> Result<()> {
-    if !tracker.is_session_waiting()? {
+    if !tracker.is_waiting(payload.agent_id.as_deref())? {
         return Ok(());
     }
     let own_time = Millis(payload.duration_ms.into());
@@ -50,14 +50,18 @@ pub fn batch_ended(tracker: &mut Tracker, call: &Call) -> Result<Reply> {
     let payload = call.payload;
     ended(tracker, payload)?;
     note_edits(tracker, payload)?;
-    if !tracker.has_session_runs()? {
+    if !tracker.knows_session()? {
         return Ok(Reply::default());
     }
     let (briefing, has_budget) = tracker.decide(&Query::default(), |state, cx| {
-        let briefing = if payload.agent_id.is_none() { ticks::after_tools(state, cx)? } else { Briefing::default() };
+        let mut briefing = Briefing::default();
+        if payload.agent_id.is_none() {
+            turns::note_tools(state, cx)?;
+            briefing = ticks::after_tools(state, cx)?;
+        }
         Ok((briefing, budget::is_watched(state, cx)?))
     })?;
-    if has_budget || !briefing.for_agent.is_empty() {
+    if has_budget {
         // A transcript that cannot be read must not fail the hook. `usage` and `doctor` report it.
         let _ = usage::read_new(tracker, call);
     }

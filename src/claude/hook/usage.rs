@@ -50,11 +50,20 @@ pub fn await_last_response(trackers: &mut [Tracker], call: &Call) {
     }
 }
 
+/// A run's budget is held to all that its turn has cost.
+pub fn read_before_stop(trackers: &mut [Tracker], call: &Call) {
+    for tracker in trackers.iter_mut().filter(|_| call.event == Event::Stop) {
+        if tracker.has_cost_budget() {
+            let _ = read_new(tracker, call);
+        }
+    }
+}
+
 /// Reads at the ends of turns and sessions. Between tools it reads only if there was news, such as a ticked task.
 /// A failure goes to the debug log alone: the transcript is still there for the next event to read.
 pub fn read_after_event(trackers: &mut [Tracker], call: &Call, reply: &mut Reply) {
     let is_due = match call.event {
-        Event::Prompt { .. } | Event::Interrupt | Event::Stop | Event::SubagentStop { .. } => true,
+        Event::Prompt(_) | Event::Interrupt | Event::Stop | Event::SubagentStop { .. } => true,
         Event::StopFailure | Event::SessionEnd => true,
         Event::BatchEnded => reply.json().is_some(),
         _ => false,

@@ -64,7 +64,7 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     if about_commit && unproven > 0 {
         remark(format_args!(
             "{} started on this commit but succeeded on other files, or on files that were not recorded; \
-             `pipeline verify` says whether the commit itself was checked",
+             `pipeline show` gives the files that each ended on",
             count(unproven, "run")
         ));
     }

@@ -10,7 +10,7 @@ use crate::cli::{print, remark};
 use crate::engine::overview::Overview;
 use crate::error::{ErrorKind, Result};
 use crate::model::live::{LiveRun, Mode, PauseCause};
-use crate::model::run::{RunKind, RunStatus, Step};
+use crate::model::run::{Run, RunKind, RunStatus};
 use crate::model::text::one_line;
 use crate::model::time::Timestamp;
 use crate::report::table::{Cell, TerminalTable, local_time};
@@ -65,7 +65,7 @@ impl Status {
 fn as_json(overview: &Overview) -> serde_json::Value {
     let run = &overview.live.run;
     let (completed, total) = run.progress();
-    let steps: Vec<_> = run.steps.iter().map(|step| json!({"step": step.name, "status": step.status, "optional": step.optional, "attempts": step.attempts_made()})).collect();
+    let steps: Vec<_> = run.steps.iter().map(|step| json!({"step": step.name, "status": step.status.shown(run.has_ended()), "optional": step.optional, "attempts": step.attempts_made()})).collect();
     json!({
         "run_id": run.run_id, "kind": run.kind, "pipeline": run.pipeline, "label": run.label, "project_type": run.project_type,
         "status": run.status, "reason": run.reason, "started_at": run.started_at, "ended_at": run.ended_at, "owner": overview.live.owner,
@@ -125,7 +125,7 @@ fn show(overview: &Overview, now: Timestamp) -> Result<()> {
         run.current_step().map_or(Ok(()), |position| field("Task", &one_line(&run.steps[position].name, 200)))?;
     } else {
         print("")?;
-        print_table(&steps(&run.steps))?;
+        print_table(&steps(run))?;
     }
     if let Some(next_action) = next_action.as_ref().filter(|_| run.kind != RunKind::Tasks || live.is_paused()) {
         print(format_args!("\n{next_action}"))?;
@@ -137,15 +137,15 @@ fn show(overview: &Overview, now: Timestamp) -> Result<()> {
         .try_for_each(|other| print(format_args!("Also open: {}, {}", other.headline(), other.condition())))
 }
 
-fn steps(steps: &[Step]) -> TerminalTable {
+fn steps(run: &Run) -> TerminalTable {
     let mut table = TerminalTable::new(&["step", "status", "attempts", "duration", "evidence", "error"])
         .optional(&["evidence", "attempts", "error", "duration"]);
-    for step in steps {
+    for step in &run.steps {
         let (last, name) =
             (step.attempts.last(), format!("{}{}", step.name, if step.optional { " (optional)" } else { "" }));
         table.row(&[
             Cell::Text(&name),
-            Cell::Word(step.status.as_str()),
+            Cell::Word(step.status.shown(run.has_ended())),
             last.map_or(Cell::Null, |_| Cell::Integer(step.attempts_made().into())),
             last.and_then(|attempt| attempt.duration_ms).map_or(Cell::Null, Cell::Duration),
             last.and_then(|attempt| attempt.evidence).map_or(Cell::Null, |evidence| Cell::Word(evidence.as_str())),

@@ -152,6 +152,26 @@ fn what_a_deferred_task_broke_is_caught_and_doing_it_after_all_ends_the_pause() 
 }
 
 #[test]
+fn a_list_in_which_nothing_was_done_is_no_success() {
+    let sandbox = started(1, "");
+    sandbox.write("app.js", "BUG\n");
+    sandbox.person("step skip 1 --reason dropped");
+    sandbox.pipeline(&["status", "--check"]).exits(1);
+    assert!(sandbox.stop("s").blocks());
+}
+
+#[test]
+fn skipping_the_last_deferred_task_ends_the_pause_even_if_the_checks_then_fail() {
+    let sandbox = started(2, "");
+    sandbox.do_task(1, "fine");
+    sandbox.agent("s", "step defer 2 --reason hard");
+    sandbox.stop("s").allowed();
+    sandbox.write("app.js", "BUG\n");
+    sandbox.pipeline(&["step", "skip", "2", "--reason", "dropped"]).exits(1);
+    assert_eq!(sandbox.statuses(), ["running"]);
+}
+
+#[test]
 fn a_person_can_finish_a_list_alone() {
     let sandbox = project("");
     sandbox.write_tasks(1);
@@ -245,7 +265,9 @@ fn an_event_with_nothing_to_do_starts_no_process() {
     sandbox.program("chmod", &["+x", "../spy/git"]).ok();
     let edit = json!({"tool_name": "Edit", "tool_input": {"file_path": sandbox.path("app.js")}});
     let send = |event: &str| sandbox.hook(event, "s", edit.clone()).env("PATH", sandbox.home.join("spy")).ok();
-    ["PostToolUse", "PostToolBatch", "PermissionRequest", "SessionStart", "SubagentStop"].map(send);
+    ["PostToolUse", "PostToolBatch", "PermissionRequest", "SessionStart", "SubagentStop"]
+        .into_iter()
+        .for_each(|event| drop(send(event)));
     assert_eq!(sandbox.checks_run(), 0);
 
     send("Stop");

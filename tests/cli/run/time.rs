@@ -227,3 +227,50 @@ fn a_usage_limit_is_waiting_and_says_when_it_ends() {
     assert_eq!(sandbox.times(), ["work 6 3000"]);
     assert_has(&sandbox.lines("SELECT detail FROM events WHERE event = 'stop_failed'")[0], "10:50:00");
 }
+
+#[test]
+fn only_the_agent_whose_dialog_it_is_ends_the_wait() {
+    let sandbox = at_work_on_a_step();
+    sandbox.event_at("00:01", "PermissionRequest", json!({}));
+    sandbox.event_at("00:05", "PostToolUse", json!({"agent_id": "a1", "tool_name": "Read"}));
+    sandbox.event_at("10:01", "PostToolUse", json!({"tool_name": "Bash"}));
+    sandbox.agent_at("10:02", "step complete work");
+    assert_eq!(sandbox.times(), ["work 2 600"]);
+}
+
+#[test]
+fn a_notification_shows_that_the_agent_was_waiting_for_its_own_shell() {
+    let sandbox = at_work_on_a_step();
+    sandbox.event_at("00:02", "Stop", json!({"background_tasks": [{"type": "shell"}]}));
+    sandbox.event_at("10:00", "UserPromptSubmit", json!({"prompt": "<task-notification>"}));
+    sandbox.agent_at("10:01", "step complete work");
+    assert_eq!(sandbox.times(), ["work 601 0"]);
+}
+
+#[test]
+fn a_turn_keeps_its_work_from_before_esc_and_takes_no_time_of_another_run() {
+    let sandbox = project("");
+    sandbox.event_at("00:00", "UserPromptSubmit", json!({}));
+    sandbox.write("app.js", "changed\n");
+    sandbox.event_at("10:00", "Interrupt", json!({}));
+    sandbox.event_at("11:00", "UserPromptSubmit", json!({}));
+    sandbox.event_at("11:06", "Stop", json!({}));
+
+    sandbox.event_at("20:00", "UserPromptSubmit", json!({}));
+    sandbox.agent_at("20:00", "start");
+    sandbox.write("app.js", "changed again\n");
+    sandbox.agent_at("25:00", "cancel");
+    sandbox.event_at("25:00", "Stop", json!({}));
+    assert_eq!(sandbox.lines("SELECT kind, duration_ms / 1000 FROM runs"), ["turn 606", "steps 300", "turn 0"]);
+}
+
+#[test]
+fn a_deferred_task_that_is_resumed_is_timed_from_the_next_prompt() {
+    let sandbox = at_work_on_a_list(1);
+    sandbox.agent_at("00:03", "step defer 1 --reason hard");
+    sandbox.event_at("00:03", "Stop", json!({}));
+    sandbox.pipeline(&["resume"]).at(&at("10:10:00")).ok();
+    sandbox.event_at("20:00", "UserPromptSubmit", json!({}));
+    sandbox.tick_at("21:40", 1);
+    assert_eq!(sandbox.times(), ["1. Job 1 3 0", "1. Job 1 100 0"]);
+}

@@ -252,3 +252,79 @@ fn check_runs_the_projects_checks_and_records_them_on_request() {
     assert_eq!(recorded, ["check passed 0", "check failed 1"]);
     assert_has(&Sandbox::new().pipeline(&["check"]).exits(1).stderr, "init --check");
 }
+
+#[test]
+fn each_work_tree_that_the_turn_changed_is_checked_and_no_other() {
+    for (broken, last) in [("../side", "."), (".", "../side")] {
+        let sandbox = project("");
+        sandbox.git(&["worktree", "add", "-q", "../side"]);
+        let within = |directory: &str| json!({"cwd": sandbox.path(directory).canonicalize().unwrap()});
+        sandbox.write("notes.txt", "not in the worktree");
+        sandbox.prompt("s");
+        sandbox.event("PostToolBatch", "s", within("../side"));
+        sandbox.event("Stop", "s", within("../side")).silent();
+
+        sandbox.prompt("s");
+        sandbox.write(&format!("{broken}/app.js"), "BUG\n");
+        sandbox.event("PostToolBatch", "s", within("../side"));
+        assert_has(sandbox.event("Stop", "s", within(last)).reason(), "In the work tree");
+        assert_eq!(sandbox.checks_run(), 1);
+    }
+}
+
+#[test]
+fn work_without_a_prompt_that_ends_in_esc_is_caught_too() {
+    let sandbox = project("");
+    sandbox.prompt("s");
+    sandbox.stop("s").silent();
+    sandbox.write("app.js", "BUG after another hook's block\n");
+    sandbox.event("Interrupt", "s", json!({}));
+    sandbox.prompt("s");
+    assert!(sandbox.stop("s").blocks());
+}
+
+#[test]
+fn unchecked_changes_outlast_a_weekend() {
+    let sandbox = project("");
+    let on = |day: u32, event: &str, session: &str| {
+        Answer::of(sandbox.hook(event, session, json!({})).at(&format!("2027-01-{day:02}T10:00:00Z")).ok())
+    };
+    on(8, "UserPromptSubmit", "s");
+    sandbox.write("app.js", "BUG\n");
+    on(8, "SessionEnd", "s");
+    on(11, "UserPromptSubmit", "new");
+    assert!(on(11, "Stop", "new").blocks());
+}
+
+#[test]
+fn a_paused_run_says_that_its_turn_went_unchecked() {
+    let sandbox = project("");
+    sandbox.prompt("s");
+    sandbox.agent("s", "start");
+    sandbox.write("app.js", "BUG\n");
+    sandbox.agent("s", "pause --reason database");
+    assert_has(sandbox.stop("s").allowed(), "have not passed on this turn's changes");
+}
+
+#[test]
+fn pause_means_the_turn_unless_the_agent_is_at_work_on_a_run() {
+    let sandbox = project("");
+    sandbox.person("start --loop");
+    sandbox.prompt("s");
+    sandbox.write("app.js", "BUG\n");
+    sandbox.agent("s", "pause --reason meant");
+    sandbox.stop("s").allowed();
+    assert_eq!(sandbox.statuses(), ["running", "paused"]);
+}
+
+#[test]
+fn a_new_check_or_a_new_hook_outdates_a_pass() {
+    let sandbox = project("");
+    assert_eq!(sandbox.stubborn_turn("app.js", "changed\n"), 0);
+    sandbox.write(".claude/last-stop.json", "{}");
+    sandbox.person("status --check");
+    sandbox.write(".claude/hooks/new.sh", "exit 1");
+    assert_has(&sandbox.pipeline(&["status", "--check"]).exits(1).stdout, "new.sh");
+    sandbox.configure("checks: [{type: tests_pass, command: 'false'}]\n");
+    assert_has(&sandbox.pipeline(&["status", "--check"]).exits(1).stdout, "checks have changed");
+}

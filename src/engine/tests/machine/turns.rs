@@ -42,7 +42,8 @@ impl TurnAuditor {
                 WARNINGS.iter().any(|warning| told.contains(warning)),
                 "a turn broke the tests, and ended with {told:?}"
             );
-            assert!(!told.contains('✓'), "a turn broke the tests, and ended with {told:?}");
+            let is_pass_here = |line: &str| line.contains('✓') && !line.contains("in the work tree");
+            assert!(!told.lines().any(is_pass_here), "a turn broke the tests, and ended with {told:?}");
         }
         self.count_from_here(world, true);
     }

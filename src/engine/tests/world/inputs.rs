@@ -152,7 +152,7 @@ impl World {
     }
 
     pub fn end_session(&mut self) {
-        self.decide(Channel::QuickHook, OWN, |state, cx| session::ended(state, None, cx)).unwrap();
+        self.decide(Channel::QuickHook, OWN, |state, cx| session::ended(state, None, None, cx)).unwrap();
     }
 
     /// Gives inputs as a person at a terminal.
