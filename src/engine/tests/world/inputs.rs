@@ -9,7 +9,7 @@ use crate::engine::start::{self, Start};
 use crate::engine::steps::{self, Moved, Transition};
 use crate::engine::stop::{self, Decision, Turn};
 use crate::engine::transition::{Action, Notes};
-use crate::engine::{pauses, task_commands, tasks, ticks, turns, waiting};
+use crate::engine::{pauses, task_commands, tasks, ticks, turn_runs, waiting};
 use crate::error::Result;
 use crate::model::live::Worker;
 use crate::model::run::Evidence;
@@ -62,7 +62,7 @@ impl World {
     }
 
     pub fn record_checks(&mut self) -> Result<()> {
-        self.decide(Channel::Command, OWN, turns::record_checks).map(drop)
+        self.decide(Channel::Command, OWN, turn_runs::record_checks).map(drop)
     }
 
     pub fn pause(&mut self) -> Result<()> {
