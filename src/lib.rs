@@ -1,15 +1,16 @@
 //! The library behind the `pipeline` command. Its interface is the command line; these modules may change in any release.
+//! Those that are public are so for the tests and the benchmark.
 
-pub mod app;
-pub mod checks;
+mod app;
+mod checks;
 pub mod claude;
 pub mod cli;
 pub mod engine;
 pub mod error;
 pub mod model;
-pub mod os;
-pub mod ralph;
-pub mod report;
-pub mod setup;
+mod os;
+mod ralph;
+mod report;
+mod setup;
 pub mod store;
 pub mod workspace;

@@ -80,7 +80,7 @@ impl Shell<'_> {
     }
 
     /// Runs a script once, with these words for `$OUTPUT_PATH`.
-    pub fn run_with(&self, script: &Script, words: &[PathBuf]) -> Finding {
+    fn run_with(&self, script: &Script, words: &[PathBuf]) -> Finding {
         let mut command = self.shell(script, &script.for_many(words.len()));
         command.args(words);
         self.execute(command)

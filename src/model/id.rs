@@ -16,7 +16,7 @@ impl RunId {
         self.short_in(&mut [0; _]).to_owned()
     }
 
-    pub fn short_in(self, buffer: &mut [u8; Simple::LENGTH]) -> &str {
+    fn short_in(self, buffer: &mut [u8; Simple::LENGTH]) -> &str {
         &self.0.simple().encode_lower(buffer)[..8]
     }
 

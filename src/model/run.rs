@@ -15,7 +15,7 @@ pub type Metadata = serde_json::Map<String, serde_json::Value>;
 /// The reason that every reader gives for a run that lapsed.
 pub const EXPIRED: &str = "expired";
 /// The status that every reader gives an attempt that was in progress when its run ended.
-pub const STOPPED: &str = "stopped";
+const STOPPED: &str = "stopped";
 
 /// The time that passed, less the part that was paused or spent waiting.
 pub fn working_time(passed: Millis, paused: Millis, waiting: Option<Millis>) -> Millis {

@@ -6,7 +6,7 @@ use super::run::{Step, StepStatus};
 use super::text::{one_line, shorten};
 
 /// More `[P]` tasks than this would not fit in one reply.
-pub const MOST_OFFERED: usize = 8;
+const MOST_OFFERED: usize = 8;
 
 pub const DONE_WORDS: [&str; 4] = ["done", "complete", "completed", "finished"];
 

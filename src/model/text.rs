@@ -42,7 +42,7 @@ pub fn one_line(text: &str, limit: usize) -> String {
 }
 
 /// Whether it is ASCII that `one_line` would leave as it is, as most text is.
-pub fn is_plain_line(text: &str, limit: usize) -> bool {
+fn is_plain_line(text: &str, limit: usize) -> bool {
     let follows = |last: u8, byte: u8| (byte.is_ascii_graphic() || (byte == b' ' && last != b' ')).then_some(byte);
     text.len() <= limit && text.bytes().try_fold(b' ', follows).is_some_and(|last| last != b' ')
 }

@@ -109,7 +109,7 @@ impl Spec {
         Ok(None)
     }
 
-    pub fn state_path(&self) -> PathBuf {
+    fn state_path(&self) -> PathBuf {
         self.directory.join(".ralph-state.json")
     }
 
