@@ -74,3 +74,13 @@ fn a_looping_pipeline() {
     story.stop();
     insta::assert_snapshot!(story);
 }
+
+#[test]
+fn a_budget_that_ends_a_turn_midway() {
+    let mut story = with_list("loop: {maxMinutes: 90}");
+    story.agent("start --tasks tasks.md");
+    story.wait_hours(2);
+    story.event("PostToolBatch", json!({}));
+    story.person("status");
+    insta::assert_snapshot!(story);
+}

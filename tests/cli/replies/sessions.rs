@@ -59,3 +59,20 @@ fn a_current_run_file_that_is_written_by_hand() {
     story.agent("step start validation");
     insta::assert_snapshot!(story);
 }
+
+#[test]
+fn a_usage_limit() {
+    let mut story = with_list("");
+    story.agent("start --tasks tasks.md");
+    let resets_at = "2027-01-05T11:00:00Z".parse::<chrono::DateTime<chrono::Utc>>().unwrap().timestamp();
+    let line = json!({
+        "type": "assistant", "isApiErrorMessage": true, "apiError": "usage_limit_reached",
+        "quotaLimits": {"resetsAt": resets_at}, "message": {"model": "<synthetic>", "content": []},
+    });
+    story.project.write("../transcript.jsonl", format!("{line}\n"));
+    let path = story.project.home.join("transcript.jsonl");
+    story.event("StopFailure", json!({"error": "rate_limit", "transcript_path": path}));
+    story.status_line();
+    story.person("status");
+    insta::assert_snapshot!(story);
+}

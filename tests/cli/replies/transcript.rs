@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use crate::support::{Call, Finished, Sandbox};
 
 /// A reply's texts, with who reads each.
-const TEXTS: [(&str, &str); 4] = [
+const TEXTS: [(&str, &str); 5] = [
+    ("/stopReason", "halt"),
     ("/reason", "block"),
     ("/hookSpecificOutput/permissionDecisionReason", "deny"),
     ("/hookSpecificOutput/additionalContext", "agent"),

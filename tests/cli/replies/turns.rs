@@ -55,3 +55,24 @@ fn the_projects_checks_by_hand_and_in_a_pipeline() {
     story.stop();
     insta::assert_snapshot!(story);
 }
+
+#[test]
+fn a_turn_that_is_not_checked_here() {
+    let mut story = project("");
+    story.note("its changes are in a worktree that the agent has left");
+    let worktree = story.project.home.join("worktree");
+    story.project.git(&["worktree", "add", "-q", worktree.to_str().unwrap()]);
+    prompt(&mut story);
+    story.write("../worktree/code.txt", "BUG");
+    story.event("PostToolBatch", json!({"cwd": worktree}));
+    story.stop();
+    story.write("../worktree/code.txt", "mended");
+    story.stop();
+    story.note("another run is paused during it");
+    prompt(&mut story);
+    story.agent("start");
+    story.write("code.txt", "BUG");
+    story.agent("pause");
+    story.stop();
+    insta::assert_snapshot!(story);
+}

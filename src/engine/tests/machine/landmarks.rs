@@ -23,6 +23,8 @@ pub const ALL: &[Landmark] = &[
     ("a restart", |live| mentions(live, "superseded")),
     ("changed checks", |live| mentions(live, "changed after the work began")),
     ("maxAttempts", |live| mentions(live, "(maxAttempts)")),
+    ("maxMinutes", |live| mentions(live, "(maxMinutes)")),
+    ("maxCostUsd", |live| mentions(live, "(maxCostUsd)")),
     ("maxStalls", |live| mentions(live, "(maxStalls)")),
     ("maxIterations", |live| mentions(live, "(maxIterations)")),
 ];

@@ -61,6 +61,7 @@ impl Machine {
             }
             Move::ToggleGit => world.repository.is_broken ^= true,
             Move::Minutes(minutes) => world.wait(Millis(minutes * 60_000)),
+            Move::Dollar => world.spend(1.0),
             Move::EnterWorktree => world.enter_worktree(),
             Move::LeaveWorktree => world.tree = MAIN.into(),
             Move::RemoveWorktree => world.remove_worktree(),

@@ -23,6 +23,7 @@ pub struct Project {
     iterations: u32,
     stalls: u32,
     attempts: u32,
+    has_budgets: bool,
 }
 
 impl Project {
@@ -39,6 +40,8 @@ impl Project {
         limits.max_iterations = Some(self.iterations);
         limits.max_stalls = self.stalls;
         limits.max_attempts = self.attempts;
+        limits.max_minutes = self.has_budgets.then_some(5);
+        limits.max_cost_usd = self.has_budgets.then_some(1.0);
     }
 }
 
@@ -60,6 +63,7 @@ pub enum Move {
     /// Breaks git, or mends it.
     ToggleGit,
     Minutes(i64),
+    Dollar,
     EnterWorktree,
     LeaveWorktree,
     RemoveWorktree,
@@ -106,10 +110,10 @@ fn tools() -> impl Strategy<Value = Vec<Tool>> {
 }
 
 pub fn project() -> impl Strategy<Value = Project> {
-    let limits = (2..9u32, 1..4u32, 1..5u32);
+    let limits = (2..9u32, 1..4u32, 1..5u32, prop::bool::weighted(0.3));
     let checks = prop_oneof![Just(Vec::new()), tools()];
     ([tools(), tools()], checks, prop::option::of(tools()), tools(), limits).prop_map(
-        |(steps, checks, tasks, skill, (iterations, stalls, attempts))| Project {
+        |(steps, checks, tasks, skill, (iterations, stalls, attempts, has_budgets))| Project {
             steps,
             checks,
             tasks,
@@ -117,6 +121,7 @@ pub fn project() -> impl Strategy<Value = Project> {
             iterations,
             stalls,
             attempts,
+            has_budgets,
         },
     )
 }
@@ -178,6 +183,7 @@ fn upset() -> impl Strategy<Value = Move> {
         4 => select(vec![Move::EnterWorktree, Move::EnterWorktree, Move::LeaveWorktree, Move::RemoveWorktree]),
         2 => select(vec![Move::ToggleList, Move::ToggleTests, Move::ToggleTests, Move::ToggleGit]),
         2 => select(&[1, 10, 60, 25 * 60][..]).prop_map(Move::Minutes),
+        1 => Just(Move::Dollar),
     ]
 }
 

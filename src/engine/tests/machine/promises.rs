@@ -24,6 +24,8 @@ struct Record {
     inspected: usize,
     /// How many it had when it was last resumed.
     resumed_at: usize,
+    /// By that time.
+    cost: f64,
     is_announced: bool,
 }
 
@@ -98,6 +100,7 @@ impl Auditor {
         let live = &world.runs[key];
         self.records[key].checks = declared(world, live);
         self.records[key].project_checks = project_checks(world, live);
+        self.records[key].cost = world.cost(live);
         self.records[key].resumed_at = live.run.events.len();
         self.blocks.retain(|session, _| live.owner.as_ref() != Some(session));
     }
@@ -112,6 +115,7 @@ impl Auditor {
                 project_checks: project_checks(world, live),
                 inspected: 0,
                 resumed_at: 0,
+                cost: 0.0,
                 is_announced: false,
             });
         }
@@ -121,6 +125,11 @@ impl Auditor {
                 record.assert_checks_hold(world, live, "succeeded");
                 assert_no_step_is_overlooked(live);
                 record.is_announced = false;
+            }
+            if run.events[record.inspected..].iter().any(|event| event.kind == EventKind::Blocked) {
+                let budget = world.settings.limits.max_cost_usd.filter(|_| run.kind != RunKind::Turn);
+                let is_within = budget.is_none_or(|most| world.cost(live) - record.cost < most);
+                assert!(is_within, "{} was blocked beyond maxCostUsd", run.headline());
             }
             record.inspected = run.events.len();
             let blocks = record.since_resume(live, EventKind::Blocked);

@@ -42,6 +42,31 @@ fn a_step_that_keeps_failing_pauses_at_max_attempts_and_resume_renews_them() {
 }
 
 #[test]
+fn max_minutes_counts_work_and_not_waiting() {
+    let mut world = World::listing(&[]);
+    world.settings.limits.max_minutes = Some(60);
+    world.open_dialog();
+    world.wait(Millis::HOUR);
+    world.batch_ended();
+    assert_eq!(world.status(), RunStatus::Running);
+    world.wait(Millis::HOUR);
+    world.batch_ended();
+    assert_eq!(world.status(), RunStatus::Paused);
+}
+
+#[test]
+fn max_cost_pauses_a_loop_and_resume_renews_it() {
+    let mut world = World::listing(&[]);
+    world.settings.limits.max_cost_usd = Some(2.0);
+    world.spend(2.5);
+    world.allowed_stop();
+    assert_eq!(world.reason(), "it has cost about $2.50, and may cost $2.00 (maxCostUsd)");
+    world.resume().unwrap();
+    world.spend(1.5);
+    assert!(world.stop().blocks());
+}
+
+#[test]
 fn a_person_may_fail_a_step_any_number_of_times() {
     let mut world = World::running(&[("build", &[Tests])]);
     world.write("a.rs", BUG);

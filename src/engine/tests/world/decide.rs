@@ -109,7 +109,7 @@ impl World {
                 let failed_on = last.filter(|last| last.outcome.blocks()).and_then(|last| last.tree.clone());
                 facts.last_failures.insert(key, failed_on.map(|tree| tree.snapshot));
             }
-            Need::Cost(run) => drop(facts.costs.insert(run, 0.0)),
+            Need::Cost(run) => drop(facts.costs.insert(run, self.costs.get(&run).copied().unwrap_or_default())),
             Need::Snapshot(query) => {
                 let snapshot = self.repository.snapshot(&query.scope.place.tree, &query.scope.left_out);
                 facts.snapshots.insert(query, snapshot);

@@ -9,7 +9,7 @@ use crate::engine::start::{self, Start};
 use crate::engine::steps::{self, Moved, Transition};
 use crate::engine::stop::{self, Decision, Turn};
 use crate::engine::transition::{Action, Notes};
-use crate::engine::{pauses, task_commands, tasks, ticks, turn_runs, waiting};
+use crate::engine::{budget, pauses, task_commands, tasks, ticks, turn_runs, turns, waiting};
 use crate::error::Result;
 use crate::model::live::Worker;
 use crate::model::run::Evidence;
@@ -126,12 +126,19 @@ impl World {
             Ok(())
         })
         .unwrap();
-        self.decide(Channel::Hook, OWN, ticks::after_tools).unwrap()
+        let mut briefing = self
+            .decide(Channel::Hook, OWN, |state, cx| {
+                turns::note_tools(state, cx)?;
+                ticks::after_tools(state, cx)
+            })
+            .unwrap();
+        briefing.for_person.extend(self.decide(Channel::Hook, OWN, budget::enforce).unwrap());
+        briefing
     }
 
     pub fn open_dialog(&mut self) {
         self.decide(Channel::QuickHook, OWN, |state, cx| {
-            waiting::begin(state, cx);
+            waiting::begin_at_dialog(state, None, cx);
             Ok(())
         })
         .unwrap();

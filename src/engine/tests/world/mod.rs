@@ -15,7 +15,7 @@ use tools::{FINE, Tool, declare};
 
 use crate::model::check::Validation;
 use crate::model::event::EventKind;
-use crate::model::id::Fingerprint;
+use crate::model::id::{Fingerprint, RunId};
 use crate::model::live::LiveRun;
 use crate::model::run::{RunStatus, StepStatus};
 use crate::model::session::Session;
@@ -47,6 +47,8 @@ pub struct World {
     /// Of each run: whether the hook had anything to do with it when it was last saved.
     active: Vec<bool>,
     sessions: BTreeMap<String, Session>,
+    /// In US dollars.
+    costs: HashMap<RunId, f64>,
     failed_files: HashMap<Fingerprint, Vec<FailedFile>>,
 }
 
@@ -67,6 +69,7 @@ impl World {
             notices: Vec::new(),
             active: Vec::new(),
             sessions: BTreeMap::new(),
+            costs: HashMap::new(),
             failed_files: HashMap::new(),
         }
     }
@@ -153,6 +156,17 @@ impl World {
 
     pub fn wait(&mut self, time: Millis) {
         self.now = self.now + time;
+    }
+
+    /// A response of the model, which counts for the session's newest open run.
+    pub fn spend(&mut self, usd: f64) {
+        if let Some(live) = self.runs.iter().rfind(|live| live.is_owned_by(self.session) && live.is_open(self.now)) {
+            *self.costs.entry(live.run.run_id).or_default() += usd;
+        }
+    }
+
+    pub fn cost(&self, live: &LiveRun) -> f64 {
+        self.costs.get(&live.run.run_id).copied().unwrap_or_default()
     }
 
     /// The newest run.
