@@ -6,7 +6,7 @@ use std::path::Path;
 use super::facts::Scope;
 use super::gates::Guard;
 use super::turn_runs::{self, Work};
-use super::{Context, Result, State, lifecycle, snapshots};
+use super::{Context, Result, State, lifecycle, snapshots, waiting};
 use crate::error::Error;
 use crate::model::live::{LiveRun, Mode, Place};
 use crate::model::run::RunStatus;
@@ -128,6 +128,10 @@ fn close_if_paused(live: &mut LiveRun, cx: &Context) -> bool {
 
 /// The agent is at work without a person's prompt, as after a notification or another hook's block.
 pub fn carry_on(state: &mut State, cx: &Context) {
+    if current(state, cx).is_some_and(|turn| turn.judged) {
+        // A wait from before the turn is none of its time.
+        waiting::end(state, cx.now(), cx);
+    }
     if let Some(turn) = current_mut(state, cx).filter(|turn| turn.judged) {
         (turn.began_at, turn.waiting_ms) = (Some(cx.now()), Millis(0));
         turn.prompted_at = cx.now();

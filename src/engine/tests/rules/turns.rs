@@ -71,3 +71,16 @@ fn the_projects_checks_gate_a_pipeline_that_has_none_of_its_own() {
     world.write("a.rs", FINE);
     assert!(world.allowed_stop().ends_with("\n1 step claimed; checks passed: tests"));
 }
+
+#[test]
+fn a_turn_that_began_with_no_prompt_takes_no_waiting_from_before_it() {
+    let mut world = World::prompted(&[Tests]);
+    world.start_tasks().unwrap();
+    world.pause().unwrap();
+    world.allowed_stop();
+    world.wait(Millis::HOUR);
+    world.write("a.rs", "new");
+    world.interrupt();
+    world.allowed_stop();
+    assert_eq!(world.last().run.waiting_ms, Some(Millis(0)));
+}
