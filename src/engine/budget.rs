@@ -20,7 +20,7 @@ pub(super) fn exceeded(live: &LiveRun, cx: &Context) -> Result<Option<String>> {
     let limits = &cx.facts.settings(&live.place)?.limits;
     let worked = live.run.elapsed(cx.now()) - live.state.forgiven.time;
     if let Some(minutes) = limits.max_minutes.filter(|&minutes| worked >= Millis(i64::from(minutes) * MINUTE)) {
-        return Ok(Some(format!("it has worked for {worked}, and may for {minutes} min (maxMinutes)")));
+        return Ok(Some(format!("it has worked for {worked}, and may work for {minutes} min (maxMinutes)")));
     }
     let Some(most) = limits.max_cost_usd else { return Ok(None) };
     let spent = cx.facts.cost(live.run.run_id)? - live.state.forgiven.usd;
