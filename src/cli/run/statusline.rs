@@ -24,7 +24,7 @@ fn line(run: &Run, now: Timestamp) -> String {
     let (done, all) = run.progress();
     let step = run
         .current_step()
-        .filter(|_| run.kind != RunKind::Skill)
+        .filter(|_| !matches!(run.kind, RunKind::Skill | RunKind::Turn))
         .map(|position| one_line(&run.steps[position].name, 40));
     let (mark, state) = match run.status {
         RunStatus::Paused => ("⏸", Some(one_line(&run.condition(), 50))),

@@ -10,11 +10,13 @@ mod listing;
 mod retention;
 mod stage;
 
+use std::cell::Cell;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 pub use exclusions::Exclusions;
+use stage::Staged;
 
 use super::git::Git;
 use super::{GitDirs, Project};
@@ -46,6 +48,8 @@ pub struct SnapshotStore {
     directory: PathBuf,
     /// Shared by every process that uses the store, so that none removes what another has not recorded yet.
     lock: File,
+    /// A cache of the last snapshot, by its key. Checks seldom change a file, so the one after them is mostly the same.
+    latest: Cell<Option<(blake3::Hash, ObjectId)>>,
 }
 
 /// A work tree, with its git directories if it has any.
@@ -90,21 +94,30 @@ impl SnapshotStore {
         while matches!(lock.try_lock_shared(), Err(std::fs::TryLockError::WouldBlock)) && began.elapsed() < LOCK_WAIT {
             std::thread::sleep(Duration::from_millis(10));
         }
-        Ok(Self { directory: directory.to_owned(), lock })
+        Ok(Self { directory: directory.to_owned(), lock, latest: Cell::default() })
     }
 
     pub fn take(&self, project: &Project, exclusions: &Exclusions) -> Result<Snapshot> {
         let tree = WorkTree::of(project);
         let staged = stage::stage(self, tree, exclusions, Path::new(""))?;
-        // Without sight of the repository's objects, git writes every tree that our store lacks.
-        let id = self.git(tree, &staged.index()).args(["write-tree", "--missing-ok"]).start().line()?;
-        self.note_growth(staged.stored_bytes);
+        let key = staged.cache_key(tree.top);
+        let cached = self.latest.take().filter(|(earlier, _)| Some(*earlier) == key);
+        let id = cached.map_or_else(|| self.write(tree, &staged), |(_, id)| Ok(id))?;
+        self.latest.set(key.map(|key| (key, id.clone())));
         Ok(Snapshot {
-            id: ObjectId::try_from(id).map_err(Error::new)?,
+            id,
             head_commit: staged.head_commit,
             uncommitted: staged.uncommitted,
             untracked: staged.untracked,
         })
+    }
+
+    fn write(&self, tree: WorkTree, staged: &Staged) -> Result<ObjectId> {
+        staged.apply(self, tree)?;
+        // Without sight of the repository's objects, git writes every tree that our store lacks.
+        let id = self.git(tree, &staged.index()).args(["write-tree", "--missing-ok"]).start().line()?;
+        self.note_growth(staged.stored_bytes);
+        ObjectId::try_from(id).map_err(Error::new)
     }
 
     fn objects(&self) -> PathBuf {

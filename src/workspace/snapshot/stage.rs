@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use super::listing::{Difference, IndexEntry, Status};
+use super::listing::{Difference, IndexEntry, Status, records};
 use super::{Exclusions, SnapshotStore, WorkTree};
 use crate::error::{Error, Result};
 use crate::model::snapshot::ObjectId;
@@ -24,18 +24,44 @@ const SHA1_DIGITS: usize = 40;
 /// The fields of an index entry, less its id.
 const MODE_AND_STAGE: &str = "100644  0";
 
-/// An index that holds the work tree as it is. Its sets of paths start from the top of the outermost tree.
+/// A copy of the index, and how the work tree differs from it. Its sets of paths start from the top of the outermost tree.
 pub(super) struct Staged {
     directory: TempDir,
     pub head_commit: Option<ObjectId>,
     pub uncommitted: BTreeSet<PathBuf>,
     pub untracked: BTreeSet<PathBuf>,
     pub stored_bytes: u64,
+    /// What the index still lacks. `apply` adds it.
+    edits: Edits,
+    /// The hash of the index's entries before that.
+    base: blake3::Hash,
 }
 
 impl Staged {
     pub fn index(&self) -> PathBuf {
         self.directory.path().join("index")
+    }
+
+    pub fn apply(&self, store: &SnapshotStore, tree: WorkTree) -> Result<()> {
+        Index { store, tree, path: self.index() }.apply(&self.edits)
+    }
+
+    /// The hash of all that the snapshot is made from. `None` if a file has gone meanwhile.
+    pub fn cache_key(&self, top: &Path) -> Option<blake3::Hash> {
+        let mut key = blake3::Hasher::new();
+        for part in [&self.base.as_bytes()[..], &self.edits.entries, &self.edits.files] {
+            key.update(blake3::hash(part).as_bytes());
+        }
+        for path in records(&self.edits.files).map(|path| top.join(os::path_from_bytes(path))) {
+            let metadata = fs::symlink_metadata(&path).ok()?;
+            key.update(format!("{:?}", os::FileStamp::of(&metadata)).as_bytes());
+            // Two writes within one tick of the clock leave the same stamp.
+            match metadata.is_file() {
+                true => key.update_reader(File::open(path).ok()?).ok()?,
+                false => key.update(fs::read_link(path).ok()?.as_os_str().as_encoded_bytes()),
+            };
+        }
+        Some(key.finalize())
     }
 }
 
@@ -47,6 +73,8 @@ pub(super) fn stage(store: &SnapshotStore, tree: WorkTree, exclusions: &Exclusio
         uncommitted: BTreeSet::new(),
         untracked: BTreeSet::new(),
         stored_bytes: 0,
+        edits: Edits::new(SHA1_DIGITS),
+        base: blake3::hash(b""),
     };
     let index = Index { store, tree, path: staged.index() };
     index.copy_from_repository()?;
@@ -95,6 +123,7 @@ pub(super) fn stage(store: &SnapshotStore, tree: WorkTree, exclusions: &Exclusio
         let Some(git) = GitDirs::of(&top).filter(|git| !git.is_linked()) else { continue };
         let nested_tree = WorkTree { top: &top, git: Some(&git) };
         let nested = stage(store, nested_tree, exclusions, &prefix.join(path))?;
+        nested.apply(store, nested_tree)?;
         let listing = store.git_borrowing(nested_tree, &nested.index()).args(IndexEntry::COMMAND).output()?;
         edits.remove(path);
         IndexEntry::all(&listing).for_each(|entry| edits.add_nested(entry.fields, &path.join(entry.path)));
@@ -105,8 +134,7 @@ pub(super) fn stage(store: &SnapshotStore, tree: WorkTree, exclusions: &Exclusio
         staged.untracked.extend(nested.untracked);
         staged.stored_bytes += nested.stored_bytes;
     }
-    index.apply(&edits)?;
-    Ok(Staged { head_commit: status.head_commit, ..staged })
+    Ok(Staged { head_commit: status.head_commit, edits, base: blake3::hash(&listing), ..staged })
 }
 
 fn refuse_if_huge(status: &Status, top: &Path) -> Result<()> {

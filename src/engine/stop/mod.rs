@@ -1,17 +1,21 @@
 //! Whether an agent may end its turn.
 
+mod announce;
+mod turn;
+
+use turn::TurnVerdict;
+
 use super::claims::{self, Failure};
 use super::demand::{self, Demand, Next};
 use super::limits::{self, AttemptLimit};
 use super::success::{self, Recheck};
-use super::turn_runs::{self, Work};
 use super::{
-    Context, Result, State, budget, evidence, hand_written, lifecycle, overview, report, session, snapshots, tasks,
-    turns, waiting,
+    Context, Result, State, budget, hand_written, lifecycle, overview, report, session, snapshots, tasks, turns,
+    waiting,
 };
 use crate::model::event::EventKind;
 use crate::model::live::{LiveRun, Mode, PauseCause};
-use crate::model::run::{RunKind, RunStatus};
+use crate::model::run::RunKind;
 use crate::model::text::shorten;
 
 /// What is known about the turn that is ending.
@@ -73,14 +77,6 @@ pub struct Stop<'a> {
     runs: Vec<usize>,
     /// The successes whose checks hold on the files as they are now.
     confirmed: Vec<usize>,
-}
-
-/// What the project's checks make of a turn.
-enum TurnVerdict {
-    /// Or it had nothing to check.
-    Passed,
-    /// With no demand, the agent may stop all the same.
-    NotPassed(Vec<Demand>),
 }
 
 pub fn main_agent(state: &mut State, turn: &Turn, cx: &Context) -> Result<Decision> {
@@ -180,54 +176,6 @@ impl<'a> Stop<'a> {
 
     fn is_paused(&self) -> bool {
         self.runs.iter().any(|&index| self.state[index].holds_session())
-    }
-
-    /// Runs the project's checks if the turn has changed files. Runs that were paused before it make no difference.
-    fn check_turn(&mut self) -> Result<TurnVerdict> {
-        let cx = self.cx;
-        let is_excused = turns::is_excused(self.state, cx);
-        self.remarks.extend(turns::change_of_checks(self.state, cx)?);
-        let mut verdict = TurnVerdict::Passed;
-        for place in turns::places(self.state, cx) {
-            let open = turn_runs::open_in(self.state, &place, cx);
-            let work = if open.is_some() { Work::Unchecked } else { turn_runs::work_in(self.state, &place, cx)? };
-            let index = match (work, open) {
-                (Work::Nothing, _) => continue,
-                (Work::Unknown(error), _) => Err(report::turn_without_snapshot(&error)),
-                (_, Some(index)) if is_excused => Err(report::turn(&self.state[index], cx)),
-                (_, None) if is_excused => Err(report::TURN_UNCHECKED.to_owned()),
-                (_, Some(index)) => Ok(index),
-                (_, None) => Ok(turn_runs::add(self.state, &place, cx)?),
-            };
-            match index.map(|index| self.judge_turn(index)) {
-                Ok(judged) => match judged? {
-                    TurnVerdict::Passed => continue,
-                    TurnVerdict::NotPassed(demands) if demands.is_empty() => {}
-                    blocked => return Ok(blocked),
-                },
-                Err(remark) => self.remarks.push(remark),
-            }
-            verdict = TurnVerdict::NotPassed(Vec::new());
-        }
-        Ok(verdict)
-    }
-
-    /// A turn's run is bounded and reported apart from the session's other runs.
-    fn judge_turn(&mut self, index: usize) -> Result<TurnVerdict> {
-        let mut stop = Stop::of(self.state, vec![index], self.cx);
-        stop.judge_claims(None)?;
-        stop.finish_runs()?;
-        let mut demands = stop.block(0)?;
-        let live = &mut stop.state[index];
-        if demands.is_empty() {
-            live.state.reported = true;
-            self.remarks.push(report::turn(live, self.cx));
-        } else if live.place.tree != self.cx.tree() {
-            demands[0].instruction.insert_str(0, &format!("In the work tree {}: ", live.place.tree.display()));
-        }
-        let has_passed = live.run.status == RunStatus::Succeeded;
-        self.remarks.append(&mut stop.remarks);
-        Ok(if has_passed { TurnVerdict::Passed } else { TurnVerdict::NotPassed(demands) })
     }
 
     fn follow_lists(&mut self) -> Result<()> {
@@ -365,95 +313,5 @@ impl<'a> Stop<'a> {
             self.state.session_mut(session).blocks += 1;
         }
         Ok(demands.into_iter().map(|(_, demand)| demand).collect())
-    }
-
-    /// Logs why each loop or gate that has work left lets the agent go.
-    fn release(&mut self, waits_for: Option<&str>) {
-        let paused = self.runs.iter().map(|&index| &self.state[index]).find(|live| live.holds_session());
-        let paused = paused.map(|live| live.run.run_id.short());
-        for &index in &self.runs {
-            let live = &mut self.state[index];
-            let was_gated = (live.state.project_hash.is_some()
-                || live.state.gates.values().any(|gate| gate.hash.is_some()))
-                && (live.is_paused() || success::is_done(live) || !claims::due(live, None).is_empty());
-            let reason = match (&paused, waits_for) {
-                _ if !live.is_open(self.cx.now()) || !(was_gated || live.state.mode.is_looping()) => continue,
-                _ if live.is_paused() => live.run.condition(),
-                (Some(other), _) => format!("run {other} of this session is paused"),
-                (_, Some(what)) => format!("the agent is waiting for {what}"),
-                _ if live.has_idle_step() => "no file has changed yet".to_owned(),
-                _ => continue,
-            };
-            lifecycle::release(live, &reason, self.cx.stamp);
-        }
-    }
-
-    /// The successes that are this session's to announce. Each is given out once.
-    fn take_successes(&mut self) -> Result<Vec<usize>> {
-        let cx = self.cx;
-        let mut successes = std::mem::take(&mut self.confirmed);
-        successes.retain(|&index| self.state[index].awaits_report());
-        // A run that ended in a terminal is history by now: it is neither checked again nor reopened.
-        for index in
-            self.state.select(|live| live.owner.is_none() && live.place.tree == cx.tree() && live.awaits_report())
-        {
-            let live = &mut self.state[index];
-            let checked_on = live.state.checks.succeeded_on.clone();
-            if checked_on.is_none() || snapshots::is_unchanged_since(checked_on, live, cx)? {
-                successes.push(index);
-            } else {
-                live.state.reported = true;
-                self.remarks.push(report::outdated(live));
-            }
-        }
-        for &index in &successes {
-            let live = &mut self.state[index];
-            live.state.reported = true;
-            if live.state.counts.blocks > 0 {
-                lifecycle::release(live, "the work is done", cx.stamp);
-            }
-        }
-        Ok(successes)
-    }
-
-    fn report(&self, mut successes: Vec<usize>, hand_written: Option<usize>, is_in_doubt: bool) -> Vec<String> {
-        let cx = self.cx;
-        let state = &*self.state;
-        let is_reported =
-            |live: &LiveRun| matches!(live.state.mode, Mode::Pipeline { .. } | Mode::Tasks(_) | Mode::Skill);
-        let is_ours =
-            |live: &LiveRun| live.is_owned_by(cx.session()) || (live.owner.is_none() && live.place.tree == cx.tree());
-        let mut open = state.select(|live| live.is_open(cx.now()) && is_ours(live) && is_reported(live));
-        // Replacing the file by hand must not pass for finishing a recorded run.
-        if state.open_here(cx, |live| live.state.mode.is_pipeline()).is_empty() {
-            open.extend(hand_written.filter(|&index| state[index].is_open(cx.now())));
-        } else {
-            successes.retain(|&index| state[index].state.mode != Mode::HandWritten);
-        }
-
-        // Nothing is ready for delivery while other work of the session is unfinished or in doubt.
-        let is_settled = |live: &LiveRun| match live.run.status {
-            RunStatus::Succeeded => live.state.reported,
-            _ => !live.is_open(cx.now()) || live.is_idle_skill(),
-        };
-        let own = state
-            .own(cx)
-            .into_iter()
-            .chain(self.runs.iter().copied().filter(|&index| state[index].external().is_none()));
-        let is_whole = !is_in_doubt && own.map(|index| &state[index]).all(is_settled);
-        let successes: Vec<_> = successes.iter().map(|&index| &state[index]).collect();
-        let is_deliverable =
-            |live: &&LiveRun| evidence::is_deliverable(live) && (live.run.kind != RunKind::Skill || open.is_empty());
-        let is_ready = is_whole
-            && successes.iter().any(is_deliverable)
-            && !successes.iter().copied().any(evidence::is_contradicted);
-
-        let mut lines = Vec::from_iter(is_ready.then(|| report::READY.to_owned()));
-        match successes[..] {
-            [only] if is_ready && open.is_empty() => lines.push(report::capitalised(&report::evidence(only, cx))),
-            _ => lines.extend(successes.iter().map(|live| report::succeeded(live, cx))),
-        }
-        lines.extend(open.iter().map(|&index| report::unfinished(&state[index])));
-        lines
     }
 }
