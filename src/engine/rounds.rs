@@ -13,7 +13,7 @@ use crate::model::check::is_source;
 use crate::model::live::{CheckState, LiveRun};
 use crate::model::secrets::mask;
 use crate::model::snapshot::{Baseline, FileChange, Snapshot};
-use crate::model::text::listed;
+use crate::model::text::{listed, one_line};
 use crate::model::verdict::{CheckResult, Outcome};
 
 /// Checks that have run, each with its result.
@@ -205,6 +205,9 @@ fn record(live: &mut LiveRun, examination: &Examination, cx: &Context) -> Result
             CheckState { name: result.name.clone(), outcome: Outcome::Skipped, ran_on: None, passed_on: None };
         let state = live.state.checks.by_check.entry(job.hash).or_insert(never_run);
         if result.outcome != Outcome::Skipped {
+            // "npm test" tells a person more than "tests_pass".
+            let command = result.command.as_deref().filter(|_| job.check.name.is_none());
+            state.name = command.map_or_else(|| result.name.clone(), |command| one_line(command, 60));
             state.outcome = result.outcome;
             state.ran_on = snapshot.cloned();
         }

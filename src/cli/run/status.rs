@@ -1,3 +1,4 @@
+use std::ops::Add;
 use std::process::ExitCode;
 
 use serde_json::json;
@@ -147,7 +148,11 @@ fn steps(run: &Run) -> TerminalTable {
             Cell::Text(&name),
             Cell::Word(step.status.shown(run.has_ended())),
             last.map_or(Cell::Null, |_| Cell::Integer(step.attempts_made().into())),
-            last.and_then(|attempt| attempt.duration_ms).map_or(Cell::Null, Cell::Duration),
+            step.attempts
+                .iter()
+                .filter_map(|attempt| attempt.duration_ms)
+                .reduce(Add::add)
+                .map_or(Cell::Null, Cell::Duration),
             last.and_then(|attempt| attempt.evidence).map_or(Cell::Null, |evidence| Cell::Word(evidence.as_str())),
             last.and_then(|attempt| attempt.errors.last()).map_or(Cell::Null, |error| Cell::Text(&error.message)),
         ]);
