@@ -126,7 +126,7 @@ fn a_list_of_two_hundred_finishes_with_default_settings() {
 #[ignore = "needs the Claude Code client"]
 fn a_budget_ends_a_long_turn_within_one_response_of_its_limit() {
     with_client(|client| {
-        let price = "{input: 1000, output: 0, cacheWrite: 0, cacheRead: 0}";
+        let price = "{input: 1000, output: 0, cacheWrite: 0, cacheWrite1h: 0, cacheRead: 0}";
         client.project.configure(&format!("loop: {{maxCostUsd: 0.55}}\nprices: {{claude-sonnet-4-5: {price}}}\n"));
         list(client, 1);
         client.model.script(MAIN, vec![bash("pipeline status"); 30]);

@@ -90,8 +90,9 @@ fn a_ticked_task_whose_checks_fail_is_handed_back() {
         let fix = vec![write(&client.project.path("proof.txt"), "proof"), say("Fixed.")];
         let turn = client.converse("Go", &[], [begin(client, 1), work(client, 1..=1), fix].concat());
 
-        assert_has(&turn.heard[4], "No proof yet");
-        assert_eq!(client.attempts(&["status", "evidence"]), ["failed checked", "completed checked"]);
+        // It hears of the failure at its tick, and again when it tries to stop all the same.
+        (3..=4).for_each(|request| assert_has(&turn.heard[request], "No proof yet"));
+        assert_eq!(client.attempts(&["status"]), ["failed", "failed", "completed"]);
     });
 }
 

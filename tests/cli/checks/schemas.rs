@@ -85,7 +85,9 @@ fn the_settings_schema_matches_the_reader() {
     let full = json!({
         "pipelines": {"default": {"loop": true, "steps": ["a"]}, "release": {"loop": true, "steps": [step, "b"]}},
         "tasks": {"checks": []},
-        "loop": {"maxIterations": 1, "maxStalls": 1, "maxAttempts": 1},
+        "loop": {"maxIterations": 1, "maxStalls": 1, "maxAttempts": 1, "maxCostUsd": 2.5, "maxMinutes": 1},
+        "checks": [],
+        "prices": {"m": {"input": 1, "output": 1, "cacheWrite": 1, "cacheWrite1h": 1, "cacheRead": 1, "fastFactor": 1}},
         "skills": {"validation": validation},
         "stateFile": "state.json",
         "expireAfterHours": 1,
