@@ -18,6 +18,12 @@ fn configure(project: &Project, checks: usize, command: &str, parallel: bool) {
     project.commit();
 }
 
+/// Git reads every file that is as new as its index, until the index has been written again.
+fn refresh_index(project: &Project) {
+    std::thread::sleep(std::time::Duration::from_millis(1100));
+    project.program("git", &["status"]).run();
+}
+
 /// Completes the step of a new run in which one file has changed.
 fn complete_step(project: Project) -> Job {
     project.command("step complete build").after(move || {
@@ -37,6 +43,7 @@ pub fn gate(workspace: &Workspace) -> Result<(), String> {
     let hooks = ["one", "two", "three"].map(hook);
     theirs.write(".pre-commit-config.yaml", &json!({"repos": [{"repo": "local", "hooks": hooks}]}).to_string());
     theirs.commit();
+    [&ours, &theirs].into_iter().for_each(refresh_index);
     let prek = theirs.program(&prek, &["run"]).printing("Passed").after(move || {
         theirs.edit();
         theirs.program("git", &["add", Project::SOURCE]).run();
@@ -66,10 +73,8 @@ pub fn snapshot(workspace: &Workspace) -> Result<(), String> {
     let files = workspace.scaled(50_000);
     let project = workspace.repository(files);
     configure(&project, 1, "true", false);
-    // Git reads every file that is as new as its index, until the index has been written again.
-    std::thread::sleep(std::time::Duration::from_millis(1100));
+    refresh_index(&project);
     let status = project.program(&git, &["status", "--porcelain"]).printing(Project::SOURCE);
-    project.program(&git, &["status"]).run();
     let start = project.command("start gated").after(move || project.edit());
     let work = format!("`start` with a snapshot of {} files", table::number(files));
     table::within(&work, "`git status --porcelain`", 2.0, interleave([start, status]));

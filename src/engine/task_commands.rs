@@ -5,6 +5,7 @@ use super::steps::{Moved, Transition};
 use super::transition::Action;
 use super::{Context, Result, State, deferral, gates, lifecycle, task_clock, task_names, tasks, ticks};
 use crate::error::Error;
+use crate::model::event::Stamp;
 use crate::model::live::{LiveRun, Mode, SetAside};
 use crate::model::run::{RunStatus, StepStatus};
 use crate::model::task::TaskList;
@@ -105,7 +106,9 @@ pub fn defer(state: &mut State, task: &str, reason: &str, cx: &Context) -> Resul
     if found.is_ticked {
         return Err(is_ticked(live, found.position));
     }
-    deferral::defer(live, found.position, SetAside::Deferred(reason.to_owned()), cx.signed_stamp()?);
+    // The checks that this command may run belong to another task's tick.
+    let stamp = Stamp { at: cx.asked_at(), ..cx.signed_stamp()? };
+    deferral::defer(live, found.position, SetAside::Deferred(reason.to_owned()), stamp);
     carry_on(live, &found, false, cx)
 }
 

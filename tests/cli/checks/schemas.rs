@@ -87,7 +87,7 @@ fn the_settings_schema_matches_the_reader() {
         "tasks": {"checks": []},
         "loop": {"maxIterations": 1, "maxStalls": 1, "maxAttempts": 1, "maxCostUsd": 2.5, "maxMinutes": 1},
         "checks": [],
-        "prices": {"m": {"input": 1, "output": 1, "cacheWrite": 1, "cacheWrite1h": 1, "cacheRead": 1, "fastFactor": 1}},
+        "prices": {"m": {"input": 1, "output": 1, "cacheWrite": 1, "cacheWrite1h": 1, "cacheRead": 1, "fastFactor": 1, "longPrompt": {"above": 1, "factor": 2}}},
         "skills": {"validation": validation},
         "stateFile": "state.json",
         "expireAfterHours": 1,
