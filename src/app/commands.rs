@@ -37,7 +37,8 @@ impl Tracker {
     }
 
     pub fn transition(&mut self, run: Option<&str>, request: &Transition) -> Result<Moved> {
-        let query = Query { execs: request.evidence == Evidence::Executed, ..for_command(run) };
+        let query =
+            Query { execs: request.evidence == Evidence::Executed, step: Some(request.step), ..for_command(run) };
         self.decide(&query, |state, cx| steps::transition(state, request, cx))
     }
 

@@ -22,6 +22,8 @@ use crate::store::{Detail, LiveRow, RunKey, Store, Writer};
 pub struct Query<'a> {
     /// Other sessions' active runs in the tree.
     pub others: bool,
+    /// The step that a command is about. A session that has it in an open run of its own needs no others.
+    pub step: Option<&'a str>,
     /// The failed runs of lone `exec` commands.
     pub execs: bool,
     /// The tree's most recently changed run, even if it has closed.
@@ -127,9 +129,11 @@ impl Tracker {
     ) -> Result<()> {
         let session = self.caller.session.as_deref();
         let tree = self.tree_names();
-        let wants_others = query.others || loaded.state.hand_written.is_some();
+        let active = store.active_runs(&tree, session, now)?;
+        let is_own_step = query.step.map_or(Ok(false), |step| self.has_own_step(store, &active, step, now))?;
+        let wants_others = (query.others && !is_own_step) || loaded.state.hand_written.is_some();
         let mut rows = BTreeMap::new();
-        for row in store.active_runs(&tree, session, now)? {
+        for row in active {
             loaded.task_lists.extend(self.list_of(&row));
             let is_ours = row.owner.is_none() || row.owner.as_deref() == session;
             let is_wanted = if row.state.mode == Mode::LoneExec { query.execs } else { is_ours || wants_others };
@@ -175,6 +179,18 @@ impl Tracker {
             loaded.to_restore = file.misrepresents(&shown, now).then_some((key, shown.run));
         }
         Ok(())
+    }
+
+    /// Other sessions' runs may be loaded a second time under the lock, which holds up every writer.
+    fn has_own_step(&self, store: &Store, active: &[LiveRow], step: &str, now: Timestamp) -> Result<bool> {
+        let is_own = |row: &&LiveRow| row.owner.is_some() && row.owner == self.caller.session;
+        for row in active.iter().filter(is_own).filter(|row| row.state.mode.is_pipeline()) {
+            let live = self.live_run(store.load(row.key, Detail::Steps)?, Some(row.clone()), now);
+            if live.is_open(now) && live.place.tree == self.project.tree && live.run.position(step).is_some() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     fn list_of(&self, row: &LiveRow) -> Option<PathBuf> {
