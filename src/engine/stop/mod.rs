@@ -113,7 +113,8 @@ pub fn main_agent(state: &mut State, turn: &Turn, cx: &Context) -> Result<Decisi
         };
     }
     let mut messages: Vec<_> = demands.iter().map(|demand| demand.summary.clone()).collect();
-    let successes = stop.take_successes()?;
+    // Background work may still change the files, so a success is announced at the Stop that follows it.
+    let successes = if turn.waits_for.is_some() { Vec::new() } else { stop.take_successes()? };
     if demands.is_empty() {
         stop.release(waits_for.or(turn.will_wake.then_some("its wake-up")));
         messages.extend(stop.report(successes, hand_written, is_in_doubt));

@@ -252,7 +252,14 @@ fn nothing_is_ready_for_delivery_while_a_skill_is_unchecked() {
     typed(&project);
     project.agent("A", "step complete a");
     let answer = project.event("Stop", "A", json!({"background_tasks": [{"type": "subagent"}]}));
-    assert!(answer.allowed().contains("succeeded") && !answer.allowed().contains(COMPLETE));
+    assert!(!answer.allowed().contains("succeeded") && !answer.allowed().contains(COMPLETE));
+
+    // Once the background work is over, the skill is checked before anything is announced.
+    project.write("work.txt", "BUG");
+    let answer = project.stop("A");
+    let told = answer.0["systemMessage"].as_str().unwrap();
+    assert!(answer.blocks(), "{told}");
+    assert!(!told.contains(COMPLETE), "{told}");
 }
 
 #[test]

@@ -273,3 +273,14 @@ fn an_event_with_nothing_to_do_starts_no_process() {
     send("Stop");
     assert!(sandbox.checks_run() > 0, "a snapshot would have been seen");
 }
+
+#[test]
+fn a_success_is_not_announced_while_a_subagent_may_still_break_it() {
+    let sandbox = started(1, "");
+    sandbox.do_task(1, "fine");
+    sandbox.event("Stop", "s", json!({"background_tasks": [{"type": "subagent"}]})).silent();
+    sandbox.write("app.js", "BUG\n");
+    assert_has(sandbox.stop("s").reason(), "1. Job 1");
+    sandbox.write("app.js", "mended\n");
+    assert_has(sandbox.stop("s").allowed(), COMPLETE);
+}
