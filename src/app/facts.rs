@@ -9,6 +9,7 @@ use crate::engine::jobs::CheckJob;
 use crate::error::{Error, Result};
 use crate::model::live::Place;
 use crate::model::settings::Settings;
+use crate::model::snapshot::Extent;
 use crate::model::verdict::{CheckResult, Phase};
 use crate::workspace::snapshot::{Exclusions, SnapshotStore};
 use crate::workspace::{OUR_DIRECTORY, settings, tasks};
@@ -55,9 +56,10 @@ impl Tracker {
             Need::Origin => facts.origin = Some((self.caller.origin)(&self.project)),
             Need::Snapshot(query) => {
                 let project = self.project_at(&query.scope.place);
+                let extent = Extent::new(&query.scope.place.root, &query.scope.left_out);
                 let snapshot = self
                     .snapshots_of(&query.scope, facts)
-                    .and_then(|(store, left_out)| store.take(&project, &left_out));
+                    .and_then(|(store, left_out)| store.take(&project, &left_out, extent));
                 facts.snapshots.insert(query, snapshot);
             }
             Need::Diff(query) => {

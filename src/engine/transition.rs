@@ -125,6 +125,7 @@ impl Run {
         attempt.status = action.target();
         if action != Action::Start {
             attempt.evidence = Some(evidence);
+            attempt.decided_by = stamp.user.map(str::to_owned);
             attempt.finish(self.paused_at, stamp.at);
         }
         step.status = attempt.status;

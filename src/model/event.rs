@@ -40,6 +40,10 @@ coded_enum! {
         StopFailed = 22,
         /// A task was set aside, and is pending again.
         StepDeferred = 23,
+        /// Follows the step's completion, and names the person.
+        StepApproved = 24,
+        /// Follows the step's failure, and names the person.
+        StepRejected = 25,
     }
 }
 

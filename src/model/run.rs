@@ -69,6 +69,8 @@ coded_enum! {
         Executed = 1,
         /// Checks ran.
         Checked = 2,
+        /// A person decided.
+        Approved = 3,
     }
 }
 
@@ -194,6 +196,9 @@ pub struct Attempt {
     pub check_ms: Option<Millis>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub usage: Option<UsageTotals>,
+    /// The person who approved, rejected or skipped it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub decided_by: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -378,6 +383,7 @@ impl Attempt {
             waiting_ms: None,
             check_ms: None,
             usage: None,
+            decided_by: None,
         }
     }
 }

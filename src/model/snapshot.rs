@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -48,6 +48,39 @@ pub struct TreeState {
     pub head_commit: Option<ObjectId>,
     /// Whether the files differed from that commit.
     pub dirty: bool,
+    #[serde(default, skip_serializing_if = "Extent::is_whole")]
+    pub scope: Extent,
+}
+
+/// Which project a snapshot was taken for, and what it left out besides our own files.
+/// Its paths start from the top of the work tree, and have `/` between their parts.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Extent {
+    /// Two projects in one repository can declare the same check, and mean different things by it.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub root: String,
+    /// Task lists, and files that the checks write.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    pub left_out: BTreeSet<String>,
+}
+
+impl Extent {
+    /// Every result stores the list. A file that does not fit only makes `verify` stricter.
+    const MOST_LEFT_OUT: usize = 50;
+
+    pub fn new<'a>(root: &Path, left_out: impl IntoIterator<Item = &'a String>) -> Self {
+        let with_slashes = |path: &Path| path.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
+        let mut left_out: Vec<_> = left_out.into_iter().map(|path| with_slashes(Path::new(path))).collect();
+        // Task lists come before whatever the checks write.
+        left_out.sort_by_key(|path| (!path.ends_with(".md"), path.len()));
+        left_out.truncate(Self::MOST_LEFT_OUT);
+        Self { root: with_slashes(root), left_out: left_out.into_iter().collect() }
+    }
+
+    pub fn is_whole(&self) -> bool {
+        *self == Self::default()
+    }
 }
 
 /// A snapshot that has just been taken. Its paths start from the top of the work tree.
@@ -58,6 +91,7 @@ pub struct Snapshot {
     /// Added, changed or deleted since that commit.
     pub uncommitted: BTreeSet<PathBuf>,
     pub untracked: BTreeSet<PathBuf>,
+    pub scope: Extent,
 }
 
 impl Snapshot {
@@ -66,6 +100,7 @@ impl Snapshot {
             snapshot: self.id.clone(),
             head_commit: self.head_commit.clone(),
             dirty: !self.uncommitted.is_empty(),
+            scope: self.scope.clone(),
         }
     }
 }

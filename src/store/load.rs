@@ -67,8 +67,9 @@ impl Store {
             }
             if detail >= Detail::Attempts {
                 let sql = "SELECT position, number, status, evidence, started_at, ended_at, duration_ms, paused_ms, reason, errors, metadata,
-                                  snapshot, head_commit, dirty, waiting_ms, check_ms,
-                                  model, input_tokens, output_tokens, cache_write_tokens, cache_read_tokens, cost_usd
+                                  snapshot, head_commit, dirty, scope, waiting_ms, check_ms,
+                                  model, input_tokens, output_tokens, cache_write_tokens, cache_read_tokens, cost_usd,
+                                  decided_by
                            FROM attempt WHERE run = ? ORDER BY position, seq";
                 for (position, attempt) in self.rows(sql, key, attempt_from)? {
                     run.steps.get_mut(position as usize).ok_or_else(|| failure::damaged("an attempt has no step"))?.attempts.push(attempt);
@@ -76,7 +77,7 @@ impl Store {
             }
             if detail >= Detail::Whole {
                 let sql = "SELECT position, attempt, name, type, phase, outcome, started_at, duration_ms, exit_code, command, message, output, fingerprint,
-                                  snapshot, head_commit, dirty, check_hash
+                                  snapshot, head_commit, dirty, scope, check_hash
                            FROM check_result WHERE run = ? ORDER BY seq";
                 run.checks = self.rows(sql, key, check_from)?;
                 let sql = "SELECT since_start, kind, source, session, position, attempt, detail, actor, user FROM event WHERE run = ? ORDER BY seq";
@@ -127,10 +128,15 @@ fn run_from(row: &Row) -> rusqlite::Result<Run> {
     })
 }
 
-/// From the three columns that begin at `first`.
+/// From the four columns that begin at `first`.
 fn tree_from(row: &Row, first: usize) -> rusqlite::Result<Option<TreeState>> {
     let Some(snapshot) = row.get(first)? else { return Ok(None) };
-    Ok(Some(TreeState { snapshot, head_commit: row.get(first + 1)?, dirty: row.get(first + 2)? }))
+    Ok(Some(TreeState {
+        snapshot,
+        head_commit: row.get(first + 1)?,
+        dirty: row.get(first + 2)?,
+        scope: row.get(first + 3)?,
+    }))
 }
 
 /// From the six columns that begin at `first`.
@@ -159,9 +165,10 @@ fn attempt_from(row: &Row) -> rusqlite::Result<(u32, Attempt)> {
         errors: row.get::<_, Json<_>>(9)?.0,
         metadata: row.get::<_, Json<_>>(10)?.0,
         tree: tree_from(row, 11)?,
-        waiting_ms: row.get(14)?,
-        check_ms: row.get(15)?,
-        usage: usage_from(row, 16)?,
+        waiting_ms: row.get(15)?,
+        check_ms: row.get(16)?,
+        usage: usage_from(row, 17)?,
+        decided_by: row.get(23)?,
     };
     Ok((row.get(0)?, attempt))
 }
@@ -180,7 +187,7 @@ fn check_from(row: &Row) -> rusqlite::Result<CheckRecord> {
         output: row.get(11)?,
         fingerprint: row.get(12)?,
         tree: tree_from(row, 13)?,
-        check_hash: row.get(16)?,
+        check_hash: row.get(17)?,
     };
     Ok(CheckRecord { step: row.get::<_, u32>(0)? as usize, attempt: row.get(1)?, result })
 }

@@ -156,11 +156,11 @@ impl Writer<'_> {
         let mut replace = self.connection.prepare_cached(
             "REPLACE INTO attempt (run, position, seq, step, number, status, evidence, started_at, ended_at,
                                    duration_ms, paused_ms, reason, errors, metadata, snapshot, head_commit, dirty,
-                                   waiting_ms, check_ms,
+                                   waiting_ms, check_ms, scope, decided_by,
                                    model, input_tokens, output_tokens, cache_write_tokens, cache_read_tokens, cost_usd)
              VALUES (:run, :position, :seq, :step, :number, :status, :evidence, :started_at, :ended_at,
                      :duration_ms, :paused_ms, :reason, :errors, :metadata, :snapshot, :head_commit, :dirty,
-                     :waiting_ms, :check_ms,
+                     :waiting_ms, :check_ms, :scope, :decided_by,
                      :model, :input_tokens, :output_tokens, :cache_write_tokens, :cache_read_tokens, :cost_usd)",
         )?;
         replace.execute(named_params! {
@@ -181,6 +181,8 @@ impl Writer<'_> {
             ":snapshot": attempt.tree.as_ref().map(|tree| &tree.snapshot),
             ":head_commit": attempt.tree.as_ref().map(|tree| &tree.head_commit),
             ":dirty": attempt.tree.as_ref().map(|tree| tree.dirty),
+            ":scope": attempt.tree.as_ref().map(|tree| &tree.scope),
+            ":decided_by": attempt.decided_by,
             ":waiting_ms": attempt.waiting_ms,
             ":check_ms": attempt.check_ms,
             ":model": attempt.usage.as_ref().map(|usage| &usage.model),
@@ -198,10 +200,10 @@ impl Writer<'_> {
             let mut insert = self.connection.prepare_cached(
                 "INSERT INTO check_result (run, seq, position, attempt, phase, outcome, type, name, fingerprint,
                                            started_at, duration_ms, exit_code, command, message, output,
-                                           snapshot, head_commit, dirty, check_hash)
+                                           snapshot, head_commit, dirty, scope, check_hash)
                  VALUES (:run, :seq, :position, :attempt, :phase, :outcome, :type, :name, :fingerprint,
                          :started_at, :duration_ms, :exit_code, :command, :message, :output,
-                         :snapshot, :head_commit, :dirty, :check_hash)",
+                         :snapshot, :head_commit, :dirty, :scope, :check_hash)",
             )?;
             let result = &record.result;
             insert.execute(named_params! {
@@ -223,6 +225,7 @@ impl Writer<'_> {
                 ":snapshot": result.tree.as_ref().map(|tree| &tree.snapshot),
                 ":head_commit": result.tree.as_ref().map(|tree| &tree.head_commit),
                 ":dirty": result.tree.as_ref().map(|tree| tree.dirty),
+                ":scope": result.tree.as_ref().map(|tree| &tree.scope),
                 ":check_hash": result.check_hash,
             })?;
         }

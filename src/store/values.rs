@@ -10,7 +10,7 @@ use crate::model::check::CheckType;
 use crate::model::event::{ActorKind, EventKind, Source};
 use crate::model::id::{Fingerprint, RunId};
 use crate::model::run::{Evidence, RunKind, RunStatus, StepStatus};
-use crate::model::snapshot::ObjectId;
+use crate::model::snapshot::{Extent, ObjectId};
 use crate::model::time::{Millis, Timestamp};
 use crate::model::usage::ResponseKind;
 use crate::model::verdict::{Outcome, Phase};
@@ -50,6 +50,18 @@ impl FromSql for ObjectId {
     }
 }
 
+impl ToSql for Extent {
+    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+        if self.is_whole() { Ok(rusqlite::types::Null.into()) } else { json_text(self) }
+    }
+}
+
+impl FromSql for Extent {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        Json::column_result(value).map(|Json(extent)| extent)
+    }
+}
+
 impl ToSql for RunId {
     fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
         Ok(self.0.to_string().into())
@@ -72,10 +84,13 @@ pub struct Json<T>(pub T);
 
 impl<T: Serialize> ToSql for Json<T> {
     fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-        serde_json::to_string(&self.0)
-            .map(ToSqlOutput::from)
-            .map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
+        json_text(&self.0)
     }
+}
+
+fn json_text(value: &impl Serialize) -> rusqlite::Result<ToSqlOutput<'static>> {
+    let text = serde_json::to_string(value).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?;
+    Ok(text.into())
 }
 
 impl<T: DeserializeOwned + Default> FromSql for Json<T> {

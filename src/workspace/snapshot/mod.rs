@@ -21,7 +21,7 @@ use stage::Staged;
 use super::git::Git;
 use super::{GitDirs, Project};
 use crate::error::{Error, Result};
-use crate::model::snapshot::{ObjectId, Snapshot};
+use crate::model::snapshot::{Extent, ObjectId, Snapshot};
 use crate::model::text::shorten;
 use crate::os;
 
@@ -97,7 +97,7 @@ impl SnapshotStore {
         Ok(Self { directory: directory.to_owned(), lock, latest: Cell::default() })
     }
 
-    pub fn take(&self, project: &Project, exclusions: &Exclusions) -> Result<Snapshot> {
+    pub fn take(&self, project: &Project, exclusions: &Exclusions, scope: Extent) -> Result<Snapshot> {
         let tree = WorkTree::of(project);
         let staged = stage::stage(self, tree, exclusions, Path::new(""))?;
         let key = staged.cache_key(tree.top);
@@ -109,6 +109,7 @@ impl SnapshotStore {
             head_commit: staged.head_commit,
             uncommitted: staged.uncommitted,
             untracked: staged.untracked,
+            scope,
         })
     }
 

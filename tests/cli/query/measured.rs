@@ -56,6 +56,7 @@ fn measure(attempt: &mut Attempt, random: &mut Rng) {
     if attempt.ended_at.is_some() {
         attempt.evidence = random.choice(Evidence::VARIANTS).copied();
         let tree = TreeState {
+            scope: Default::default(),
             snapshot: id(random.digit(16)),
             head_commit: random.bool().then(|| id('c')),
             dirty: random.bool(),

@@ -182,7 +182,7 @@ fn an_attempt_is_stopped_once_its_run_is_cancelled_or_has_expired() {
 #[test]
 fn a_pass_on_uncommitted_edits_is_not_presented_as_the_commit_s() {
     let passed_on = |head: char, dirty| {
-        let tree = Some(TreeState { snapshot: id('5'), head_commit: Some(id(head)), dirty });
+        let tree = Some(TreeState { snapshot: id('5'), head_commit: Some(id(head)), dirty, scope: Default::default() });
         let mut run = Run { commit: Some(id('a').to_string()), ..quick_run(time(NOW), 5) };
         run.steps[0].attempts[0].tree = tree.clone();
         check(&mut run, 0, "unit", Outcome::Passed, None).tree = tree;

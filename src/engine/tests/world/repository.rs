@@ -83,6 +83,7 @@ impl Repository {
         let uncommitted = changes(&without(&self.objects[&tree.head], left_out), &files);
         let untracked = uncommitted.iter().filter(|change| change.before.is_none());
         let snapshot = Snapshot {
+            scope: Default::default(),
             id: id_of(&format!("{files:?}")),
             head_commit: Some(tree.head.clone()),
             untracked: untracked.map(|change| change.path.clone()).collect(),
