@@ -8,6 +8,15 @@ CREATE INDEX attempt_by_content ON attempt (scope, snapshot) WHERE snapshot NOTN
 -- The person who approved, rejected or skipped it.
 ALTER TABLE attempt ADD decided_by TEXT;
 
+-- What diff compares. They are snapshots, or commits where the work began before one could be taken.
+ALTER TABLE run ADD began_on TEXT;
+ALTER TABLE run ADD ended_on TEXT;
+ALTER TABLE attempt ADD began_on TEXT;
+-- How many files its step had changed in all when it ended.
+ALTER TABLE attempt ADD changed_files INTEGER;
+-- It turned a failure into a pass by changing only test files. NULL where its changes are unknown.
+ALTER TABLE attempt ADD tests_only INTEGER;
+
 -- An attempt in progress reads as stopped once its run has ended, as in StepStatus::shown.
 DROP VIEW steps;
 CREATE VIEW steps AS SELECT
@@ -25,7 +34,7 @@ json_extract(errors,'$[#-1].code') error_code,
 json_extract(errors,'$[#-1].message') error_message,
 a.metadata metadata,a.reason reason,snapshot,head_commit,dirty,a.waiting_ms waiting_ms,check_ms,
 a.model model,a.input_tokens input_tokens,a.output_tokens output_tokens,
-a.cache_write_tokens cache_write_tokens,a.cache_read_tokens cache_read_tokens,a.cost_usd cost_usd
+a.cache_write_tokens cache_write_tokens,a.cache_read_tokens cache_read_tokens,a.cost_usd cost_usd,tests_only
 FROM run JOIN attempt a ON a.run=id;
 
 -- a is each of the step's attempts, and z its last.
@@ -47,7 +56,7 @@ GROUP BY 1 ORDER BY total(cost_usd) DESC,1) model,
 sum(a.input_tokens) input_tokens,sum(a.output_tokens) output_tokens,
 sum(a.cache_write_tokens) cache_write_tokens,sum(a.cache_read_tokens) cache_read_tokens,
 iif(count(a.model)=count(a.cost_usd),sum(a.cost_usd),NULL) cost_usd,
-iif(z.status=1,1,0) completed
+iif(z.status=1,1,0) completed,max(a.tests_only) tests_only
 FROM run JOIN step s ON s.run=id LEFT JOIN attempt a USING(run,position)
 LEFT JOIN attempt z ON (z.run,z.position,z.seq)=(id,s.position,(SELECT max(seq) FROM attempt WHERE run=id AND position=s.position))
 GROUP BY uuid,s.position;

@@ -8,7 +8,7 @@ use crate::error::Error;
 use crate::model::check::{Gate, Validation};
 use crate::model::id::Fingerprint;
 use crate::model::live::{LiveRun, Mode, PauseCause, Place, Worker};
-use crate::model::run::{Evidence, RunKind};
+use crate::model::run::{Evidence, RunKind, StepStatus};
 use crate::model::settings::Settings;
 use crate::model::snapshot::Baseline;
 
@@ -248,6 +248,7 @@ pub fn begin_attempt(
     if let Some(worker) = worker.filter(|worker| has_checks || *worker == Worker::Exec) {
         live.gate_mut(position).worker = Some(worker);
     }
+    let is_new = live.run.steps[position].status != StepStatus::InProgress;
     live.run.record(position, Action::Start, Evidence::Claimed, notes, cx.stamp);
-    Ok(())
+    if is_new { super::changes::note_start(live, position, cx) } else { Ok(()) }
 }

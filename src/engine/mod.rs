@@ -5,6 +5,7 @@
 //! The caller then throws the changed state away, adds that fact, and calls the rule again.
 
 pub mod budget;
+mod changes;
 pub mod claims;
 mod clock;
 mod deferral;
@@ -198,7 +199,8 @@ pub fn apply<T>(
         if old.is_none_or(|old| old.run != live.run || old.state.retired != live.state.retired) {
             let owner = live.owner.as_ref().and_then(|owner| state.sessions.get(owner));
             waiting::follow_owner(live, owner.is_some_and(|owner| owner.waiting_at.is_some()), cx);
-            snapshots::attach_to_ended_attempts(live, cx)?;
+            let ended = snapshots::attach_to_ended_attempts(live, cx)?;
+            changes::note_ends(live, &ended, cx)?;
             lifecycle::renew_expiry(live, cx)?;
         }
     }

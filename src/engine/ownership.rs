@@ -135,6 +135,9 @@ pub fn move_here(live: &mut LiveRun, cx: &Context) -> Result<()> {
             tasks.file = old_list.to_string_lossy().into_owned();
         }
     }
+    if !was_gone {
+        super::changes::note_move(live, cx)?;
+    }
     if live.is_open(cx.now()) {
         let name = cx.tree().file_name().unwrap_or_default().to_string_lossy();
         live.run.log(EventKind::RunAdopted, None, Some(format!("moved to the work tree {name}")), cx.stamp);

@@ -241,6 +241,9 @@ fn start_from(
     if checks.by_check.is_empty() && (checks.first_snapshot.is_none() || live.state.mode == Mode::Skill) {
         checks.first_snapshot = snapshot.clone();
     }
+    if status == StepStatus::Pending {
+        super::changes::set_start(live, position, snapshot.clone());
+    }
     live.gate_mut(position).began_on = snapshot;
     Ok(())
 }

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use super::changes::AttemptIndex;
 use super::facts::{DiffQuery, Scope};
 use super::{Context, Result};
 use crate::error::Error;
 use crate::model::check::is_source;
-use crate::model::event::EventKind;
+use crate::model::event::{Event, EventKind};
 use crate::model::live::{LiveRun, Mode, Place};
 use crate::model::run::StepStatus;
 use crate::model::snapshot::{Baseline, FileChange, ObjectId, Snapshot};
@@ -85,7 +86,7 @@ pub fn run_baseline(live: &LiveRun) -> Baseline {
 }
 
 /// Snapshots cost time, and serve only runs that have checks or tasks.
-fn takes_snapshots(live: &LiveRun) -> bool {
+pub fn takes_snapshots(live: &LiveRun) -> bool {
     matches!(live.state.mode, Mode::Tasks(_) | Mode::External(_))
         || live.state.project_hash.is_some()
         || live.state.gates.values().any(|gate| gate.hash.is_some())
@@ -104,20 +105,23 @@ pub fn take_first(live: &mut LiveRun, has_checks: bool, cx: &Context) -> Result<
     Ok(())
 }
 
-/// Gives each attempt that has just ended the code that it ended on, unless its checks have done so.
-pub fn attach_to_ended_attempts(live: &mut LiveRun, cx: &Context) -> Result<()> {
+/// Gives each attempt that has just ended the code that it ended on, unless its checks have done so. Returns them.
+pub fn attach_to_ended_attempts(live: &mut LiveRun, cx: &Context) -> Result<Vec<AttemptIndex>> {
     let ends = |kind| matches!(kind, EventKind::StepCompleted | EventKind::StepFailed | EventKind::StepSkipped);
-    let ended = live.run.events.iter().filter(|event| ends(event.kind));
-    let ended: Vec<_> = ended.filter_map(|event| Some((event.step?, event.attempt))).collect();
+    let attempt_of = |event: &Event| {
+        let attempts = &live.run.steps[event.step?].attempts;
+        let index =
+            attempts.iter().rposition(|one| one.number == event.attempt && one.status != StepStatus::InProgress);
+        event.step.zip(index)
+    };
+    let ended: Vec<_> = live.run.events.iter().filter(|event| ends(event.kind)).filter_map(attempt_of).collect();
     if ended.is_empty() || !takes_snapshots(live) {
-        return Ok(());
+        return Ok(Vec::new());
     }
-    for (position, number) in ended {
-        let attempts = &live.run.steps[position].attempts;
-        let index = attempts.iter().rposition(|one| one.number == number && one.status != StepStatus::InProgress);
-        if let Some(index) = index.filter(|&index| attempts[index].tree.is_none()) {
+    for &(position, index) in &ended {
+        if live.run.steps[position].attempts[index].tree.is_none() {
             live.run.steps[position].attempts[index].tree = present(live, cx)?.as_ref().ok().map(Snapshot::state);
         }
     }
-    Ok(())
+    Ok(ended)
 }

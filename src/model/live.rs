@@ -225,6 +225,9 @@ pub struct CheckHistory {
     pub by_check: BTreeMap<Fingerprint, CheckState>,
     /// The snapshot on which all of them held when the run succeeded.
     pub succeeded_on: Option<ObjectId>,
+    /// The commit of the work tree that the run last moved to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub moved_onto: Option<ObjectId>,
     /// Task lists, and files that the checks write. They start from the top of the tree.
     pub left_out: BTreeSet<String>,
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::event::{Event, EventKind, Stamp};
 use super::id::RunId;
-use super::snapshot::TreeState;
+use super::snapshot::{ObjectId, TreeState};
 use super::time::{Millis, Timestamp};
 use super::usage::{ResponseGroup, UsageTotals};
 use super::verdict::CheckRecord;
@@ -128,6 +128,12 @@ pub struct Run {
     pub branch: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
+    /// The snapshot that its changes count from, or a commit where the work began before one could be taken.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub began_on: Option<ObjectId>,
+    /// The snapshot on which it succeeded, or else that on which its latest attempt ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ended_on: Option<ObjectId>,
     /// Read from somebody else's files rather than reported to us.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub observed: bool,
@@ -199,6 +205,15 @@ pub struct Attempt {
     /// The person who approved, rejected or skipped it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub decided_by: Option<String>,
+    /// Like the run's `began_on`. A task's is known once it has ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub began_on: Option<ObjectId>,
+    /// How many files its step had changed in all when it ended.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed_files: Option<u32>,
+    /// It turned a failure into a pass by changing only test files.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub tests_only: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -246,6 +261,8 @@ impl Run {
             project: None,
             branch: None,
             commit: None,
+            began_on: None,
+            ended_on: None,
             observed: false,
             imported: false,
             steps,
@@ -384,6 +401,9 @@ impl Attempt {
             check_ms: None,
             usage: None,
             decided_by: None,
+            began_on: None,
+            changed_files: None,
+            tests_only: false,
         }
     }
 }

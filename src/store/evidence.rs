@@ -40,11 +40,13 @@ impl Store {
         Ok(self.connection.prepare(sql)?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
     }
 
-    /// The snapshots of the latest attempts that were recorded here, newest first.
+    /// The snapshots on which the latest runs that were recorded here, and their attempts, began and ended.
+    /// The newest come first.
     pub fn recent_snapshots(&self, most: u32) -> Result<Vec<ObjectId>> {
         let mut statement = self.connection.prepare(
-            "SELECT snapshot FROM run CROSS JOIN attempt ON attempt.run = id WHERE NOT imported AND snapshot NOTNULL
-             ORDER BY id DESC, position DESC, seq DESC LIMIT ?",
+            "SELECT DISTINCT value FROM run LEFT JOIN attempt a ON a.run = run.id
+             CROSS JOIN json_each(json_array(run.began_on, run.ended_on, a.began_on, a.snapshot))
+             WHERE NOT imported AND value NOTNULL ORDER BY run.id DESC, position DESC, seq DESC LIMIT ?",
         )?;
         Ok(statement.query_map([most], |row| row.get(0))?.collect::<Result<_, _>>()?)
     }

@@ -56,7 +56,7 @@ impl Store {
                 .prepare_cached(
                     "SELECT uuid, kind, pipeline, label, project_type, status, reason, started_at, ended_at, updated_at, expires_at, paused_at, paused_ms,
                             session_id, user, project, branch, revision, observed, imported, waiting_at, waiting_ms, metadata,
-                            model, input_tokens, output_tokens, cache_write_tokens, cache_read_tokens, cost_usd
+                            model, input_tokens, output_tokens, cache_write_tokens, cache_read_tokens, cost_usd, began_on, ended_on
                      FROM run WHERE id = ?",
                 )?
                 .query_row([key], run_from)?;
@@ -69,7 +69,7 @@ impl Store {
                 let sql = "SELECT position, number, status, evidence, started_at, ended_at, duration_ms, paused_ms, reason, errors, metadata,
                                   snapshot, head_commit, dirty, scope, waiting_ms, check_ms,
                                   model, input_tokens, output_tokens, cache_write_tokens, cache_read_tokens, cost_usd,
-                                  decided_by
+                                  decided_by, began_on, changed_files, tests_only
                            FROM attempt WHERE run = ? ORDER BY position, seq";
                 for (position, attempt) in self.rows(sql, key, attempt_from)? {
                     run.steps.get_mut(position as usize).ok_or_else(|| failure::damaged("an attempt has no step"))?.attempts.push(attempt);
@@ -121,6 +121,8 @@ fn run_from(row: &Row) -> rusqlite::Result<Run> {
         waiting_ms: row.get(21)?,
         metadata: row.get::<_, Json<_>>(22)?.0,
         usage: usage_from(row, 23)?,
+        began_on: row.get(29)?,
+        ended_on: row.get(30)?,
         steps: Vec::new(),
         checks: Vec::new(),
         events: Vec::new(),
@@ -169,6 +171,9 @@ fn attempt_from(row: &Row) -> rusqlite::Result<(u32, Attempt)> {
         check_ms: row.get(16)?,
         usage: usage_from(row, 17)?,
         decided_by: row.get(23)?,
+        began_on: row.get(24)?,
+        changed_files: row.get(25)?,
+        tests_only: row.get::<_, Option<bool>>(26)?.unwrap_or_default(),
     };
     Ok((row.get(0)?, attempt))
 }

@@ -13,11 +13,11 @@ impl Writer<'_> {
         let mut insert = self.connection.prepare_cached(
             "INSERT INTO run (uuid, kind, pipeline, label, project_type, status, reason, started_at, ended_at,
                               updated_at, expires_at, paused_at, paused_ms, session_id, user, project, branch,
-                              revision, observed, imported, waiting_at, waiting_ms, metadata,
+                              revision, observed, imported, waiting_at, waiting_ms, metadata, began_on, ended_on,
                               model, input_tokens, output_tokens, cache_write_tokens, cache_read_tokens, cost_usd)
              VALUES (:uuid, :kind, :pipeline, :label, :project_type, :status, :reason, :started_at, :ended_at,
                      :updated_at, :expires_at, :paused_at, :paused_ms, :session_id, :user, :project, :branch,
-                     :revision, :observed, :imported, :waiting_at, :waiting_ms, :metadata,
+                     :revision, :observed, :imported, :waiting_at, :waiting_ms, :metadata, :began_on, :ended_on,
                      :model, :input_tokens, :output_tokens, :cache_write_tokens, :cache_read_tokens, :cost_usd)",
         )?;
         let key = RunKey(insert.insert(named_params! {
@@ -41,6 +41,8 @@ impl Writer<'_> {
             ":revision": run.commit,
             ":observed": run.observed,
             ":imported": run.imported,
+            ":began_on": run.began_on,
+            ":ended_on": run.ended_on,
             ":waiting_at": run.waiting_at,
             ":waiting_ms": run.waiting_ms,
             ":metadata": (!run.metadata.is_empty()).then_some(Json(&run.metadata)),
@@ -68,7 +70,8 @@ impl Writer<'_> {
             "UPDATE run SET status = :status, reason = :reason, ended_at = :ended_at, updated_at = :updated_at,
                             expires_at = :expires_at, paused_at = :paused_at, paused_ms = :paused_ms,
                             session_id = :session_id, label = :label, project_type = :project_type,
-                            waiting_at = :waiting_at, waiting_ms = :waiting_ms, metadata = :metadata
+                            waiting_at = :waiting_at, waiting_ms = :waiting_ms, metadata = :metadata,
+                            began_on = :began_on, ended_on = :ended_on
              WHERE id = :id",
         )?;
         update.execute(named_params! {
@@ -83,6 +86,8 @@ impl Writer<'_> {
             ":session_id": run.session_id,
             ":label": run.label,
             ":project_type": run.project_type,
+            ":began_on": run.began_on,
+            ":ended_on": run.ended_on,
             ":waiting_at": run.waiting_at,
             ":waiting_ms": run.waiting_ms,
             ":metadata": (!run.metadata.is_empty()).then_some(Json(&run.metadata)),
@@ -156,11 +161,11 @@ impl Writer<'_> {
         let mut replace = self.connection.prepare_cached(
             "REPLACE INTO attempt (run, position, seq, step, number, status, evidence, started_at, ended_at,
                                    duration_ms, paused_ms, reason, errors, metadata, snapshot, head_commit, dirty,
-                                   waiting_ms, check_ms, scope, decided_by,
+                                   waiting_ms, check_ms, scope, decided_by, began_on, changed_files, tests_only,
                                    model, input_tokens, output_tokens, cache_write_tokens, cache_read_tokens, cost_usd)
              VALUES (:run, :position, :seq, :step, :number, :status, :evidence, :started_at, :ended_at,
                      :duration_ms, :paused_ms, :reason, :errors, :metadata, :snapshot, :head_commit, :dirty,
-                     :waiting_ms, :check_ms, :scope, :decided_by,
+                     :waiting_ms, :check_ms, :scope, :decided_by, :began_on, :changed_files, :tests_only,
                      :model, :input_tokens, :output_tokens, :cache_write_tokens, :cache_read_tokens, :cost_usd)",
         )?;
         replace.execute(named_params! {
@@ -183,6 +188,9 @@ impl Writer<'_> {
             ":dirty": attempt.tree.as_ref().map(|tree| tree.dirty),
             ":scope": attempt.tree.as_ref().map(|tree| &tree.scope),
             ":decided_by": attempt.decided_by,
+            ":began_on": attempt.began_on,
+            ":changed_files": attempt.changed_files,
+            ":tests_only": (attempt.tests_only || attempt.changed_files.is_some()).then_some(attempt.tests_only),
             ":waiting_ms": attempt.waiting_ms,
             ":check_ms": attempt.check_ms,
             ":model": attempt.usage.as_ref().map(|usage| &usage.model),

@@ -6,6 +6,7 @@ mod checks;
 mod docs;
 mod evidence;
 mod layout;
+mod looking;
 mod query;
 mod replies;
 mod run;

@@ -214,6 +214,7 @@ fn attempt_span<'a>(run: &'a Run, position: usize, index: usize, attempt: &'a At
         .millis("pipeline.duration_ms", attempt.duration_ms)
         .millis("pipeline.waiting_ms", attempt.waiting_ms)
         .millis("pipeline.check_ms", attempt.check_ms)
+        .integer("pipeline.tests_only", attempt.tests_only.then_some(1))
         .usage(attempt.usage.as_ref());
     // A span must have both ends. With no start seen it is an instant, and has no `pipeline.duration_ms`.
     let end = attempt.ended_at.or(run.ended_at).unwrap_or(run.updated_at);

@@ -106,6 +106,7 @@ impl ExportTable {
             Column("cache_write_tokens", "a.cache_write_tokens", Integer),
             Column("cache_read_tokens", "a.cache_read_tokens", Integer),
             Column("cost_usd", "a.cost_usd", Real),
+            Column("tests_only", "a.tests_only", Flag),
         ],
         from: "attempt a WHERE run = ? ORDER BY position, seq",
     };
@@ -132,6 +133,7 @@ impl ExportTable {
             Column("cache_read_tokens", "sum(a.cache_read_tokens)", Integer),
             Column("cost_usd", "iif(count(a.model) = count(a.cost_usd), sum(a.cost_usd), NULL)", Real),
             Column("completed", "last.status IS 1", Flag),
+            Column("tests_only", "max(a.tests_only)", Flag),
         ],
         from: "step s LEFT JOIN attempt a USING (run, position)
                LEFT JOIN attempt last ON (last.run, last.position, last.seq) =

@@ -40,10 +40,10 @@ fn steps_are_a_row_for_each_attempt_and_one_for_a_skip() {
     run.record(1, Action::Skip, Evidence::Claimed, Notes::reason("no time"), stamp(run.updated_at));
     let of_run = "00000001-0000-0000-0000-000000000000,steps,release,,,,,";
     let expected = [
-        "run_id,kind,pipeline,project_type,user,project,branch,commit,step,attempt,status,evidence,started_at,ended_at,duration_ms,error_count,error_code,error_message,metadata,reason,snapshot,head_commit,dirty,waiting_ms,check_ms,model,input_tokens,output_tokens,cache_write_tokens,cache_read_tokens,cost_usd".to_owned(),
-        format!(r#"{of_run},build,1,failed,claimed,2026-03-31T00:00:00.000Z,2026-03-31T00:00:01.000Z,1000,2,E2,"'-last, ""really""",,,,,,0,0,,,,,,"#),
-        format!(r#"{of_run},build,2,completed,claimed,2026-03-31T00:00:01.000Z,2026-03-31T00:00:02.000Z,1000,0,,,"{{""n"":3}}",,,,,0,0,,,,,,"#),
-        format!("{of_run},test,,skipped,claimed,,2026-03-31T00:00:02.000Z,,0,,,,no time,,,,,,,,,,,"),
+        "run_id,kind,pipeline,project_type,user,project,branch,commit,step,attempt,status,evidence,started_at,ended_at,duration_ms,error_count,error_code,error_message,metadata,reason,snapshot,head_commit,dirty,waiting_ms,check_ms,model,input_tokens,output_tokens,cache_write_tokens,cache_read_tokens,cost_usd,tests_only".to_owned(),
+        format!(r#"{of_run},build,1,failed,claimed,2026-03-31T00:00:00.000Z,2026-03-31T00:00:01.000Z,1000,2,E2,"'-last, ""really""",,,,,,0,0,,,,,,,"#),
+        format!(r#"{of_run},build,2,completed,claimed,2026-03-31T00:00:01.000Z,2026-03-31T00:00:02.000Z,1000,0,,,"{{""n"":3}}",,,,,0,0,,,,,,,"#),
+        format!("{of_run},test,,skipped,claimed,,2026-03-31T00:00:02.000Z,,0,,,,no time,,,,,,,,,,,,"),
     ];
     assert_eq!(export(&recorded(&[run]), &[]), expected.join("\r\n") + "\r\n");
 }

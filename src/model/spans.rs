@@ -1,0 +1,58 @@
+//! Which stretches of a run's work are a step's.
+
+use super::run::{Attempt, Step};
+use super::snapshot::ObjectId;
+
+/// The work between two states of the files.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Span {
+    /// A snapshot, or a commit where the work began before one could be taken.
+    pub from: ObjectId,
+    pub to: ObjectId,
+}
+
+impl Attempt {
+    pub fn span(&self) -> Option<Span> {
+        Some(Span { from: self.began_on.clone()?, to: self.tree.as_ref()?.snapshot.clone() })
+    }
+}
+
+impl Step {
+    /// How many files its attempts have changed in all.
+    pub fn changed_files(&self) -> Option<u32> {
+        self.attempts.iter().rev().find_map(|attempt| attempt.changed_files)
+    }
+
+    pub fn passed_by_changing_tests(&self) -> bool {
+        self.attempts.iter().any(|attempt| attempt.tests_only)
+    }
+}
+
+/// Makes one of the spans that follow each other directly, and drops those in which nothing changed.
+pub fn joined(spans: impl IntoIterator<Item = Span>) -> Vec<Span> {
+    let mut joined: Vec<Span> = Vec::new();
+    for span in spans {
+        match joined.last_mut().filter(|last| last.to == span.from) {
+            Some(last) => last.to = span.to,
+            None => joined.push(span),
+        }
+    }
+    joined.retain(|span| span.from != span.to);
+    joined
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn spans(text: &str) -> Vec<Span> {
+        let id = |digit: &str| ObjectId::try_from(digit.repeat(40)).unwrap();
+        text.split_whitespace().map(|pair| Span { from: id(&pair[..1]), to: id(&pair[1..]) }).collect()
+    }
+
+    #[test]
+    fn spans_are_joined_only_where_no_other_work_came_between() {
+        assert_eq!(joined(spans("12 23 45 55 66")), spans("13 45"));
+        assert_eq!(joined(spans("12 21")), []);
+    }
+}
