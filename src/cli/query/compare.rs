@@ -51,12 +51,12 @@ impl Args {
             return Ok((Filter { branches, ..filter.clone() }, filter));
         }
         let end = filter.before.unwrap_or(now);
-        let since = filter.since.unwrap_or(end - Millis(7 * Millis::DAY.0));
+        let since = filter.since.unwrap_or(end - compare::RECENT);
         let before = filters::period("--baseline-until", self.baseline_until.as_deref(), now)?
             // An instant is the last of one side or the first of the other, so the same one may be given for both.
             .map_or(since, |period| if period == (since..since + Millis(1)) { since } else { period.end });
         let first = filters::period("--baseline-since", self.baseline_since.as_deref(), now)?
-            .map_or(before - Millis((end - since).0.max(1).saturating_mul(4)), |period| period.start);
+            .map_or(before - compare::baseline_length(end - since), |period| period.start);
         if before > since || first >= before {
             return Err(Error::usage(
                 "the baseline must begin before it ends, and end before the recent period begins",

@@ -4,9 +4,12 @@ use std::collections::BTreeMap;
 
 use super::{Counts, Grouping, Measure, Row, Sample, Spending, significance};
 use crate::error::Result;
+use crate::model::time::Millis;
 use crate::report::table::Cell;
 use crate::store::query::{Label, Per, Records, Selection};
 
+/// The recent period, unless another is asked for.
+pub const RECENT: Millis = Millis(7 * Millis::DAY.0);
 /// The fewest first attempts, or durations, on each side that are tested.
 pub const ENOUGH: usize = 10;
 /// The chance that a whole comparison of like with like marks anything at all.
@@ -24,9 +27,9 @@ pub enum Verdict {
 }
 
 #[derive(Default)]
-struct Side {
-    counts: Counts,
-    spending: Spending,
+pub struct Side {
+    pub counts: Counts,
+    pub spending: Spending,
 }
 
 /// A change that is big enough to matter, if it is not chance.
@@ -63,6 +66,11 @@ impl Side {
     fn first_attempts(&self) -> (usize, usize) {
         (self.counts.first_failures as usize, (self.counts.first_passes + self.counts.first_failures) as usize)
     }
+}
+
+/// How long the baseline of a recent period is, unless another is asked for.
+pub fn baseline_length(recent: Millis) -> Millis {
+    Millis(recent.0.max(1).saturating_mul(4))
 }
 
 /// 0.3 for 30% more.
@@ -271,14 +279,19 @@ pub fn measure(baseline: Selection, recent: Selection, grouping: &Grouping, per:
             groups.entry(group.labels).or_default()[side].spending = Spending::of(group.records);
         }
     }
-    let row = |(labels, [baseline, recent]): (_, [Side; 2])| Row { labels, figures: Comparison::new(baseline, recent) };
-    let mut rows: Vec<_> = groups.into_iter().map(row).collect();
+    Ok(judge_together(groups).into_iter().map(|(labels, figures)| Row { labels, figures }).collect())
+}
+
+/// Each group's baseline against its recent side. The groups share one allowance for false alarms.
+pub fn judge_together<K>(groups: impl IntoIterator<Item = (K, [Side; 2])>) -> Vec<(K, Comparison)> {
+    let compare = |(key, [baseline, recent]): (K, [Side; 2])| (key, Comparison::new(baseline, recent));
+    let mut rows: Vec<_> = groups.into_iter().map(compare).collect();
     // Verdicts wait until it is known how many groups were tested.
-    let tested = rows.iter().filter(|row| row.figures.was_tested()).count();
-    for row in &mut rows {
-        row.figures.judge(tested);
+    let tested = rows.iter().filter(|(_, comparison)| comparison.was_tested()).count();
+    for (_, comparison) in &mut rows {
+        comparison.judge(tested);
     }
-    Ok(rows)
+    rows
 }
 
 #[cfg(test)]

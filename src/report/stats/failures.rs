@@ -66,23 +66,32 @@ pub struct CommonError {
 
 /// How often and how lately one error was seen. The greater is listed first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Sightings {
-    count: usize,
-    last: (Timestamp, RunKey),
+pub struct Sightings {
+    pub count: usize,
+    pub last: (Timestamp, RunKey),
 }
 
-/// The errors that most often ended a failed attempt.
-pub fn commonest_errors(selection: Selection, limit: usize) -> Result<Vec<CommonError>> {
+/// Each error once, the commonest first. It is given each time that it ended an attempt.
+pub fn commonest<E: Ord>(errors: impl Iterator<Item = (E, Option<Timestamp>, RunKey)>) -> Vec<(E, Sightings)> {
     let mut seen = BTreeMap::new();
-    for failure in selection.groups(&Records::failures(), &[])?.into_iter().flat_map(|all| all.records) {
-        let Some(error) = failure.error else { continue };
-        let last = (failure.failed_at.unwrap_or_default(), failure.run);
-        let sightings = seen.entry((error.code, error.message)).or_insert(Sightings { count: 0, last });
+    for (error, failed_at, run) in errors {
+        let last = (failed_at.unwrap_or_default(), run);
+        let sightings = seen.entry(error).or_insert(Sightings { count: 0, last });
         sightings.count += 1;
         sightings.last = sightings.last.max(last);
     }
     let mut seen = Vec::from_iter(seen);
     seen.sort_by_key(|&(_, sightings)| Reverse(sightings));
+    seen
+}
+
+/// The errors that most often ended a failed attempt.
+pub fn commonest_errors(selection: Selection, limit: usize) -> Result<Vec<CommonError>> {
+    let failures = selection.groups(&Records::failures(), &[])?.into_iter().flat_map(|all| all.records);
+    let seen = commonest(failures.filter_map(|failure| {
+        let error = failure.error?;
+        Some(((error.code, error.message), failure.failed_at, failure.run))
+    }));
     let describe = |((code, message), Sightings { count, last: (last_seen_at, run) })| {
         Ok(CommonError { count, code, message, last_seen_at, run_id: selection.store.run_id(run)? })
     };

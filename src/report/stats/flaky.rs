@@ -5,9 +5,10 @@ use crate::error::Result;
 use crate::model::id::RunId;
 use crate::model::time::Timestamp;
 use crate::report::table::Cell;
+use crate::store::RunKey;
 use crate::store::query::{CheckOnFiles, Group, Records, Selection};
 
-pub struct Flakiness {
+pub struct Flakiness<Run = RunId> {
     /// All results of the check.
     pub results: usize,
     /// States of the work tree that saw both outcomes. The rest is about the results on those.
@@ -15,7 +16,7 @@ pub struct Flakiness {
     pub passes: usize,
     pub failures: usize,
     pub last_failed_at: Timestamp,
-    pub run_id: RunId,
+    pub run_id: Run,
 }
 
 impl Measure for Flakiness {
@@ -35,28 +36,40 @@ impl Measure for Flakiness {
     }
 }
 
-pub fn measure(selection: Selection, grouping: &Grouping) -> Result<Vec<Row<Flakiness>>> {
-    let mut rows = Vec::new();
-    for Group { labels, mut records } in selection.groups(&Records::checks_on_files(), &grouping.keys())? {
+impl Flakiness<RunKey> {
+    /// Of one check's results, unless it is not flaky.
+    pub fn of<Inputs: Ord>(records: &mut [CheckOnFiles<Inputs>]) -> Option<Self> {
         records.sort_unstable_by(|a, b| a.inputs.cmp(&b.inputs));
         let states: Vec<_> = records.chunk_by(|a, b| a.inputs == b.inputs).filter(|same| disagree(same)).collect();
         let results = || states.iter().copied().flatten();
         let failures = || results().filter(|result| !result.passed);
-        let Some(last) = failures().max_by_key(|failure| (failure.started_at, failure.run)) else { continue };
-        let figures = Flakiness {
+        let last = failures().max_by_key(|failure| (failure.started_at, failure.run))?;
+        Some(Self {
             results: records.len(),
             file_states: states.len(),
             passes: results().filter(|result| result.passed).count(),
             failures: failures().count(),
             last_failed_at: last.started_at,
-            run_id: selection.store.run_id(last.run)?,
-        };
-        rows.push(Row { labels, figures });
+            run_id: last.run,
+        })
+    }
+}
+
+pub fn measure(selection: Selection, grouping: &Grouping) -> Result<Vec<Row<Flakiness>>> {
+    let mut rows = Vec::new();
+    for Group { labels, mut records } in selection.groups(&Records::checks_on_files(), &grouping.keys())? {
+        let Some(found) = Flakiness::of(&mut records) else { continue };
+        let Flakiness { results, file_states, passes, failures, last_failed_at, run_id: run } = found;
+        let run_id = selection.store.run_id(run)?;
+        rows.push(Row {
+            labels,
+            figures: Flakiness { results, file_states, passes, failures, last_failed_at, run_id },
+        });
     }
     Ok(rows)
 }
 
 /// Whether results with the same inputs have both outcomes. Files that are not known may have differed.
-fn disagree(results: &[CheckOnFiles]) -> bool {
+fn disagree<Inputs>(results: &[CheckOnFiles<Inputs>]) -> bool {
     results[0].inputs.is_some() && results.iter().any(|result| result.passed != results[0].passed)
 }

@@ -16,4 +16,4 @@ pub use filter::Filter;
 pub use groups::Selection;
 pub use records::{CheckOnFiles, Failure, Outcome, Records};
 pub use runs::{RunFigures, RunRow, TreeRow, UsageRow};
-pub use timings::{Per, Timings};
+pub use timings::{Per, Spent, Timings};

@@ -55,12 +55,13 @@ pub struct Failure {
 }
 
 /// A check's result, with what it ran on.
-pub struct CheckOnFiles {
+#[derive(Clone, Copy)]
+pub struct CheckOnFiles<Inputs = String> {
     pub run: RunKey,
     pub started_at: Timestamp,
     pub passed: bool,
     /// Equal for results of the same check on the same files. `None` if the files are not known.
-    pub inputs: Option<String>,
+    pub inputs: Option<Inputs>,
 }
 
 impl Records<Vec<Outcome>> {

@@ -20,6 +20,7 @@ pub enum Per {
 }
 
 /// What an attempt took, or a step.
+#[derive(Clone, Copy)]
 pub struct Spent {
     duration: Option<Millis>,
     /// The part of `duration` that came after the first attempt.
@@ -55,17 +56,26 @@ impl Spent {
         &["record.duration_ms", "record.number", "record.waiting_ms", "record.model NOTNULL", "record.cost_usd"];
     const TIME_COLUMNS: &[&str] = Self::COLUMNS.split_at(3).0;
 
+    /// Of one attempt, whose cost is not known.
+    pub(super) fn new(duration: Option<Millis>, number: Option<i64>, waiting: Option<Millis>) -> Self {
+        let retries = duration.filter(|_| number > Some(1)).unwrap_or_default();
+        Self { duration, retries, waiting, cost_usd: None }
+    }
+
+    pub(super) fn costing(self, used_a_model: bool, cost_usd: Option<f64>) -> Self {
+        Self { cost_usd: cost_usd.or(used_a_model.then_some(f64::NAN)), ..self }
+    }
+
+    pub fn duration(&self) -> Option<Millis> {
+        self.duration
+    }
+
     fn read_time(row: &Context) -> rusqlite::Result<Self> {
-        let duration: Option<Millis> = row.get(0)?;
-        let is_retry = row.get::<Option<i64>>(1)? > Some(1);
-        let retries = duration.filter(|_| is_retry).unwrap_or_default();
-        Ok(Self { duration, retries, waiting: row.get(2)?, cost_usd: None })
+        Ok(Self::new(row.get(0)?, row.get(1)?, row.get(2)?))
     }
 
     fn read(row: &Context) -> rusqlite::Result<Self> {
-        let used_a_model: bool = row.get(3)?;
-        let cost_usd = row.get::<Option<f64>>(4)?.or(used_a_model.then_some(f64::NAN));
-        Ok(Self { cost_usd, ..Self::read_time(row)? })
+        Ok(Self::read_time(row)?.costing(row.get(3)?, row.get(4)?))
     }
 }
 
