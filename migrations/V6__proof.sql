@@ -3,7 +3,7 @@ ALTER TABLE attempt ADD scope TEXT;
 ALTER TABLE check_result ADD scope TEXT;
 -- These two serve verify, which lists the scopes and then looks a commit's content up in each.
 CREATE INDEX result_by_content ON check_result (scope, fingerprint) WHERE snapshot NOTNULL;
-CREATE INDEX attempt_by_content ON attempt (scope, snapshot) WHERE snapshot NOTNULL AND evidence IN (1, 3);
+CREATE INDEX attempt_by_content ON attempt (scope, snapshot) WHERE snapshot NOTNULL;
 
 -- The person who approved, rejected or skipped it.
 ALTER TABLE attempt ADD decided_by TEXT;

@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::{FileUse, Query, Tracker};
+use crate::checks::Environment;
+use crate::engine::approvals::{self, Ruling};
 use crate::engine::jobs;
 use crate::engine::overview::{self, Overview};
 use crate::engine::pauses::{self, Resumed};
@@ -10,7 +12,7 @@ use crate::engine::start::{self, Start, Started};
 use crate::engine::steps::{self, Moved, Transition};
 use crate::engine::transition::Notes;
 use crate::engine::{task_commands, tasks, trial, turn_runs};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::id::RunId;
 use crate::model::live::{LiveRun, Mode};
 use crate::model::run::{Evidence, Run};
@@ -48,7 +50,26 @@ impl Tracker {
 
     pub fn begin_exec(&mut self, run: Option<&str>, step: &str, notes: &Notes) -> Result<RunId> {
         let query = Query { execs: true, latest: false, ..for_command(run) };
-        self.decide(&query, |state, cx| steps::begin_exec(state, step, notes, cx))
+        let begun = self.decide(&query, |state, cx| steps::begin_exec(state, step, notes, cx))?;
+        begun.obstacle.map_or(Ok(begun.live.run.run_id), |obstacle| Err(obstacle.error(&begun.live, begun.position)))
+    }
+
+    /// For a command. Checks run without the session's variables, and the agent writes what they run.
+    pub fn approve(&mut self, run: Option<&str>, ruling: &Ruling) -> Result<Moved> {
+        let variables = (self.caller.variables)();
+        let is_in_check =
+            Environment { variables: &variables, is_clients: self.caller.is_clients_variable }.depth() > 0;
+        if self.caller.is_agent || is_in_check {
+            let place = if is_in_check { "a check" } else { "an agent's shell" };
+            return Err(Error::new(format!("only a person approves a step, and this is {place}"))
+                .hint("end your turn; a person can run this in a terminal, or type `/approve` in Claude Code"));
+        }
+        self.decide(&for_command(run), |state, cx| approvals::rule(state, ruling, cx))
+    }
+
+    /// For a prompt in an attended session.
+    pub fn approve_in_session(&mut self, ruling: &Ruling) -> Result<Moved> {
+        self.decide(&for_command(None), |state, cx| approvals::rule_in_session(state, ruling, cx))
     }
 
     pub fn pause(&mut self, run: Option<&str>, reason: Option<&str>) -> Result<LiveRun> {

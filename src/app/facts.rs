@@ -12,7 +12,20 @@ use crate::model::settings::Settings;
 use crate::model::snapshot::Extent;
 use crate::model::verdict::{CheckResult, Phase};
 use crate::workspace::snapshot::{Exclusions, SnapshotStore};
-use crate::workspace::{OUR_DIRECTORY, settings, tasks};
+use crate::workspace::{settings, tasks};
+
+/// Not the whole directory: a script or a schema that somebody keeps there decides what a check does.
+/// The settings are known by the hashes of their checks instead.
+const OUR_FILES: [&str; 8] = [
+    settings::PATH,
+    ".claude/pipeline/history.db",
+    ".claude/pipeline/history.db-wal",
+    ".claude/pipeline/history.db-shm",
+    ".claude/pipeline/history.db-journal",
+    ".claude/pipeline/history.db.lock",
+    ".claude/pipeline/history.db.snapshots",
+    ".claude/pipeline/history.db.output",
+];
 
 impl Tracker {
     pub(super) fn settings<'a>(&self, place: &Place, facts: &'a mut Facts) -> Result<&'a Settings> {
@@ -100,16 +113,25 @@ impl Tracker {
 
     /// The snapshot store, and all that a snapshot of this scope leaves out.
     fn snapshots_of(&mut self, scope: &Scope, facts: &mut Facts) -> Result<(&SnapshotStore, Exclusions)> {
-        let state_file = scope.place.root.join(&self.settings(&scope.place, facts)?.state_file);
+        let exclusions = self.exclusions(&scope.place, self.settings(&scope.place, facts)?, &scope.left_out);
         let store = match &mut self.snapshots {
             Some(store) => store,
             unopened => unopened.insert(SnapshotStore::open(&history::snapshot_directory(&self.history))?),
         };
-        let mut paths = vec![state_file];
-        paths.extend(scope.left_out.iter().map(PathBuf::from));
+        Ok((store, exclusions))
+    }
+
+    pub(super) fn exclusions<'a>(
+        &self,
+        place: &Place,
+        settings: &Settings,
+        left_out: impl IntoIterator<Item = &'a String>,
+    ) -> Exclusions {
+        let mut paths = vec![place.root.join(&settings.state_file)];
+        paths.extend(left_out.into_iter().map(PathBuf::from));
         let database = history::own_files(&self.history);
-        paths.extend(database.iter().filter_map(|file| file.strip_prefix(&scope.place.tree).ok()).map(PathBuf::from));
-        let endings = self.caller.tool_files.iter().copied().chain([OUR_DIRECTORY]).collect();
-        Ok((store, Exclusions::through_links(&scope.place, paths, endings)))
+        paths.extend(database.iter().filter_map(|file| file.strip_prefix(&place.tree).ok()).map(PathBuf::from));
+        let endings = self.caller.tool_files.iter().copied().chain(OUR_FILES).collect();
+        Exclusions::through_links(place, paths, endings)
     }
 }

@@ -47,7 +47,9 @@ pub(super) fn own_files(history: &Path) -> Vec<PathBuf> {
         PathBuf::from(name)
     };
     let suffixes = ["", "-wal", "-shm", "-journal", ".lock", ".snapshots", ".output"];
-    names.iter().flatten().flat_map(|file| suffixes.map(|suffix| with_suffix(file, suffix))).collect()
+    let backups = (1..store::SCHEMA_VERSION).map(|version| format!(".v{version}.bak"));
+    let suffixes: Vec<_> = suffixes.into_iter().map(str::to_owned).chain(backups).collect();
+    names.iter().flatten().flat_map(|file| suffixes.iter().map(|suffix| with_suffix(file, suffix))).collect()
 }
 
 /// Keeps the snapshots that runs still compare with, and as many of the latest as fit.

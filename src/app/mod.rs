@@ -10,6 +10,7 @@ mod places;
 pub mod prune;
 mod state;
 mod usage;
+mod verify;
 
 use std::ffi::OsString;
 use std::path::PathBuf;

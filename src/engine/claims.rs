@@ -256,8 +256,13 @@ pub(super) fn due(live: &LiveRun, subagent: Option<&str>) -> Vec<Claim> {
 }
 
 /// Judges a claim that nobody made in so many words. A step that has changed no file may only be asking a question:
-/// its checks can fail, but a pass leaves it open.
-pub(super) fn settle_due(live: &mut LiveRun, claim: &Claim, cx: &Context) -> Result<Option<Failure>> {
+/// its checks can fail, but a pass leaves it open. So does a pass without `may_complete`.
+pub(super) fn settle_due(
+    live: &mut LiveRun,
+    claim: &Claim,
+    may_complete: bool,
+    cx: &Context,
+) -> Result<Option<Failure>> {
     let position = claim.positions[0];
     let gate = live.gate(position).cloned().unwrap_or_default();
     let may_be_idle = gate.tick.is_none() && live.state.mode != Mode::Turn && live.run.steps[position].failures() == 0;
@@ -266,8 +271,9 @@ pub(super) fn settle_due(live: &mut LiveRun, claim: &Claim, cx: &Context) -> Res
         return gates::required(live, position, cx).map(|_| None);
     }
     let Ok(judgement) = judge(live, claim, cx)? else { return Ok(None) };
-    if is_idle && judgement.verdict.passed {
-        live.gate_mut(position).idle_pass = Some((cx.now(), judgement.verdict.evidence(Evidence::Claimed)));
+    if (is_idle || !may_complete) && judgement.verdict.passed {
+        live.gate_mut(position).idle_pass =
+            may_complete.then(|| (cx.now(), judgement.verdict.evidence(Evidence::Claimed)));
         keep_results(live, position, &judgement.verdict.results);
         if let Some(attempt) = live.run.steps[position].attempts.last_mut() {
             attempt.check_ms = Some(attempt.check_ms.unwrap_or_default() + judgement.check_time);

@@ -94,10 +94,10 @@ fn stuck(live: &LiveRun) -> Next {
     Next::Person(PauseCause::Halted, format!("nothing more can be done: {reason}; {remedy}"))
 }
 
-/// For a looping pipeline. `next_action` is how its current step is done.
-pub fn for_steps(live: &LiveRun, next_action: Option<String>, limit: AttemptLimit) -> Next {
+/// For a looping pipeline. `next` is the step to work on, with how that is done.
+pub fn for_steps(live: &LiveRun, next: Option<(usize, String)>, limit: AttemptLimit) -> Next {
     let run = &live.run;
-    let (Some(position), Some(next_action)) = (run.current_step(), next_action) else { return stuck(live) };
+    let Some((position, next_action)) = next else { return stuck(live) };
     if let Some(reason) = limits::out_of_attempts(live, position, limit) {
         return Next::Person(PauseCause::Halted, reason);
     }

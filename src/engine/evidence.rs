@@ -25,17 +25,19 @@ fn checks(live: &LiveRun, fits: impl Fn(Outcome) -> bool) -> String {
     listed(names, MOST_NAMED)
 }
 
-/// The steps that somebody said were done, although the last that was seen of them was their command failing.
+/// Whether somebody said that the step was done, although the last that was seen of it was its command failing.
+pub(super) fn is_claimed_after_failure(step: &Step) -> bool {
+    let executed = step.attempts.iter().rfind(|attempt| attempt.evidence == Some(Evidence::Executed));
+    evidence_of(step) == Evidence::Claimed && executed.is_some_and(|attempt| attempt.status == StepStatus::Failed)
+}
+
 fn claimed_after_failure(live: &LiveRun) -> String {
-    let is_doubtful = |step: &&Step| {
-        let executed = step.attempts.iter().rfind(|attempt| attempt.evidence == Some(Evidence::Executed));
-        evidence_of(step) == Evidence::Claimed && executed.is_some_and(|attempt| attempt.status == StepStatus::Failed)
-    };
-    listed(completed(live).filter(is_doubtful).map(|step| one_line(&step.name, 60)), MOST_NAMED)
+    let doubtful = completed(live).filter(|step| is_claimed_after_failure(step));
+    listed(doubtful.map(|step| one_line(&step.name, 60)), MOST_NAMED)
 }
 
 pub(super) fn is_contradicted(live: &LiveRun) -> bool {
-    !claimed_after_failure(live).is_empty()
+    !claimed_after_failure(live).is_empty() || !live.state.outdated_approvals.is_empty()
 }
 
 /// Whether its success may be announced as ready for delivery. A task list or a skill must have passed a check.
@@ -61,7 +63,9 @@ pub fn summary(live: &LiveRun) -> String {
     let not_done = live.run.steps.iter().filter(was_given_up).filter(|_| live.run.kind == RunKind::Steps);
     let waived = (0..live.run.steps.len()).filter(|&position| deferral::is_waived(live, position));
     let waived = waived.map(|position| one_line(&live.run.steps[position].name, 60));
+    let outdated = live.state.outdated_approvals.iter().map(|&position| one_line(&live.run.steps[position].name, 60));
     for (label, names, remark) in [
+        ("approved before the last changes", listed(outdated, MOST_NAMED), ""),
         ("skipped by a person", listed(waived, MOST_NAMED), ""),
         ("claimed after its command failed", claimed_after_failure(live), ""),
         ("skipped", checks(live, |outcome| outcome == Outcome::Skipped), " (no matching file)"),
@@ -78,7 +82,7 @@ pub fn summary(live: &LiveRun) -> String {
 fn steps(live: &LiveRun) -> String {
     let number = |evidence| completed(live).filter(|step| evidence_of(step) == evidence).count();
     let mut parts = Vec::new();
-    for evidence in [Evidence::Checked, Evidence::Executed, Evidence::Claimed] {
+    for evidence in [Evidence::Checked, Evidence::Executed, Evidence::Approved, Evidence::Claimed] {
         match number(evidence) {
             0 => {}
             number if parts.is_empty() => parts.push(format!("{} {evidence}", count(number, "step"))),

@@ -49,13 +49,15 @@ pub enum BatchKey {
     Ticks(RunId),
     /// The checks of one completed step, or of all. The number counts the looks that one decision has taken.
     Recheck(RunId, Option<usize>, usize),
+    /// The same, for the steps that one step needs.
+    Needs(RunId, usize, usize),
 }
 
 impl BatchKey {
     pub fn run(self) -> Option<RunId> {
         match self {
             Self::Prerequisites => None,
-            Self::Step(run, _) | Self::Ticks(run) | Self::Recheck(run, ..) => Some(run),
+            Self::Step(run, _) | Self::Ticks(run) | Self::Recheck(run, ..) | Self::Needs(run, ..) => Some(run),
         }
     }
 

@@ -68,9 +68,9 @@ pub fn cancel(live: &mut LiveRun, reason: Option<String>, stamp: Stamp) {
     live.run.set_status(RunStatus::Cancelled, reason, stamp);
 }
 
-/// Closes the run in favour of a newer one. One paused by anything but Esc goes on waiting for its person.
+/// Closes the run in favour of a newer one. One paused by anything but Esc or an approval goes on waiting for its person.
 pub(super) fn supersede(live: &mut LiveRun, by: &str, stamp: Stamp) {
-    if live.state.pause == Some(PauseCause::Interrupted) {
+    if matches!(live.state.pause, Some(PauseCause::Interrupted | PauseCause::Approval)) {
         unpause(live, Some("the work was started again"), stamp);
     }
     match live.run.status {

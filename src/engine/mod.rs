@@ -4,6 +4,7 @@
 //! clock or database. If it lacks a fact, such as a snapshot or the result of a check, it breaks off with a `Need`.
 //! The caller then throws the changed state away, adds that fact, and calls the rule again.
 
+pub mod approvals;
 pub mod budget;
 mod changes;
 pub mod claims;
@@ -17,9 +18,11 @@ pub mod hand_written;
 pub mod jobs;
 pub mod lifecycle;
 mod limits;
+pub mod order;
 pub mod overview;
 mod ownership;
 pub mod pauses;
+pub mod proof;
 mod report;
 mod rounds;
 pub mod session;

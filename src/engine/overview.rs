@@ -1,6 +1,8 @@
 //! Where things stand, for `status` and for whoever is told what to do next.
 
+use super::approvals::{self, Upcoming};
 use super::gates::{self, Guard};
+use super::order::Lapse;
 use super::{Context, Result, State, deferral, evidence, hand_written, skills, snapshots, tasks};
 use crate::model::live::{LiveRun, Location, Mode, RunState};
 use crate::model::run::{Run, RunKind, RunStatus, StepStatus};
@@ -89,6 +91,9 @@ fn outdated(live: &mut LiveRun, state: &State, cx: &Context) -> Result<Option<St
     if is_gated && passed != Some(project.digest()) {
         return Ok(Some("the project's checks have changed since it succeeded".to_owned()));
     }
+    if let Some(&position) = approvals::outdated(live, cx)?.first() {
+        return Ok(Some(format!("files have changed since \"{}\" was approved", live.run.steps[position].name)));
+    }
     let Some(checked) = live.state.checks.succeeded_on.clone() else { return Ok(None) };
     let changes = match snapshots::present(live, cx)? {
         Ok(present) => {
@@ -133,7 +138,21 @@ pub(super) fn next_action(live: &LiveRun, cx: &Context) -> Result<Option<String>
     if live.is_paused() {
         return Ok(Some(live.way_out()));
     }
-    let Some(position) = live.run.current_step().filter(|_| live.is_open(cx.now())) else { return Ok(None) };
+    if !live.is_open(cx.now()) {
+        return Ok(None);
+    }
+    let position = match approvals::upcoming(&mut live.clone(), cx)? {
+        Some(Upcoming::Step(position)) => position,
+        Some(Upcoming::Need(unmet)) if unmet.lapse == Lapse::NotCompleted => unmet.position,
+        Some(Upcoming::Need(unmet)) => {
+            return Ok(Some(format!("Next step: {}. To go on, {}.", unmet.describe(live), unmet.remedy(live))));
+        }
+        Some(Upcoming::Approval(position)) => {
+            return Ok(Some(format!("Only an approval is left: {}.", live.how_to_approve(position))));
+        }
+        Some(Upcoming::Rejected(position)) => return Ok(Some(rejection(live, position))),
+        None => return Ok(None),
+    };
     let is_on_offer = |&later: &usize| {
         let step = &live.run.steps[later];
         !step.optional && step.status != StepStatus::Completed && !deferral::is_set_aside(live, later)
@@ -149,6 +168,18 @@ pub(super) fn next_action(live: &LiveRun, cx: &Context) -> Result<Option<String>
         Mode::Skill | Mode::Turn => "Its checks run when the turn ends.".to_owned(),
         Mode::Pipeline { .. } => next_step(live, position, cx)?,
     }))
+}
+
+pub(super) fn rejection(live: &LiveRun, position: usize) -> String {
+    let step = &live.run.steps[position];
+    let last = step.attempts.last();
+    let who = last.and_then(|attempt| attempt.decided_by.as_deref()).unwrap_or("A person");
+    let why = last.and_then(|attempt| attempt.reason.as_deref()).map(|reason| format!(" ({})", one_line(reason, 1000)));
+    let name = one_line(&step.name, 200);
+    format!(
+        "{who} rejected \"{name}\"{}. Once the files have changed, it waits for approval again.",
+        why.unwrap_or_default()
+    )
 }
 
 fn next_step(live: &LiveRun, position: usize, cx: &Context) -> Result<String> {

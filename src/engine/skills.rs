@@ -6,7 +6,7 @@ use super::facts::{Need, Scope, SkillFacts, SkillQuery};
 use super::gates::{self, Guard};
 use super::jobs::{self, Batch, BatchKey};
 use super::transition::{Action, Notes};
-use super::{Context, Result, State, claims, lifecycle, ownership, snapshots, success};
+use super::{Context, Result, State, approvals, claims, lifecycle, order, ownership, snapshots, success};
 use crate::error::Error;
 use crate::model::check::Gate;
 use crate::model::event::{EventKind, Stamp};
@@ -33,6 +33,8 @@ pub struct Invocation {
 pub enum Refusal {
     Prerequisites(Verdict),
     Unreadable(Error),
+    /// Its step needs another that does not hold.
+    OutOfOrder(Error),
 }
 
 fn gate_of(invocation: &Invocation, cx: &Context) -> Result<Result<Gate, Error>> {
@@ -47,6 +49,12 @@ pub fn request(state: &mut State, invocation: &Invocation, cx: &Context) -> Resu
         Ok(gate) => gate.skill.as_ref().map(jobs::of_prerequisites).unwrap_or_default(),
         Err(error) => return Ok(Some(Refusal::Unreadable(error))),
     };
+    if let Some((index, position)) = step_of(state, invocation, cx)?
+        && let Some(obstacle) = order::obstacle(&mut state[index], position, cx)?
+    {
+        approvals::follow(false, &mut state[index], cx)?;
+        return Ok(Some(Refusal::OutOfOrder(obstacle.error(&state[index], position))));
+    }
     if jobs.is_empty() {
         return Ok(None);
     }
@@ -74,7 +82,9 @@ pub fn deny(state: &mut State, invocation: &Invocation, refusal: &Refusal, cx: &
         Refusal::Prerequisites(verdict) => {
             (verdict.clone(), format!("prerequisite not met: {}", verdict.failed_names()))
         }
-        Refusal::Unreadable(error) => (Verdict { passed: false, results: Vec::new() }, one_line(&error.message, 300)),
+        Refusal::Unreadable(error) | Refusal::OutOfOrder(error) => {
+            (Verdict { passed: false, results: Vec::new() }, one_line(&error.message, 300))
+        }
     };
     if let Some((index, step)) = step_of(state, invocation, cx)? {
         let run = &mut state[index].run;
@@ -179,6 +189,7 @@ fn begin(
     if let Some(file) = file_of(invocation) {
         live.gate_mut(position).skill_file.get_or_insert(file);
     }
+    approvals::end_wait(live, "another step has moved", cx.stamp);
     gates::begin_attempt(live, position, Some(worker), Notes::default(), cx)?;
     claims::keep_results(live, position, &prerequisites);
     lifecycle::update_status(live, cx.stamp);

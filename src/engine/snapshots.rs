@@ -85,10 +85,11 @@ pub fn run_baseline(live: &LiveRun) -> Baseline {
     live.state.checks.first_snapshot.clone().map(Baseline::Snapshot).or_else(commit).unwrap_or(Baseline::Empty)
 }
 
-/// Snapshots cost time, and serve only runs that have checks or tasks.
+/// Snapshots cost time, and serve only runs that have checks, tasks, needs or approvals.
 pub fn takes_snapshots(live: &LiveRun) -> bool {
     matches!(live.state.mode, Mode::Tasks(_) | Mode::External(_))
         || live.state.project_hash.is_some()
+        || !live.state.order.is_empty()
         || live.state.gates.values().any(|gate| gate.hash.is_some())
 }
 

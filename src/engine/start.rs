@@ -1,8 +1,9 @@
 //! Starting a run of a pipeline.
 
 use super::claims::Failure;
-use super::{Context, Result, State, gates, hand_written, lifecycle, overview};
+use super::{Context, Result, State, approvals, gates, hand_written, lifecycle, overview};
 use crate::model::live::{LiveRun, Mode};
+use crate::model::order;
 use crate::model::run::{Metadata, Run, RunKind, Step};
 
 /// What `start` was told, besides what to run. Its texts are masked.
@@ -56,7 +57,10 @@ pub fn pipeline(state: &mut State, name: &str, start: &Start, cx: &Context) -> R
         ..Run::begin(id, RunKind::Steps, name, steps, cx.stamp)
     };
     let index = state.add(run, Mode::Pipeline { looping: start.looping || pipeline.looping }, cx)?;
+    // A cycle or an unknown name was refused when the settings were read.
+    state[index].state.order = order::of(&pipeline.steps).unwrap_or_default();
     gates::record_baseline(&mut state[index], cx)?;
+    approvals::follow(false, &mut state[index], cx)?;
     remarks.extend(overview::next_action(&state[index], cx)?);
     Ok(Started { live: state[index].clone(), adopted: false, failures: Vec::new(), remarks })
 }

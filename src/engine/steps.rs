@@ -1,14 +1,15 @@
 //! Moving a step, as `step` and `exec` do.
 
 use super::claims::{self, Claim, Failure};
+use super::order::{self, Obstacle};
 use super::ownership::{self, Reach};
-use super::success::{self, Recheck};
+use super::success::{self, Recheck, Which};
 use super::transition::{Action, Notes};
-use super::{Context, Result, State, gates, lifecycle, task_commands};
+use super::{Context, Result, State, approvals, gates, lifecycle, task_commands};
 use crate::error::{Error, nearest};
-use crate::model::id::RunId;
-use crate::model::live::{LiveRun, Mode, Worker};
+use crate::model::live::{LiveRun, Mode, PauseCause, Worker};
 use crate::model::run::{Evidence, Run, RunKind, RunStatus, Step, StepStatus};
+use crate::model::text::shell_word;
 
 const LONE_PIPELINE: &str = "exec";
 
@@ -33,6 +34,8 @@ pub struct Moved {
     pub failures: Vec<Failure>,
     /// Why the run was paused instead of being checked.
     pub needs_person: Option<String>,
+    /// Why it did not move: something has been recorded against the steps that it needs.
+    pub obstacle: Option<Obstacle>,
     /// For an agent in a task loop: what it is to do now.
     pub next: Option<String>,
 }
@@ -46,11 +49,42 @@ impl Moved {
             checked: false,
             failures: Vec::new(),
             needs_person: None,
+            obstacle: None,
             next: None,
         }
     }
 
-    fn after(mut self, recheck: Option<Recheck>, live: &LiveRun) -> Self {
+    /// An error throws the call's changes away, so what checks have shown comes back as a decision.
+    pub(super) fn refused(live: &LiveRun, position: usize, obstacle: Obstacle) -> Result<Self> {
+        if matches!(obstacle, Obstacle::Unmet(_)) && live.run.checks.is_empty() {
+            return Err(obstacle.error(live, position).into());
+        }
+        Ok(Self { obstacle: Some(obstacle), ..Self::new(live, position) })
+    }
+
+    /// Such as "test: completed (2.1s), checks passed. Run 7f3a9c21 (release, 1/3 steps)".
+    pub fn outcome(&self) -> String {
+        let run = &self.live.run;
+        let step = &run.steps[self.position];
+        let last = step.attempts.last();
+        let already = if self.repeated { "already " } else { "" };
+        let took = last.and_then(|attempt| attempt.duration_ms).map(|duration| format!(" ({duration})"));
+        let checked = if self.checked { ", checks passed" } else { "" };
+        let condition = if run.status == RunStatus::Running { String::new() } else { format!(", {}", run.condition()) };
+        let ruling = last.filter(|attempt| attempt.evidence == Some(Evidence::Approved));
+        let by = ruling.and_then(|attempt| attempt.decided_by.as_ref()).map(|user| format!(" by {user}"));
+        let status = match step.status {
+            StepStatus::Completed if ruling.is_some() => "approved",
+            StepStatus::Failed if ruling.is_some() => "rejected",
+            // No other command leaves a step pending.
+            StepStatus::Pending => "deferred",
+            status => status.as_str(),
+        };
+        let details = by.or(took).unwrap_or_default();
+        format!("{}: {already}{status}{details}{checked}. Run {}{condition}", step.name, run.headline())
+    }
+
+    pub(super) fn after(mut self, recheck: Option<Recheck>, live: &LiveRun) -> Self {
         match recheck {
             Some(Recheck::Failed(failures)) => self.failures.extend(failures),
             Some(Recheck::NeedsPerson(reason)) => self.needs_person = Some(reason),
@@ -90,6 +124,7 @@ pub fn transition(state: &mut State, request: &Transition, cx: &Context) -> Resu
     }
     let index = target(state, request, cx)?;
     let position = step_position(&state[index].run, request.step)?;
+    approvals::refuse_command(&state[index], position, request.action, cx)?;
     if request.evidence == Evidence::Executed && end_late_exec(&mut state[index], position, request, cx)? {
         return Ok(Moved::new(&state[index], position));
     }
@@ -104,6 +139,19 @@ pub fn transition(state: &mut State, request: &Transition, cx: &Context) -> Resu
     }
     let live = &mut state[index];
     ownership::follow_command(live, cx)?;
+    // A command that has run is recorded, whatever it did to the files.
+    let must_be_in_order =
+        request.evidence != Evidence::Executed && matches!(request.action, Action::Start | Action::Complete);
+    if !repeated
+        && must_be_in_order
+        && let Some(obstacle) = order::obstacle(live, position, cx)?
+    {
+        approvals::follow(false, live, cx)?;
+        return Moved::refused(live, position, obstacle);
+    }
+    if !repeated {
+        approvals::end_wait(live, "another step has moved", cx.stamp);
+    }
     let was_killed = live.is_executing(position) && request.evidence != Evidence::Executed;
     let attempt = live.run.steps[position].attempts.len().saturating_sub(1);
     let moved = Moved { repeated, ..move_step(live, position, request, cx)? };
@@ -115,14 +163,18 @@ pub fn transition(state: &mut State, request: &Transition, cx: &Context) -> Resu
     }
     let says_done_again = repeated && request.action == Action::Complete && !success::is_done(live);
     let recheck = if says_done_again {
-        Some(success::recheck(live, Some(position), true, cx)?)
+        let recheck = success::recheck(live, Which::Step(position), true, cx)?;
+        approvals::follow(false, live, cx)?;
+        Some(recheck)
     } else {
         success::finish(live, cx)?
     };
     if request.action == Action::Complete && live.state.mode == Mode::LoneExec {
         retire_failed_execs(state, request.step, cx);
     }
-    Ok(moved.after(recheck, &state[index]))
+    let live = &state[index];
+    let next = (live.state.pause == Some(PauseCause::Approval)).then(|| live.way_out());
+    Ok(Moved { next, ..moved }.after(recheck, live))
 }
 
 fn move_step(live: &mut LiveRun, position: usize, request: &Transition, cx: &Context) -> Result<Moved> {
@@ -190,7 +242,7 @@ fn without_open_run(state: &State, request: &Transition, cx: &Context) -> Result
 }
 
 /// Starts the step for `exec`, in the open run that has it or else in a run of its own.
-pub fn begin_exec(state: &mut State, step: &str, notes: &Notes, cx: &Context) -> Result<RunId> {
+pub fn begin_exec(state: &mut State, step: &str, notes: &Notes, cx: &Context) -> Result<Moved> {
     cx.facts.settings(&cx.here.place)?;
     let found = match ownership::named(state)? {
         Some(index) => Some(index),
@@ -198,15 +250,26 @@ pub fn begin_exec(state: &mut State, step: &str, notes: &Notes, cx: &Context) ->
     };
     let index = found.map_or_else(|| lone_run(state, step, cx), Ok)?;
     let position = step_position(&state[index].run, step)?;
+    approvals::refuse_command(&state[index], position, Action::Start, cx)?;
+    if state[index].holds_session() {
+        let LiveRun { run, .. } = &state[index];
+        let message = format!("nothing was run, as run {} is {}", run.headline(), run.condition());
+        return Err(Error::new(message).hint(state[index].way_out()).into());
+    }
     if !state[index].is_open(cx.now()) {
         lifecycle::reopen(&mut state[index], cx.stamp)?;
     }
     ownership::claim(state, index, cx);
     let live = &mut state[index];
     ownership::follow_command(live, cx)?;
+    if let Some(obstacle) = order::obstacle(live, position, cx)? {
+        approvals::follow(false, live, cx)?;
+        return Moved::refused(live, position, obstacle);
+    }
+    approvals::end_wait(live, "another step has moved", cx.stamp);
     gates::begin_attempt(live, position, Some(Worker::Exec), notes.clone(), cx)?;
     lifecycle::update_status(live, cx.stamp);
-    Ok(live.run.run_id)
+    Ok(Moved::new(live, position))
 }
 
 fn is_failed_exec(live: &LiveRun, step: &str) -> bool {
@@ -215,6 +278,7 @@ fn is_failed_exec(live: &LiveRun, step: &str) -> bool {
 
 /// The caller's last `exec` of this step if it failed, so that a retry is a second attempt; else a new run.
 fn lone_run(state: &mut State, step: &str, cx: &Context) -> Result<usize> {
+    refuse_out_of_order(step, cx)?;
     let pipelines = state.open_here(cx, |live| live.state.mode.is_pipeline());
     let names = pipelines.iter().flat_map(|&index| &state[index].run.steps).map(|step| step.name.as_str());
     if let Some(meant) = nearest(step, names).filter(|near| *near != step) {
@@ -228,6 +292,19 @@ fn lone_run(state: &mut State, step: &str, cx: &Context) -> Result<usize> {
     }
     let run = Run::begin(cx.new_id(), RunKind::Steps, LONE_PIPELINE, vec![Step::pending(step, false)], cx.stamp);
     state.add(run, Mode::LoneExec, cx)
+}
+
+/// Without this, forgetting to start the pipeline would be the way round its order.
+fn refuse_out_of_order(step: &str, cx: &Context) -> Result<()> {
+    for (name, pipeline) in &cx.facts.settings(&cx.here.place)?.pipelines {
+        if pipeline.steps.iter().any(|one| one.name == step && (one.approval || !one.needs.is_empty())) {
+            let message =
+                format!("nothing was run: \"{step}\" has its place in the pipeline {name}, and no open run has it");
+            let hint = format!("begin a run with `pipeline start {}`, or name one with --run ID", shell_word(name));
+            return Err(Error::new(message).hint(hint).into());
+        }
+    }
+    Ok(())
 }
 
 /// A step that has now passed no longer stands failed in this tree, whoever saw it fail.

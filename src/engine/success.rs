@@ -7,7 +7,7 @@ use super::gates::{self, Guard, Required};
 use super::jobs::{self, BatchKey, CheckJob};
 use super::rounds::{self, Examination, Selection};
 use super::transition::{Action, Notes};
-use super::{Context, Result, lifecycle};
+use super::{Context, Result, approvals, lifecycle};
 use crate::model::event::Stamp;
 use crate::model::live::{LiveRun, PauseCause};
 use crate::model::run::{Evidence, RunKind, RunStatus, StepStatus};
@@ -55,18 +55,22 @@ pub(super) fn finish_if(may_run_checks: bool, live: &mut LiveRun, cx: &Context) 
 pub fn finish_any(may_run_checks: bool, live: &mut LiveRun, cx: &Context) -> Result<Option<Recheck>> {
     lifecycle::update_status(live, cx.stamp);
     let may_succeed = live.is_open(cx.now()) || live.run.status == RunStatus::Succeeded;
-    if !may_succeed || !is_done(live) || live.state.pause == Some(PauseCause::Halted) {
+    if !may_succeed || live.state.pause == Some(PauseCause::Halted) {
         return Ok(None);
+    }
+    if !is_done(live) {
+        return approvals::follow(may_run_checks, live, cx);
     }
     if live.state.project_hash.is_some() && ended_last(live).is_none() {
         // No step can answer for the project's checks, and a success would say that they hold.
         lifecycle::cancel(live, Some("nothing was done, and nothing is left to do".to_owned()), cx.stamp);
         return Ok(None);
     }
-    let recheck = recheck(live, None, may_run_checks, cx)?;
+    let recheck = recheck(live, Which::All, may_run_checks, cx)?;
     match &recheck {
         Recheck::Holds(snapshot) => {
             live.state.checks.succeeded_on = snapshot.clone();
+            live.state.outdated_approvals = approvals::outdated(live, cx)?;
             lifecycle::unpause(live, Some("the work is done"), cx.stamp);
             live.run.update_status(cx.stamp);
         }
@@ -76,11 +80,31 @@ pub fn finish_any(may_run_checks: bool, live: &mut LiveRun, cx: &Context) -> Res
     Ok(Some(recheck))
 }
 
-/// Runs the checks of one completed step, or of all, that have not passed on the present snapshot.
-pub(super) fn recheck(live: &mut LiveRun, only: Option<usize>, may_run_checks: bool, cx: &Context) -> Result<Recheck> {
+/// The completed steps whose checks are to be run again.
+#[derive(Clone, Copy)]
+pub(super) enum Which<'a> {
+    /// With the project's checks.
+    All,
+    Step(usize),
+    /// A step, and those that it needs.
+    NeedsOf(usize, &'a [usize]),
+}
+
+/// Runs those of the steps' checks that have not passed on the present snapshot.
+pub(super) fn recheck(live: &mut LiveRun, which: Which, may_run_checks: bool, cx: &Context) -> Result<Recheck> {
+    let id = live.run.run_id;
+    let key_of = |look| match which {
+        Which::All => BatchKey::Recheck(id, None, look),
+        Which::Step(position) => BatchKey::Recheck(id, Some(position), look),
+        Which::NeedsOf(position, _) => BatchKey::Needs(id, position, look),
+    };
+    let (positions, answers_for_project) = match which {
+        Which::All => (completed(live), ended_last(live)),
+        Which::Step(position) => (vec![position], None),
+        Which::NeedsOf(_, needs) => (needs.to_vec(), None),
+    };
     let mut guards = Vec::new();
-    let answers_for_project = ended_last(live).filter(|_| only.is_none());
-    for position in only.map_or_else(|| completed(live), |position| vec![position]) {
+    for position in positions {
         let required = if Some(position) == answers_for_project { gates::required_to_succeed } else { gates::required };
         match required(live, position, cx)? {
             Required::Nothing => {}
@@ -96,7 +120,7 @@ pub(super) fn recheck(live: &mut LiveRun, only: Option<usize>, may_run_checks: b
         return without_running(live, &jobs, cx);
     }
     for look in 0..MOST_LOOKS {
-        let key = BatchKey::Recheck(live.run.run_id, only, look);
+        let key = key_of(look);
         let examination = rounds::examine(live, key, &jobs, Selection::Stale, cx)?;
         if examination.outcomes.is_empty() {
             return Ok(Recheck::Holds(examination.snapshot.map(|snapshot| snapshot.id)));

@@ -47,6 +47,16 @@ impl LiveRun {
         }
     }
 
+    /// For whoever has run into an approval step.
+    pub fn how_to_approve(&self, position: usize) -> String {
+        let step = &self.run.steps[position].name;
+        format!(
+            "a person can run `pipeline approve {}` in a terminal, or type `/approve {}` in Claude Code",
+            shell_word(step),
+            one_line(step, 200)
+        )
+    }
+
     /// How a paused run goes on.
     pub fn way_out(&self) -> String {
         let run = self.run.run_id.short();
@@ -59,6 +69,9 @@ impl LiveRun {
                 "A person can have the tasks offered again with `pipeline resume --run {run}`, \
                  or do without one with `pipeline step skip TASK --reason TEXT`."
             ),
+            Some(PauseCause::Approval) if let Some(position) = self.state.awaited_approval => {
+                format!("To let it go on, {}.", self.how_to_approve(position))
+            }
             Some(PauseCause::Asked) => {
                 format!("It goes on at a person's next prompt, or with `pipeline resume --run {run}`.")
             }

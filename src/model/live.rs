@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::id::Fingerprint;
+use super::order::StepOrder;
 use super::run::{Evidence, Run, RunStatus, StepStatus};
 use super::snapshot::{FailedFile, ObjectId};
 use super::time::{Millis, Timestamp};
@@ -55,6 +56,12 @@ pub struct RunState {
     pub counts: BlockCounts,
     /// By step position.
     pub gates: BTreeMap<usize, GateState>,
+    /// By step position. Empty if no step needs another or is an approval.
+    pub order: Vec<StepOrder>,
+    /// The approval step that the run was last paused for.
+    pub awaited_approval: Option<usize>,
+    /// When the run succeeded, these approvals were of earlier files.
+    pub outdated_approvals: Vec<usize>,
     /// Of the project's checks, from when the run first met any.
     pub project_hash: Option<Fingerprint>,
     pub checks: CheckHistory,
@@ -129,6 +136,8 @@ pub struct ExternalLoop {
 pub enum PauseCause {
     /// The agent has a question. A person's next prompt ends it.
     Asked,
+    /// Only an approval is left to do. A ruling ends it, and so does other work on the run.
+    Approval,
     /// A person pressed Esc. Asking for the loop again ends it.
     Interrupted,
     /// A person ran `pause`.
@@ -297,7 +306,7 @@ impl LiveRun {
 
     /// Whether it is paused in a way that lets its session go, and makes the session's checks wait.
     pub fn holds_session(&self) -> bool {
-        self.is_paused() && self.state.pause != Some(PauseCause::Deferred)
+        self.is_paused() && !matches!(self.state.pause, Some(PauseCause::Deferred | PauseCause::Approval))
     }
 
     /// A success that Stop has yet to announce.
@@ -347,6 +356,10 @@ impl LiveRun {
     /// The ticks that wait for their checks, by step position.
     pub fn ticks(&self) -> impl Iterator<Item = (usize, Tick)> {
         self.state.gates.iter().filter_map(|(&position, gate)| Some((position, gate.tick?)))
+    }
+
+    pub fn is_approval(&self, position: usize) -> bool {
+        self.state.order.get(position).is_some_and(|step| step.approval)
     }
 
     pub fn has_tick(&self, position: usize) -> bool {

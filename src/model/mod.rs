@@ -25,6 +25,8 @@ pub mod event;
 pub mod id;
 pub mod live;
 pub mod metadata;
+pub mod order;
+pub mod proof;
 pub mod run;
 pub mod secrets;
 pub mod session;

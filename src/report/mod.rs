@@ -3,6 +3,7 @@
 pub mod calendar;
 pub mod export;
 pub mod html;
+pub mod proof;
 pub mod runs;
 pub mod scope;
 pub mod show;

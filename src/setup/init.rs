@@ -7,7 +7,7 @@ use serde_json::json;
 use super::Installation;
 use super::add_check::add_check;
 use super::ignore_block::IgnoreBlock;
-use super::templates::{self, CONFIG, RUN_TASKS, Template};
+use super::templates::{self, APPROVE, CONFIG, RUN_TASKS, Template};
 use crate::claude::hook::EVENTS;
 use crate::claude::settings::wiring::{self, ALLOWED_COMMANDS};
 use crate::claude::settings::{self as client_settings, Document, SettingsFile};
@@ -78,6 +78,7 @@ impl<'a> Plan<'a> {
         plan.configure(&extras.checks)?;
         plan.ignore(scope, &state_file)?;
         plan.add_template(&RUN_TASKS)?;
+        plan.add_template(&APPROVE)?;
         if extras.skills {
             templates::skills().iter().try_for_each(|template| plan.add_template(template))?;
         }
@@ -102,7 +103,7 @@ impl<'a> Plan<'a> {
                 Scope::Shared => "entries written by hand still run `pipeline hook`".to_owned(),
             });
         } else {
-            [CONFIG, RUN_TASKS]
+            [CONFIG, RUN_TASKS, APPROVE]
                 .iter()
                 .chain(&templates::skills())
                 .try_for_each(|template| plan.remove_template(template))?;
@@ -240,7 +241,7 @@ impl<'a> Plan<'a> {
         patterns.push(file.block.pattern(".claude/pipeline/history.db") + "*");
         patterns.push(file.block.pattern(".claude/settings.local.json"));
         if private {
-            patterns.extend([CONFIG.path, RUN_TASKS.path].map(|path| file.block.pattern(path)));
+            patterns.extend([CONFIG.path, RUN_TASKS.path, APPROVE.path].map(|path| file.block.pattern(path)));
         }
         patterns.push(TEMPORARY_FILES.to_owned());
         let content = file.block.put(&file.content, &patterns);

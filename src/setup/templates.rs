@@ -48,6 +48,8 @@ macro_rules! skill {
 pub const RUN_TASKS: Template =
     Template { earlier: Some(include_str!("templates/run-tasks.earlier.md")), ..skill!("run-tasks") };
 
+pub const APPROVE: Template = skill!("approve");
+
 /// The default pipeline's skills, and the agent that leads through them.
 pub fn skills() -> [Template; 5] {
     [

@@ -8,6 +8,7 @@ mod load;
 mod lock;
 mod migrate;
 mod open;
+mod proof;
 pub mod query;
 mod relocate;
 mod save;

@@ -1,5 +1,6 @@
 //! The project's own files: its root, settings, skills, task lists and current-run file.
 
+pub mod commit;
 pub mod git;
 mod locate;
 pub mod origin;

@@ -2,11 +2,16 @@
 
 use std::collections::HashSet;
 
+use super::commit::Commit;
 use super::yaml::{self, Entry, Node};
 use super::{Project, text};
 use crate::error::Result;
-use crate::model::settings::{Pipeline, Settings, checked_name};
+use crate::model::order;
+use crate::model::settings::{Pipeline, Settings, StepSettings, checked_name};
+use crate::model::text::{listed, shorten};
 
+/// From the project root.
+pub const PATH: &str = ".claude/pipeline/config.yaml";
 const LIMIT: u64 = 1 << 20;
 
 /// The project's settings, or the defaults if it has none.
@@ -17,6 +22,14 @@ pub fn load(project: &Project) -> Result<Settings> {
         }
     }
     Ok(Settings::default())
+}
+
+/// The settings that a commit has for the project at `root`, if any.
+pub fn of_commit(commit: &Commit, root: &str) -> Result<Option<Settings>> {
+    let path = format!("{root}/{PATH}");
+    let path = path.trim_start_matches('/');
+    let read = |bytes: Vec<u8>| parse(&encoding_rs::UTF_8.decode(&bytes).0);
+    commit.read(path, LIMIT)?.map(read).transpose().map_err(|error| error.at(format!("{}:{path}", commit.short())))
 }
 
 pub fn parse(text: &str) -> Result<Settings> {
@@ -42,9 +55,39 @@ fn check_steps(pipeline: &Pipeline, entry: &Entry) -> Result<()> {
     if let Some((step, node)) = pipeline.steps.iter().zip(nodes).find(|(step, _)| !names.insert(&step.name)) {
         return Err(node.error(format!("there are two steps named \"{}\"", step.name)).hint("rename one"));
     }
+    check_needs(&pipeline.steps, nodes)?;
+    let is_mixed = |step: &StepSettings| step.approval && (step.skill.is_some() || !step.checks.is_empty());
+    if let Some((step, node)) = pipeline.steps.iter().zip(nodes).find(|(step, _)| is_mixed(step)) {
+        return Err(node
+            .error(format!("the approval step \"{}\" cannot have checks or a skill", step.name))
+            .hint("give them a step of their own, and name that in `needs`"));
+    }
     if pipeline.steps.iter().all(|step| step.optional) {
         return Err(yaml::error_at(entry.line, format!("the pipeline \"{}\" has no required step", entry.key))
             .hint("list at least one step that is not optional under `steps`"));
     }
     Ok(())
+}
+
+fn check_needs(steps: &[StepSettings], nodes: &[Node]) -> Result<()> {
+    let Err(fault) = order::of(steps) else { return Ok(()) };
+    let at_need = |step: usize, need: usize, message: String| {
+        let needs = nodes[step].get("needs").map(Node::one_or_many).unwrap_or_default();
+        needs.get(need).unwrap_or(&nodes[step]).error(message)
+    };
+    let names = || steps.iter().map(|step| step.name.as_str());
+    Err(match fault {
+        order::Fault::Unknown { step, need } => {
+            let StepSettings { name, needs, .. } = &steps[step];
+            at_need(step, need, format!("step \"{name}\" needs \"{}\", which is no step of its pipeline", needs[need]))
+                .hint(format!("name one of: {}", listed(names().map(str::to_owned), 20)))
+                .suggest(&needs[need], names())
+        }
+        order::Fault::Cycle(cycle) => {
+            let path = cycle.iter().chain(&cycle[..1]).map(|&step| steps[step].name.as_str()).collect::<Vec<_>>();
+            let need = steps[cycle[0]].needs.iter().position(|need| need == path[1]).unwrap_or(0);
+            at_need(cycle[0], need, format!("these steps need each other: {}", shorten(&path.join(" → "), 400)))
+                .hint("remove one of those `needs`, since none of the steps could ever start")
+        }
+    })
 }

@@ -7,6 +7,7 @@ mod docs;
 mod evidence;
 mod layout;
 mod looking;
+mod proof;
 mod query;
 mod replies;
 mod run;

@@ -3,6 +3,7 @@
 //! They need Linux, `unshare`, `ip`, tmux and the client, so plain `cargo test` ignores them. `.ci/run` runs them, as does
 //! `PIPELINE_TEST_CLIENT=/path/to/claude cargo test --test client -- --ignored`.
 
+mod approval;
 mod everyday;
 mod harness;
 mod loops;

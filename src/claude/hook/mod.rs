@@ -1,5 +1,6 @@
 //! The hook: from an event to a use case, and from its decision to a reply.
 
+mod approve;
 mod payload;
 mod reply;
 mod run_tasks;
@@ -65,6 +66,8 @@ pub struct Call<'a> {
     pub client: &'a ClientPaths,
     /// False when no person is at the client.
     pub is_attended: bool,
+    /// Stricter: the client has started the hook itself, and says that a person is there.
+    pub is_from_a_person: bool,
 }
 
 /// Answers one event. The trackers are those in which the session has runs, nearest first, and there is at least one.
@@ -108,6 +111,7 @@ fn dispatch(tracker: &mut Tracker, call: &Call, has_work_elsewhere: bool) -> Res
         Event::SkillTyped { name } if run_tasks::is_ours(name, tracker, call)? => {
             Ok(run_tasks::start(tracker, "UserPromptExpansion", call).unwrap_or_else(|fault| Reply::block(&fault)))
         }
+        Event::SkillTyped { name } if approve::is_ours(name, tracker, call)? => Ok(approve::typed(tracker, call)),
         Event::SkillTyped { name } => skill::typed(tracker, name, call),
         Event::DialogOpened => tools::dialog_opened(tracker, payload),
         Event::ToolEnded => {

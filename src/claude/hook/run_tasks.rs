@@ -12,14 +12,18 @@ use crate::model::text::shorten;
 const SKILL: &str = "run-tasks";
 const DEFAULT_LIST: &str = "tasks.md";
 
-/// A project may have a skill of its own by that name, which has nothing to do with us.
 pub fn is_ours(name: &str, tracker: &Tracker, call: &Call) -> Result<bool> {
-    if name.trim().trim_start_matches('/') != SKILL || call.payload.agent_id.is_some() {
+    is_our_skill(SKILL, "`pipeline ", name, tracker, call)
+}
+
+/// A project may have a skill of its own by the same name, which has nothing to do with us. Ours has `mark` in it.
+pub fn is_our_skill(ours: &str, mark: &str, name: &str, tracker: &Tracker, call: &Call) -> Result<bool> {
+    if name.trim().trim_start_matches('/') != ours || call.payload.agent_id.is_some() {
         return Ok(false);
     }
-    let skill = skills::find(SKILL, &tracker.project, call.client)?;
+    let skill = skills::find(ours, &tracker.project, call.client)?;
     let text = skill.and_then(|skill| std::fs::read_to_string(skill.facts().file).ok());
-    Ok(text.is_none_or(|text| text.contains("`pipeline ")))
+    Ok(text.is_none_or(|text| text.contains(mark)))
 }
 
 /// The file that the arguments name: all of them, or else the first word, which further wishes may follow.

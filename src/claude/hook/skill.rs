@@ -40,6 +40,7 @@ fn refusal(tracker: &mut Tracker, skill: &Named) -> Result<Option<String>> {
             format!("a prerequisite is not met.\n\n{}", shorten(&verdict.explain(), 8000))
         }
         Refusal::Unreadable(error) => format!("its `validation` block cannot be read.\n{error}"),
+        Refusal::OutOfOrder(error) => shorten(&error.to_string(), 8000).into_owned(),
     };
     // The refusal stands even if it cannot be recorded.
     let unrecorded = tracker.decide(&query, |state, cx| rules::deny(state, &skill.invocation, &refusal, cx)).err();

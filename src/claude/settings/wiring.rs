@@ -9,7 +9,7 @@ use crate::error::Result;
 const HOOK: &str = "command -v pipeline >/dev/null 2>&1 || exit 0; exec pipeline hook";
 const STATUS_LINE: &str = "command -v pipeline >/dev/null 2>&1 || exit 0; exec pipeline statusline";
 
-/// What the agent may run unasked. Never `exec`, which runs anything, nor `resume`, which lifts a limit.
+/// What the agent may run unasked. Never `exec`, which runs anything, `resume`, which lifts a limit, `approve` or `push`.
 pub const ALLOWED_COMMANDS: [&str; 7] = ["start", "step", "pause", "check", "status", "history", "show"];
 
 /// An earlier `init` did not register these. Without them ticks are checked at Stop, and dialogs count as work.

@@ -29,16 +29,22 @@ pub fn head(path: &Path) -> Result<Head> {
     let mut bytes = vec![0; FIRST_READ];
     let length = file.read(&mut bytes).map_err(in_file)?;
     bytes.truncate(length);
-    let decode = |bytes: &[u8]| match encoding_rs::UTF_8.decode(bytes).0 {
-        text if text.contains('\r') => text.replace("\r\n", "\n").replace('\r', "\n"),
-        text => text.into_owned(),
-    };
-    let text = decode(&bytes);
-    if length < FIRST_READ || Block::between_rules(&text).is_some_and(|(_, is_closed)| is_closed) {
-        return Ok(Head { text, is_at_limit: false });
+    let head = Head::of(&bytes);
+    if length < FIRST_READ || Block::between_rules(&head.text).is_some_and(|(_, is_closed)| is_closed) {
+        return Ok(head);
     }
     file.take((LIMIT - length) as u64).read_to_end(&mut bytes).map_err(in_file)?;
-    Ok(Head { text: decode(&bytes), is_at_limit: bytes.len() == LIMIT })
+    Ok(Head::of(&bytes))
+}
+
+impl Head {
+    pub fn of(bytes: &[u8]) -> Self {
+        let text = match encoding_rs::UTF_8.decode(&bytes[..bytes.len().min(LIMIT)]).0 {
+            text if text.contains('\r') => text.replace("\r\n", "\n").replace('\r', "\n"),
+            text => text.into_owned(),
+        };
+        Self { text, is_at_limit: bytes.len() >= LIMIT }
+    }
 }
 
 /// A cheap test that spares parsing the files that cannot have `name` as theirs.

@@ -9,13 +9,14 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use directory::{Listing, SkillDirectory};
-use frontmatter::Frontmatter;
+use frontmatter::{Frontmatter, Head};
 
 use super::{ClientPaths, transcript};
 use crate::engine::facts::{SkillFacts, SkillQuery};
 use crate::error::{Error, Result};
 use crate::model::check::Validation;
 use crate::workspace::Project;
+use crate::workspace::commit::Commit;
 
 #[derive(Debug, Clone)]
 pub struct Skill {
@@ -48,6 +49,21 @@ pub fn facts(query: &SkillQuery, project: &Project, client: &ClientPaths) -> Res
         None => find(&query.name, project, client)?,
     };
     Ok(skill.as_ref().map(Skill::facts))
+}
+
+/// The checks of a skill or command that a commit has in the project at `root`.
+pub fn checks_in_commit(commit: &Commit, root: &str, name: &str) -> Result<Option<Validation>> {
+    const LARGEST_FILE: u64 = 16 << 20;
+    for file in [format!("skills/{name}/SKILL.md"), format!("commands/{name}.md")] {
+        let path = format!("{root}/.claude/{file}");
+        let path = path.trim_start_matches('/');
+        if let Some(bytes) = commit.read(path, LARGEST_FILE)? {
+            let directory = Path::new(path).parent().unwrap_or(Path::new(""));
+            let checks = Frontmatter::of(&Head::of(&bytes)).validation(directory);
+            return checks.map_err(|error| error.at(format!("{}:{path}", commit.short())));
+        }
+    }
+    Ok(None)
 }
 
 /// The skill or command that the client would load for `name`. Built-in ones have no file, and are not found.

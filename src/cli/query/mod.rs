@@ -12,6 +12,7 @@ pub mod output;
 mod report;
 mod show;
 mod usage;
+mod verify;
 pub mod when;
 
 use std::process::ExitCode;
@@ -24,6 +25,7 @@ use crate::error::Result;
 pub enum Command {
     History(Box<history::Args>),
     Show(Box<show::Args>),
+    Verify(Box<verify::Args>),
     Durations(Box<durations::Args>),
     Failures(Box<failures::Args>),
     Flaky(Box<flaky::Args>),
@@ -35,6 +37,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, environment: &Environment) -> Result<ExitCode> {
         match self {
+            Self::Verify(args) => return verify::run(&args, environment),
             Self::History(args) => history::run(&args, environment),
             Self::Show(args) => show::run(&args, environment),
             Self::Durations(args) => durations::run(&args, environment),

@@ -40,8 +40,11 @@ fn answer(environment: &Environment) -> Result<Reply> {
         tracker.caller.deadline = deadline;
         tracker.caller.may_run_checks = deadline.is_some();
     }
-    let is_attended = variable(claude::ATTENDED).is_none_or(|attended| attended != "0");
-    Ok(hook::handle(&mut trackers, &Call { event, payload: &payload, client: &client, is_attended }))
+    let attended = variable(claude::ATTENDED);
+    let is_attended = attended.as_deref() != Some("0");
+    // The agent's shell has every variable of a hook's but the project's directory.
+    let is_from_a_person = attended.as_deref() == Some("1") && client.start.is_some();
+    Ok(hook::handle(&mut trackers, &Call { event, payload: &payload, client: &client, is_attended, is_from_a_person }))
 }
 
 /// `None` for a payload that is not the client's: other programs load the same settings.

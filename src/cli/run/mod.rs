@@ -1,5 +1,6 @@
 //! Commands that record a run, pause it, or say where it stands.
 
+mod approve;
 mod check;
 mod exec;
 pub mod hook;
@@ -21,6 +22,7 @@ pub enum Command {
     Start(start::Start),
     Step(step::Step),
     Exec(exec::Exec),
+    Approve(approve::Approve),
     /// Pause the run, so that the agent may stop and a person can decide
     #[command(after_help = "Examples:\n  pipeline pause --reason \"Which database should I use?\"")]
     Pause(pauses::Arguments),
@@ -52,6 +54,7 @@ impl Command {
             Self::Start(start) => start.run(&mut tracker),
             Self::Step(step) => step.run(&mut tracker),
             Self::Exec(exec) => exec.run(&mut tracker),
+            Self::Approve(approve) => approve.run(&mut tracker),
             Self::Pause(pause) => pause.pause(&mut tracker),
             Self::Resume(resume) => resume.resume(&mut tracker),
             Self::Cancel(cancel) => cancel.cancel(&mut tracker),

@@ -13,7 +13,7 @@ use crate::engine::transition::{Action, Notes};
 use crate::error::{Error, Result};
 use crate::model::live::LiveRun;
 use crate::model::metadata;
-use crate::model::run::{Evidence, RunKind, RunStatus, Severity, StepError, StepStatus};
+use crate::model::run::{Evidence, RunKind, Severity, StepError, StepStatus};
 use crate::model::secrets::{mask_given, mask_name};
 use crate::model::text::shell_word;
 
@@ -119,11 +119,14 @@ pub fn explain(live: &LiveRun, failures: &[Failure]) {
 /// Says what became of the step. It is an error if checks kept the step, or the run, from being done.
 pub fn announce(moved: &Moved) -> Result<()> {
     let live = &moved.live;
+    if let Some(obstacle) = &moved.obstacle {
+        return Err(obstacle.error(live, moved.position));
+    }
     let step = &live.run.steps[moved.position];
     let failed_itself = moved.failures.iter().any(|failure| failure.positions.contains(&moved.position));
     let was_refused = moved.needs_person.is_some() && step.status != StepStatus::Completed;
     if !failed_itself && !was_refused {
-        remark(outcome(moved));
+        remark(moved.outcome());
         moved.next.iter().for_each(remark);
     }
     let paused = |error: Error| {
@@ -154,17 +157,4 @@ pub fn announce(moved: &Moved) -> Result<()> {
         Sequel::Retry { of: None, .. } => error.hint(remedy),
         Sequel::Paused => paused(error),
     })
-}
-
-fn outcome(moved: &Moved) -> String {
-    let run = &moved.live.run;
-    let step = &run.steps[moved.position];
-    let already = if moved.repeated { "already " } else { "" };
-    let duration = step.attempts.last().and_then(|attempt| attempt.duration_ms);
-    let took = duration.map(|duration| format!(" ({duration})")).unwrap_or_default();
-    let checked = if moved.checked { ", checks passed" } else { "" };
-    let condition = if run.status == RunStatus::Running { String::new() } else { format!(", {}", run.condition()) };
-    // No other command leaves a step pending.
-    let status = if step.status == StepStatus::Pending { "deferred" } else { step.status.as_str() };
-    format!("{}: {already}{status}{took}{checked}. Run {}{condition}", step.name, run.headline())
 }

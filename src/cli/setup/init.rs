@@ -12,7 +12,7 @@ use crate::workspace::settings;
 /// Wire pipeline into this project's Claude Code settings
 ///
 /// Adds the hook and seven narrow allow rules to .claude/settings.json, writes a commented
-/// .claude/pipeline/config.yaml and the /run-tasks skill, and has git ignore our working files. If you have no status line, it adds one to
+/// .claude/pipeline/config.yaml and the /run-tasks and /approve skills, and has git ignore our working files. If you have no status line, it adds one to
 /// .claude/settings.local.json. Everything else in those files stays as it is, and running it again changes nothing.
 ///
 /// In a project with no checks, it offers the test command that it recognises.

@@ -5,9 +5,11 @@ mod turn;
 
 use turn::TurnVerdict;
 
-use super::claims::{self, Failure};
+use super::approvals::{self, Upcoming};
+use super::claims::{self, Claim, Failure};
 use super::demand::{self, Demand, Next};
 use super::limits::{self, AttemptLimit};
+use super::order::{self, Obstacle};
 use super::success::{self, Recheck};
 use super::{
     Context, Result, State, budget, hand_written, lifecycle, overview, report, session, snapshots, tasks, turns,
@@ -27,6 +29,8 @@ pub struct Turn<'a> {
     pub is_planning: bool,
     /// It has set itself a one-time wake-up.
     pub will_wake: bool,
+    /// A wake-up of its would send a prompt that looks like a person's approval.
+    pub schedules_approval: bool,
     /// The session has unfinished work in another history.
     pub has_work_elsewhere: bool,
     pub driver: Option<&'a dyn LoopDriver>,
@@ -77,10 +81,15 @@ pub struct Stop<'a> {
     runs: Vec<usize>,
     /// The successes whose checks hold on the files as they are now.
     confirmed: Vec<usize>,
+    /// The runs with a step that passed and stays open for the sake of its needs, with the reason.
+    held_back: Vec<(usize, String)>,
 }
 
 pub fn main_agent(state: &mut State, turn: &Turn, cx: &Context) -> Result<Decision> {
     waiting::end(state, cx.asked_at(), cx);
+    if let Some(session) = cx.session().filter(|session| turn.schedules_approval || state.schedules_approval(session)) {
+        state.session_mut(session).schedules_approval = turn.schedules_approval;
+    }
     let waits_for = turn.waits_for.or(turn.is_planning.then_some("a person to approve its plan"));
     let hand_written = hand_written::mirror(state, cx)?;
     let expiries = session::expiries(state, cx);
@@ -172,6 +181,7 @@ impl<'a> Stop<'a> {
             remarks: Vec::new(),
             runs,
             confirmed: Vec::new(),
+            held_back: Vec::new(),
         }
     }
 
@@ -206,11 +216,29 @@ impl<'a> Stop<'a> {
         for index in self.runs.clone() {
             for claim in claims::due(&self.state[index], subagent) {
                 if !self.is_paused() {
-                    let failure = claims::settle_due(&mut self.state[index], &claim, self.cx)?;
-                    self.note_failures(index, failure);
+                    self.judge_claim(index, &claim)?;
                 }
             }
         }
+        Ok(())
+    }
+
+    /// A step whose needs no longer hold is still checked, but a pass leaves it open.
+    fn judge_claim(&mut self, index: usize, claim: &Claim) -> Result<()> {
+        let live = &mut self.state[index];
+        let position = claim.positions[0];
+        let obstacle = order::obstacle(live, position, self.cx)?;
+        let failure = claims::settle_due(live, claim, obstacle.is_none(), self.cx)?;
+        match obstacle {
+            Some(Obstacle::Failed(failures)) => self.note_failures(index, failures),
+            Some(obstacle) if failure.is_none() => {
+                let reason = obstacle.error(live, position).message;
+                self.remarks.push(format!("{}.", report::capitalised(&reason)));
+                self.held_back.push((index, reason));
+            }
+            _ => {}
+        }
+        self.note_failures(index, failure);
         Ok(())
     }
 
@@ -265,7 +293,13 @@ impl<'a> Stop<'a> {
             },
             _ => {
                 let limit = AttemptLimit::of(&cx.facts.settings(&live.place)?.limits);
-                demand::for_steps(live, overview::next_action(live, cx)?, limit)
+                let position = match approvals::upcoming(live, cx)? {
+                    Some(Upcoming::Approval(_) | Upcoming::Rejected(_)) => return Ok(()),
+                    Some(Upcoming::Need(unmet)) => Some(unmet.position),
+                    Some(Upcoming::Step(position)) => Some(position),
+                    None => None,
+                };
+                demand::for_steps(live, position.zip(overview::next_action(live, cx)?), limit)
             }
         };
         match next {

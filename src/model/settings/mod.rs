@@ -53,7 +53,7 @@ pub struct Pipeline {
     pub steps: Vec<StepSettings>,
 }
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields, rename = "step")]
 pub struct StepSettings {
@@ -69,6 +69,16 @@ pub struct StepSettings {
     /// Must pass before the step completes.
     #[serde(default)]
     pub checks: Vec<Check>,
+    /// The steps that must have completed, and still hold, before this one.
+    #[serde(default, deserialize_with = "values::names")]
+    #[cfg_attr(test, schemars(schema_with = "schema::patterns"))]
+    pub needs: Vec<String>,
+    /// Only a person completes it, with `pipeline approve` or `/approve`.
+    #[serde(default)]
+    pub approval: bool,
+    /// Once it has completed it holds for good, whatever happens to the files.
+    #[serde(default)]
+    pub once: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -172,10 +182,14 @@ impl Pipeline {
         let step = |(name, skill): (&str, &str)| StepSettings {
             name: name.to_owned(),
             skill: Some(skill.to_owned()),
-            optional: false,
-            checks: Vec::new(),
+            ..StepSettings::default()
         };
         Self { looping: false, steps: steps.map(step).into() }
+    }
+
+    /// Whether its runs take snapshots, without which no step is tied to a commit.
+    pub fn can_be_proven(&self) -> bool {
+        self.steps.iter().any(|step| step.approval || !step.needs.is_empty() || !step.checks.is_empty())
     }
 }
 

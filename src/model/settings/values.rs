@@ -38,6 +38,15 @@ pub(super) fn name<'de, D: Deserializer<'de>>(value: D) -> Result<String, D::Err
     parsed(value, checked_name)
 }
 
+pub(super) fn names<'de, D: Deserializer<'de>>(value: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    struct OneOrMany(Vec<Name>);
+    #[derive(Deserialize)]
+    struct Name(#[serde(deserialize_with = "name")] String);
+
+    Ok(OneOrMany::deserialize(value)?.0.into_iter().map(|name| name.0).collect())
+}
+
 pub(super) fn skill<'de, D: Deserializer<'de>>(value: D) -> Result<Option<String>, D::Error> {
     parsed(value, |text| Ok(Some(text.trim_start_matches('/').to_owned())))
 }

@@ -20,6 +20,8 @@
 #       - name: test
 #         checks:              # the step completes only when these pass
 #           - { type: tests_pass, command: cargo test, timeout: 300 }
+#       - { name: sign-off, approval: true, needs: [test] }   # a person runs `pipeline approve`, or types /approve
+#       - { name: deploy, needs: [sign-off] }
 
 ## For `/run-tasks FILE`.
 # tasks:

@@ -4,6 +4,7 @@
 //! stay as they are. Every tree is written to our store, where `git gc` cannot remove it. The content of a committed
 //! file is only borrowed from the repository.
 
+mod committed;
 mod diff;
 mod exclusions;
 mod listing;
@@ -15,6 +16,7 @@ use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
+pub use committed::CommittedFiles;
 pub use exclusions::Exclusions;
 use stage::Staged;
 

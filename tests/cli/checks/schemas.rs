@@ -80,7 +80,7 @@ fn agree(schema: &Value, full: &Value, read: impl Fn(&Value) -> Result<(), Strin
 
 #[test]
 fn the_settings_schema_matches_the_reader() {
-    let step = json!({"name": "a", "skill": "s", "optional": false, "checks": every_check()});
+    let step = json!({"name": "a", "skill": "s", "optional": false, "checks": every_check(), "needs": [], "approval": false, "once": true});
     let validation = json!({"enabled": true, "defaultMaxRetries": 2, "requireTestsForCodeGen": true, "autoFixLint": true, "blockOnTypeErrors": true});
     let full = json!({
         "pipelines": {"default": {"loop": true, "steps": ["a"]}, "release": {"loop": true, "steps": [step, "b"]}},

@@ -257,7 +257,10 @@ fn git_ignores_the_working_files_also_in_a_project_made_a_repository_later() {
     }
     sandbox.git(&["init", "-q"]);
     let untracked = sandbox.git(&["ls-files", "--others", "--exclude-standard"]);
-    assert_eq!(untracked.lines().collect::<Vec<_>>(), [CONFIG, SHARED, RUN_TASKS, ".gitignore"]);
+    assert_eq!(
+        untracked.lines().collect::<Vec<_>>(),
+        [CONFIG, SHARED, ".claude/skills/approve/SKILL.md", RUN_TASKS, ".gitignore"]
+    );
 
     sandbox.pipeline(&["init", "--remove"]).ok();
     assert_eq!(sandbox.read(".claude/pipeline/history.db"), "x");

@@ -67,6 +67,7 @@ impl Machine {
             Move::RemoveWorktree => world.remove_worktree(),
             Move::Agent(ref command) => run(command, world, &mut self.auditor),
             Move::Person(ref command) => world.in_terminal(|world| run(command, world, &mut self.auditor)),
+            Move::Rule(is_rejection) => drop(world.approve(is_rejection)),
             Move::LoadSkill => world.load_skill(&Worker::Main),
             Move::Delegate => world.load_skill(&Worker::Subagent(SUBAGENT.to_owned())),
             Move::SubagentStop => {

@@ -24,6 +24,7 @@ pub struct Project {
     stalls: u32,
     attempts: u32,
     has_budgets: bool,
+    has_approval: bool,
 }
 
 impl Project {
@@ -33,6 +34,9 @@ impl Project {
             tools.iter().copied().filter(|tool| !is_weakened || *tool != Tool::Tests).collect()
         };
         world.declare_steps(&[(STEPS[0], &kept(&self.steps[0])), (STEPS[1], &kept(&self.steps[1]))]);
+        if self.has_approval {
+            world.require_approval();
+        }
         world.settings.tasks.checks = self.tasks.as_ref().map(|tasks| declare(&kept(tasks)));
         world.settings.checks = declare(&kept(&self.checks));
         world.skill = kept(&self.skill);
@@ -69,6 +73,8 @@ pub enum Move {
     RemoveWorktree,
     Agent(Command),
     Person(Command),
+    /// A person approves, or with `true` rejects.
+    Rule(bool),
     LoadSkill,
     Delegate,
     SubagentStop,
@@ -110,10 +116,10 @@ fn tools() -> impl Strategy<Value = Vec<Tool>> {
 }
 
 pub fn project() -> impl Strategy<Value = Project> {
-    let limits = (2..9u32, 1..4u32, 1..5u32, prop::bool::weighted(0.3));
+    let limits = (2..9u32, 1..4u32, 1..5u32, prop::bool::weighted(0.3), prop::bool::weighted(0.3));
     let checks = prop_oneof![Just(Vec::new()), tools()];
     ([tools(), tools()], checks, prop::option::of(tools()), tools(), limits).prop_map(
-        |(steps, checks, tasks, skill, (iterations, stalls, attempts, has_budgets))| Project {
+        |(steps, checks, tasks, skill, (iterations, stalls, attempts, has_budgets, has_approval))| Project {
             steps,
             checks,
             tasks,
@@ -122,6 +128,7 @@ pub fn project() -> impl Strategy<Value = Project> {
             stalls,
             attempts,
             has_budgets,
+            has_approval,
         },
     )
 }
@@ -195,6 +202,7 @@ pub fn story() -> impl Strategy<Value = Vec<Move>> {
         12 => command().prop_map(Move::Agent),
         2 => command().prop_map(Move::Person),
         1 => select(&TASKS[..]).prop_map(|task| Move::Person(Command::Step(Action::Skip, task))),
+        4 => prop::bool::weighted(0.2).prop_map(Move::Rule),
         6 => upset(),
     ];
     let opening = prop::option::weighted(0.8, start().prop_map(Move::Agent));

@@ -1,6 +1,7 @@
 //! One short story for each of the main rules.
 
 mod gates;
+mod order;
 mod ownership;
 mod stop;
 mod success;

@@ -2,6 +2,7 @@
 
 use super::decide::{Channel, Query};
 use super::{LIST, PIPELINE, SKILL, World};
+use crate::engine::approvals::{self, Ruling};
 use crate::engine::overview::{self, Overview};
 use crate::engine::session::{self, Briefing};
 use crate::engine::skills::{self, Invocation};
@@ -49,12 +50,23 @@ impl World {
 
     pub fn exec(&mut self, step: &str, succeeds: bool) -> Result<Moved> {
         let query = Query { execs: true, ..OTHERS };
-        let id =
+        let begun =
             self.decide(Channel::Command, query, |state, cx| steps::begin_exec(state, step, &Notes::default(), cx))?;
-        let named = self.runs.iter().position(|live| live.run.run_id == id);
+        if let Some(obstacle) = begun.obstacle {
+            return Err(obstacle.error(&begun.live, begun.position));
+        }
+        let named = self.runs.iter().position(|live| live.run.run_id == begun.live.run.run_id);
         let action = if succeeds { Action::Complete } else { Action::Fail };
         let request = Transition { step, action, evidence: Evidence::Executed, notes: Notes::default() };
         self.decide(Channel::Command, Query { named, ..query }, |state, cx| steps::transition(state, &request, cx))
+    }
+
+    /// A person rules on the approval that the run waits for.
+    pub fn approve(&mut self, is_rejection: bool) -> Result<Moved> {
+        let ruling = Ruling { is_rejection, ..Ruling::default() };
+        self.in_terminal(|world| {
+            world.decide(Channel::Command, COMMAND, |state, cx| approvals::rule(state, &ruling, cx))
+        })
     }
 
     pub fn defer(&mut self, task: &str) -> Result<Moved> {

@@ -24,6 +24,7 @@ use crate::model::snapshot::FailedFile;
 use crate::model::time::{Millis, Timestamp};
 
 pub const PIPELINE: &str = "release";
+pub const APPROVAL: &str = "sign-off";
 pub const LIST: &str = "tasks.md";
 pub const SKILL: &str = "maker";
 /// What every check takes.
@@ -107,6 +108,14 @@ impl World {
         };
         let pipeline = Pipeline { steps: steps.iter().map(step).collect(), ..Pipeline::default() };
         self.settings.pipelines.insert(PIPELINE.to_owned(), pipeline);
+    }
+
+    /// Puts an approval between the first step and the second, which each need the one before.
+    pub fn require_approval(&mut self) {
+        let Some(Pipeline { steps, .. }) = self.settings.pipelines.get_mut(PIPELINE) else { return };
+        steps[1].needs = vec![APPROVAL.to_owned()];
+        let needs = vec![steps[0].name.clone()];
+        steps.push(StepSettings { name: APPROVAL.to_owned(), approval: true, needs, ..StepSettings::default() });
     }
 
     fn validation(&self) -> Validation {

@@ -1,0 +1,49 @@
+//! Order, approval, and whether a commit was checked.
+
+mod approval;
+mod content;
+mod needs;
+mod pipelines;
+mod verify;
+
+use crate::support::{Finished, Sandbox};
+
+const CHECKS: &str = "checks:\n  - {type: tests_pass, name: unit, command: '! grep -H broken app.js'}\n";
+const RELEASE: &str = "pipelines:
+  release:
+    steps:
+      - {name: test, checks: [{type: tests_pass, name: unit, command: '! grep -H broken app.js'}]}
+      - {name: sign-off, approval: true, needs: [test]}
+      - {name: deploy, needs: sign-off}
+";
+
+/// A repository in which these settings and a sound `app.js` are committed.
+fn repository(settings: &str) -> Sandbox {
+    let project = Sandbox::new();
+    project.configure(settings);
+    project.write("app.js", "sound\n");
+    project.write(".gitignore", ".claude/pipeline-state.json\n");
+    commit(&project);
+    project
+}
+
+fn commit(project: &Sandbox) {
+    project.git(&["add", "-A"]);
+    project.git(&["commit", "-qm", "work"]);
+}
+
+#[track_caller]
+fn shell(project: &Sandbox, script: &str) {
+    project.program("sh", &["-ec", script]).ok();
+}
+
+/// A command that must exit 1, as session A's agent runs it.
+#[track_caller]
+fn refused(project: &Sandbox, line: &str) -> String {
+    project.pipeline(&line.split(' ').collect::<Vec<_>>()).session("A").exits(1).stderr
+}
+
+#[track_caller]
+fn unverified(project: &Sandbox, arguments: &[&str]) -> Finished {
+    project.pipeline(&[&["verify"], arguments].concat()).exits(1)
+}
