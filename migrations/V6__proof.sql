@@ -72,3 +72,24 @@ nullif(ifnull(session,session_id),'') session_id,
 name step,attempt,detail,
 CASE actor WHEN 0 THEN 'agent' WHEN 1 THEN 'terminal' END actor,e.user user
 FROM run JOIN event e ON e.run=id LEFT JOIN step USING(run,position);
+
+-- Sharing. The one row of this_clone names the ref that it pushes: id is made by the first push, and place is where the
+-- database then lay. Each push ends an epoch. A copy of a clone leaves the epochs up to `inherited` to the original.
+CREATE TABLE this_clone (id TEXT, place TEXT, epoch INTEGER NOT NULL, inherited INTEGER NOT NULL);
+INSERT INTO this_clone VALUES (NULL, NULL, 1, 0);
+-- epoch is the one in which a run last changed. It is NULL for runs that are never pushed: imported ones, and those
+-- from before this format. sender is a hash of the ref that a run was pulled from.
+ALTER TABLE run ADD epoch INTEGER;
+ALTER TABLE run ADD sender INTEGER;
+-- Serves push.
+CREATE INDEX run_by_epoch ON run (epoch) WHERE epoch NOTNULL;
+-- The last commit that was pulled from a ref, and the last that was pushed to it, which completed `epoch`.
+-- remote is a hash, as an address may hold a password.
+CREATE TABLE shared_ref (
+  name TEXT NOT NULL,
+  remote INTEGER NOT NULL,
+  pulled TEXT,
+  pushed TEXT,
+  epoch INTEGER,
+  PRIMARY KEY (name, remote)
+) WITHOUT ROWID;

@@ -8,6 +8,7 @@ mod history;
 pub mod import;
 mod places;
 pub mod prune;
+pub mod sharing;
 mod state;
 mod usage;
 mod verify;

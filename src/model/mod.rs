@@ -31,6 +31,7 @@ pub mod run;
 pub mod secrets;
 pub mod session;
 pub mod settings;
+pub mod sharing;
 pub mod snapshot;
 pub mod spans;
 pub mod state_file;

@@ -64,7 +64,7 @@ pub fn connect(path: &Path, flags: OpenFlags) -> Result<Connection> {
 }
 
 /// With no log beside it the file is whole, so it can be read where nothing may be written.
-fn is_idle(path: &Path) -> bool {
+pub fn is_idle(path: &Path) -> bool {
     ["-wal", "-journal"].iter().all(|suffix| !companion(path, suffix).exists())
 }
 
@@ -95,7 +95,7 @@ fn leave_wal(path: &Path) -> Result<Connection> {
     open(path, OpenFlags::empty())
 }
 
-fn open_immutable(path: &Path) -> Result<Connection> {
+pub fn open_immutable(path: &Path) -> Result<Connection> {
     let uri = format!("file:{}?immutable=1", percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC));
     Ok(Connection::open_with_flags(uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)?)
 }

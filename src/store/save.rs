@@ -13,11 +13,12 @@ impl Writer<'_> {
         let mut insert = self.connection.prepare_cached(
             "INSERT INTO run (uuid, kind, pipeline, label, project_type, status, reason, started_at, ended_at,
                               updated_at, expires_at, paused_at, paused_ms, session_id, user, project, branch,
-                              revision, observed, imported, waiting_at, waiting_ms, metadata, began_on, ended_on,
+                              revision, observed, imported, waiting_at, waiting_ms, metadata, began_on, ended_on, epoch,
                               model, input_tokens, output_tokens, cache_write_tokens, cache_read_tokens, cost_usd)
              VALUES (:uuid, :kind, :pipeline, :label, :project_type, :status, :reason, :started_at, :ended_at,
                      :updated_at, :expires_at, :paused_at, :paused_ms, :session_id, :user, :project, :branch,
                      :revision, :observed, :imported, :waiting_at, :waiting_ms, :metadata, :began_on, :ended_on,
+                     (SELECT epoch FROM this_clone WHERE NOT :imported),
                      :model, :input_tokens, :output_tokens, :cache_write_tokens, :cache_read_tokens, :cost_usd)",
         )?;
         let key = RunKey(insert.insert(named_params! {
@@ -92,6 +93,7 @@ impl Writer<'_> {
             ":waiting_ms": run.waiting_ms,
             ":metadata": (!run.metadata.is_empty()).then_some(Json(&run.metadata)),
         })?;
+        self.mark_changed(key)?;
         self.save_steps(key, before, &run.steps)?;
         if !run.checks.is_empty() {
             self.append_checks(key, self.next_seq("check_result", key)?, run)?;

@@ -2,9 +2,9 @@
 
 use std::ffi::OsStr;
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
 
 use crate::error::{Error, Result};
 use crate::model::text::shorten;
@@ -33,6 +33,15 @@ pub struct Git(Command);
 /// A git command that has started. Several can run at once.
 pub struct RunningGit(io::Result<Child>);
 
+/// A git command that is fed and read piece by piece. Dropping it ends it.
+pub struct PipedGit {
+    pub input: BufWriter<ChildStdin>,
+    pub output: BufReader<ChildStdout>,
+    child: Child,
+    /// A file, as git would stall on a pipe that nobody reads.
+    messages: fs::File,
+}
+
 impl Git {
     pub fn within(directory: &Path) -> Self {
         let mut command = Command::new("git");
@@ -51,6 +60,26 @@ impl Git {
     pub fn args(mut self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
         self.0.args(arguments);
         self
+    }
+
+    /// Lets git speak to the person itself. A credential helper may tell them what to do, and wait for that.
+    pub fn showing_messages(mut self) -> Self {
+        self.0.stderr(Stdio::inherit());
+        self
+    }
+
+    /// Also shows what its hooks print, among the messages.
+    pub fn showing_everything(mut self) -> Self {
+        self.0.stdout(io::stderr());
+        self.showing_messages()
+    }
+
+    pub fn piped(mut self) -> Result<PipedGit> {
+        let messages = tempfile::tempfile()?;
+        let mut child = self.0.stdin(Stdio::piped()).stderr(messages.try_clone()?).spawn().map_err(cannot_run)?;
+        let pipes = child.stdin.take().zip(child.stdout.take());
+        let (input, output) = pipes.ok_or_else(|| cannot_run(io::ErrorKind::BrokenPipe.into()))?;
+        Ok(PipedGit { input: BufWriter::new(input), output: BufReader::new(output), child, messages })
     }
 
     pub fn start(mut self) -> RunningGit {
@@ -75,20 +104,46 @@ impl Git {
 impl RunningGit {
     /// What it printed, or its own message if it failed.
     pub fn output(self) -> Result<Vec<u8>> {
-        let output = self.0.and_then(Child::wait_with_output).map_err(|error| {
-            Error::new(format!("git could not be run: {error}")).hint("install git, and put it on the PATH")
-        })?;
-        if output.status.success() {
-            return Ok(output.stdout);
-        }
-        let said = String::from_utf8_lossy(&output.stderr);
-        Err(Error::new(format!("git failed ({}): {}", output.status, shorten(said.trim(), 600))))
+        let output = self.0.and_then(Child::wait_with_output).map_err(cannot_run)?;
+        if output.status.success() { Ok(output.stdout) } else { Err(failure(output.status, &output.stderr)) }
     }
 
     /// Its one line of output.
     pub fn line(self) -> Result<String> {
         Ok(String::from_utf8_lossy(&self.output()?).trim().to_owned())
     }
+}
+
+impl PipedGit {
+    /// For a command that has been told to end: the rest of what it prints, or its own message if it failed.
+    pub fn finish(&mut self) -> Result<String> {
+        // If it has stopped reading, its status says why.
+        let _ = self.input.flush();
+        let printed = io::read_to_string(&mut self.output)?;
+        let status = self.child.wait()?;
+        let mut said = Vec::new();
+        self.messages.rewind()?;
+        self.messages.read_to_end(&mut said)?;
+        if status.success() { Ok(printed) } else { Err(failure(status, &said)) }
+    }
+}
+
+impl Drop for PipedGit {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+fn cannot_run(error: io::Error) -> Error {
+    Error::new(format!("git could not be run: {error}")).hint("install git, and put it on the PATH")
+}
+
+fn failure(status: ExitStatus, said: &[u8]) -> Error {
+    Error::new(match String::from_utf8_lossy(said).trim() {
+        "" => format!("git failed ({status})"),
+        said => format!("git failed ({status}): {}", shorten(said, 600)),
+    })
 }
 
 /// A work tree's git directories. Every hook event needs them, so they are found without starting a process.

@@ -4,6 +4,7 @@ pub mod commit;
 pub mod git;
 mod locate;
 pub mod origin;
+pub mod remote;
 #[cfg(test)]
 mod schemas;
 pub mod settings;

@@ -15,6 +15,7 @@ use crate::model::run::Run;
 use crate::model::time::Timestamp;
 use crate::store::transfer::Edition;
 use crate::store::{Store, Writer};
+pub use reader::LARGEST_RUN;
 use reader::{Content, Reader, Record};
 
 /// The runs in this many bytes of a file share a transaction, which then takes about a twentieth of a second.
@@ -35,6 +36,18 @@ pub struct Summary {
 /// The number of records in a file, or its first fault with the line.
 pub fn check(file: impl Read, now: Timestamp) -> Result<usize> {
     Reader::new(BufReader::new(file), now).try_fold(0, |runs, record| record.map(|_| runs + 1))
+}
+
+/// The runs of a text that holds nothing but runs from `export history`, or its first fault with the line.
+pub fn exported_runs(text: &[u8]) -> Result<Vec<Run>> {
+    let mut runs = Vec::new();
+    // Only a current-run file needs the time.
+    for record in Reader::new(text, Timestamp(0)).only_exported_runs() {
+        if let Content::Run { run, .. } = record?.content {
+            runs.push(*run);
+        }
+    }
+    Ok(runs)
 }
 
 /// Writes whole runs. If it is cut short, importing the file again finishes the job.

@@ -17,7 +17,7 @@ use crate::model::time::Timestamp;
 use crate::model::usage::ResponseGroup;
 
 /// Of one run's text. A run of 2,000 tasks, each with checks and their output, is under half of this.
-const LARGEST_RUN: usize = 64 << 20;
+pub const LARGEST_RUN: usize = 64 << 20;
 
 const WHAT_IS_READ: &str = "import reads what `pipeline export history` writes, and current-run files";
 
@@ -50,11 +50,17 @@ pub struct Reader<R> {
     /// The line on which `start` lies.
     line: usize,
     now: Timestamp,
+    /// Refuses current-run files, and usage outside runs.
+    only_exported_runs: bool,
 }
 
 impl<R: BufRead> Reader<R> {
     pub fn new(input: R, now: Timestamp) -> Self {
-        Self { input, text: Vec::new(), start: 0, line: 1, now }
+        Self { input, text: Vec::new(), start: 0, line: 1, now, only_exported_runs: false }
+    }
+
+    pub fn only_exported_runs(self) -> Self {
+        Self { only_exported_runs: true, ..self }
     }
 
     fn pass(&mut self, length: usize) {
@@ -123,6 +129,11 @@ impl<R: BufRead> Reader<R> {
         }
         .map_err(|error| self.not_json(&error))?;
 
+        let is_exported_run =
+            value.get(history_line::MARKER).is_some() && value.get(history_line::OUTSIDE_RUNS).is_none();
+        if self.only_exported_runs && !is_exported_run {
+            return Err(Error::new("this is not an exported run"));
+        }
         if let Some(marker) = value.as_object_mut().and_then(|object| object.shift_remove(history_line::MARKER)) {
             history_line::check_version(&marker)?;
             return Ok(Record { content: exported_content(&value)?, size });
@@ -227,7 +238,7 @@ fn not_an_object(text: &[u8]) -> Error {
         [b'[', ..] => ("a JSON array", "give one run after another: `jq -c '.[]' FILE` takes them out of an array"),
         [0x1f, 0x8b, ..] => ("a gzip file", "unpack it on the way: `gunzip -c FILE | pipeline import -`"),
         _ if text.starts_with(b"SQLite format 3") => {
-            ("a SQLite database", "export it on the way: `pipeline --db FILE export history | pipeline import -`")
+            ("a SQLite database", "name its file, as a database cannot be read from a pipe")
         }
         _ if text.starts_with(b"run_id") => {
             ("a CSV export", "a table holds only part of a run: export `history` instead")

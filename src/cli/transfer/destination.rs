@@ -54,13 +54,17 @@ pub fn check(path: &Path, database: &Path) -> Result<()> {
         return Err(Error::new(format!("{} is a directory", path.display())).hint("name a file in it"));
     }
     check_directory(path)?;
-    let mut header = [0; SQLITE_HEADER.len()];
-    let read = path.is_file() && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut header)).is_ok();
-    if read && header == *SQLITE_HEADER {
+    if is_database(path) {
         return Err(Error::new(format!("{} is a SQLite database, and would be lost", path.display()))
             .hint("name another file, or remove that one first"));
     }
     Ok(())
+}
+
+pub(super) fn is_database(path: &Path) -> bool {
+    let mut header = [0; SQLITE_HEADER.len()];
+    let read = path.is_file() && std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut header)).is_ok();
+    read && header == *SQLITE_HEADER
 }
 
 /// Replaces the file with what `produce` writes. After an error or Ctrl-C it is as it was, and nothing is left beside it.

@@ -1,7 +1,7 @@
 //! `pipeline import`
 
 use std::fs::File;
-use std::io::{self, IsTerminal, Read, Seek, Take};
+use std::io::{self, IsTerminal, Read, Seek, Take, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -12,17 +12,20 @@ use crate::cli::{Environment, print, remark};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::text::count;
 use crate::model::time::Timestamp;
+use crate::report::export::Export;
 use crate::store::Store;
+use crate::store::query::Filter;
 use crate::workspace::text;
 
-/// Merge exported histories and current-run files into this history
+/// Merge other histories into this one: exports, databases and current-run files
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   pipeline import team/*.jsonl
   pipeline --db team.db import laptop.jsonl ci.jsonl
+  pipeline --db all.db import ~/code/*/.git/pipeline/history.db
   gunzip -c history.jsonl.gz | pipeline import -")]
 pub struct Args {
-    /// From `pipeline export history`, or current-run files, alone or one per line; - for stdin
+    /// From `pipeline export history`, history databases, or current-run files; - for stdin
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
 }
@@ -98,6 +101,9 @@ fn open(path: &Path, name: &str, database: &Path) -> Result<File> {
         return Err(Error::new("it is a directory")
             .hint(format!("name the files in it, such as {}", path.join("*.jsonl").display())));
     }
+    if destination::is_database(path) {
+        return exported_copy(path, name, database);
+    }
     let file = File::open(path).map_err(|error| match error.kind() {
         io::ErrorKind::NotFound => Error::new("there is no such file").hint("check its name"),
         _ => error.into(),
@@ -105,9 +111,32 @@ fn open(path: &Path, name: &str, database: &Path) -> Result<File> {
     if file.metadata()?.is_file() { Ok(file) } else { temporary_copy(file, name, database) }
 }
 
-/// A pipe cannot be read twice. Its copy goes on the database's disk, as the temporary directory may be in memory.
+/// Another database goes in as its export would, and so is held to the same limits.
+fn exported_copy(other: &Path, name: &str, database: &Path) -> Result<File> {
+    let mut file = tempfile::tempfile_in(scratch_directory(database))?;
+    let mut output = progress::bar(&format!("reading {name}"), None).wrap_write(&file);
+    let mut write = |lines: &[u8]| Ok(output.write_all(lines)?);
+    let exported =
+        Store::copy_of(other).and_then(|copy| Export::History.run(copy.as_ref(), &Filter::all(now()), &mut write));
+    // The store's own advice is about the history that is in use.
+    exported.map_err(|error| {
+        Error::new(error.message).hint(
+            "check that it is a history, and upgrade pipeline if it is a newer one; \
+             `pipeline --db FILE export history --salvage` reads a damaged one",
+        )
+    })?;
+    file.rewind()?;
+    Ok(file)
+}
+
+/// On the database's disk, as the temporary directory may be in memory.
+fn scratch_directory(database: &Path) -> &Path {
+    database.ancestors().find(|path| path.is_dir()).unwrap_or(database)
+}
+
+/// A pipe cannot be read twice.
 fn temporary_copy(pipe: impl Read, name: &str, database: &Path) -> Result<File> {
-    let directory = database.ancestors().find(|path| path.is_dir()).unwrap_or(database);
+    let directory = scratch_directory(database);
     let bar = progress::bar(&format!("reading {name}"), None);
     let copy = || -> io::Result<File> {
         let mut file = tempfile::tempfile_in(directory)?;

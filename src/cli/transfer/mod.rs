@@ -7,6 +7,7 @@ mod export;
 mod import;
 mod progress;
 mod prune;
+mod share;
 mod sql;
 
 use std::process::ExitCode;
@@ -17,6 +18,8 @@ use crate::error::Result;
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
+    Push(share::PushArgs),
+    Pull(share::PullArgs),
     Export(Box<export::Args>),
     Import(import::Args),
     Sql(sql::Args),
@@ -27,6 +30,8 @@ pub enum Command {
 impl Command {
     pub fn run(self, environment: &Environment) -> Result<ExitCode> {
         match self {
+            Self::Push(args) => share::push(&args, environment),
+            Self::Pull(args) => return share::pull(&args, environment),
             Self::Export(args) => export::run(*args, environment),
             Self::Import(args) => return import::run(args, environment),
             Self::Sql(args) => sql::run(args, environment),

@@ -58,15 +58,16 @@ impl Writer<'_> {
                 attempts.entry(attempt).or_default().add(&model, &response);
             }
         }
+        let mut has_changed = self.set_totals("run", "id = ?7", &[&key], &whole)?;
         for (attempt, sum) in attempts {
             let row = "run = ?7 AND position = ?8 AND seq = ?9";
-            self.set_totals("attempt", row, &[&key, &attempt.step, &attempt.index], &sum)?;
+            has_changed |= self.set_totals("attempt", row, &[&key, &attempt.step, &attempt.index], &sum)?;
         }
-        self.set_totals("run", "id = ?7", &[&key], &whole)
+        if has_changed { self.mark_changed(key) } else { Ok(()) }
     }
 
-    /// Writes only if the row differs, as a long run has many attempts that are over.
-    fn set_totals(&self, table: &str, row: &str, key: &[&dyn ToSql], sum: &UsageSum) -> Result<()> {
+    /// Writes only if the row differs, as a long run has many attempts that are over. Returns whether it did.
+    fn set_totals(&self, table: &str, row: &str, key: &[&dyn ToSql], sum: &UsageSum) -> Result<bool> {
         let new = "(?1, ?2, ?3, ?4, ?5, ?6)";
         let sql = format!("UPDATE {table} SET {TOTALS} = {new} WHERE {row} AND {TOTALS} IS NOT {new}");
         let totals = sum.totals();
@@ -79,7 +80,6 @@ impl Writer<'_> {
             &totals.map(|totals| totals.cache_read_tokens),
             &totals.and_then(|totals| totals.cost_usd),
         ];
-        self.connection.prepare_cached(&sql)?.execute(params_from_iter(values.iter().chain(key)))?;
-        Ok(())
+        Ok(self.connection.prepare_cached(&sql)?.execute(params_from_iter(values.iter().chain(key)))? > 0)
     }
 }
