@@ -12,6 +12,7 @@ mod hook;
 mod measure;
 mod peers;
 mod queries;
+mod sharing;
 mod table;
 mod usage;
 mod workspace;
@@ -36,6 +37,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("agreement", queries::agreement),
     ("export", queries::export),
     ("import", writes::import),
+    ("sharing", sharing::after_many_runs),
     ("scale", hook::at_a_million_runs),
     ("writers", writes::writers),
 ];

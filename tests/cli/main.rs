@@ -12,6 +12,7 @@ mod query;
 mod replies;
 mod run;
 mod setup;
+mod sharing;
 mod stored;
 mod support;
 mod transfer;

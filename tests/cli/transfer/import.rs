@@ -245,10 +245,10 @@ fn good_files_go_in_beside_bad_ones() {
         ".claude: it is a directory",
         "is the history database",
         "empty.jsonl is empty",
-        "copy.db: line 1: this is a SQLite database",
     ] {
         assert_has(&finished.stderr, cause);
     }
+    assert_has(&finished.stdout, "copy.db: 0 runs added");
     assert_has(&finished.stdout, "empty.jsonl: 0 runs added");
     assert_eq!(assert_sound(&sandbox.database()), 1);
 }
@@ -323,13 +323,13 @@ fn naming_a_link_to_the_history_loses_nobodys_runs() {
     let sandbox = recorded(&[succeeded(1, NOW)]);
     std::fs::hard_link(sandbox.database(), sandbox.path("link.db")).unwrap();
     let mut call = sandbox.pipeline(&["import", "link.db", "-"]);
-    let mut child = call.command.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-    let mut complaints = BufReader::new(child.stderr.take().unwrap()).lines();
-    assert_has(&complaints.next().unwrap().unwrap(), "this is a SQLite database");
+    let mut child = call.command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut summaries = BufReader::new(child.stdout.take().unwrap()).lines();
+    assert_has(&summaries.next().unwrap().unwrap(), "link.db: 0 runs added, 0 updated, 1 unchanged");
 
     sandbox.pipeline(&["start"]).session("A").ok();
     sandbox.pipeline(&["start"]).session("B").ok();
     child.stdin.take().unwrap().write_all(history(&[succeeded(2, NOW)]).as_bytes()).unwrap();
-    assert_eq!(child.wait().unwrap().code(), Some(1));
+    assert_eq!(child.wait().unwrap().code(), Some(0));
     assert_eq!(assert_sound(&sandbox.database()), 4);
 }

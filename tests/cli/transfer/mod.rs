@@ -1,5 +1,6 @@
 mod audit;
 mod backup;
+mod databases;
 mod export;
 #[cfg(target_os = "linux")]
 mod full_disk;
