@@ -2,10 +2,12 @@
 
 use std::io::Write;
 
-use super::table::{Cell, Format, TableWriter};
+use super::table::{Cell, TableWriter};
 use crate::error::Result;
+use crate::model::run::Evidence;
 use crate::model::text::one_line;
-use crate::store::query::{RunRow, TreeRow};
+use crate::store::Store;
+use crate::store::query::{Filter, RunRow, TreeRow};
 use crate::store::transfer::ColumnType::{self, Flag, Integer, Json, Real, Text, Time};
 
 pub const COLUMNS: [(&str, ColumnType); 27] = [
@@ -43,18 +45,18 @@ pub fn column_names() -> [&'static str; COLUMNS.len()] {
 }
 
 /// For people.
-pub const HEADINGS: [&str; 12] = [
-    "RUN", "STARTED", "PIPELINE", "STATUS", "DURATION", "COST", "BRANCH", "COMMIT", "ENDED ON", "USER", "LABEL",
-    "REASON",
+pub const HEADINGS: [&str; 14] = [
+    "RUN", "STARTED", "PIPELINE", "STATUS", "EVIDENCE", "DURATION", "COST", "BRANCH", "COMMIT", "ENDED ON", "USER",
+    "PROJECT", "LABEL", "REASON",
 ];
 
 /// The headings that a narrow screen can do without, the least needed first.
 /// Whoever asks about a commit must see which code each status is about.
 pub fn optional_headings(about_commit: bool) -> &'static [&'static str] {
     if about_commit {
-        &["USER", "REASON", "COST", "BRANCH", "COMMIT", "LABEL"]
+        &["REASON", "BRANCH", "PROJECT", "USER", "COST", "COMMIT", "LABEL", "EVIDENCE"]
     } else {
-        &["USER", "REASON", "ENDED ON", "COST", "BRANCH", "COMMIT", "LABEL"]
+        &["REASON", "ENDED ON", "COMMIT", "BRANCH", "PROJECT", "USER", "COST", "LABEL", "EVIDENCE"]
     }
 }
 
@@ -68,16 +70,48 @@ fn ended_on(tree: TreeRow) -> Option<String> {
     Some(tree.head_commit.map_or("uncommitted".to_owned(), |commit| format!("{}{edits}", short(commit))))
 }
 
-/// Whether the run is known to have ended on exactly the commit that it started on.
-pub fn ended_on_its_commit(run: &RunRow) -> bool {
-    run.last_tree.dirty == Some(false) && run.last_tree.head_commit == run.commit
+/// Whether the run is known to have ended on exactly the files of a commit that the filter names.
+pub fn ended_on_commit(run: &RunRow, filter: &Filter) -> bool {
+    let last = run.ended_on.or(run.last_tree.snapshot);
+    // This holds also of a commit that git does not have here.
+    let stayed = run.last_tree.dirty == Some(false) && run.last_tree.head_commit == run.commit;
+    (stayed && last == run.last_tree.snapshot) || filter.contents.iter().any(|content| Some(content.as_str()) == last)
 }
 
-/// A row of `history`: in a table a cell for each heading, and otherwise for each column.
-pub fn write(rows: &mut TableWriter<impl Write>, format: Format, run: &RunRow) -> Result<()> {
-    if format != Format::Table {
-        return rows.row(&cells(run));
+/// Which columns tell the listed runs apart.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Varying {
+    user: bool,
+    project: bool,
+}
+
+impl Varying {
+    pub fn among(store: &Store, filter: &Filter, limit: Option<usize>) -> Result<Self> {
+        let mut varying = Self::default();
+        let mut first = None;
+        store.newest_runs(filter, limit, |run| {
+            let (user, project) =
+                first.get_or_insert_with(|| (run.user.map(str::to_owned), run.project.map(str::to_owned)));
+            varying.user |= user.as_deref() != run.user;
+            varying.project |= project.as_deref() != run.project;
+            Ok(())
+        })?;
+        Ok(varying)
     }
+}
+
+/// Like `checked`, or `2 checked, 1 claimed` if the steps differ.
+fn evidence(counts: &[(Evidence, u32)]) -> Option<String> {
+    match counts {
+        [] => None,
+        [(only, _)] => Some(only.to_string()),
+        _ => Some(counts.iter().map(|(kind, steps)| format!("{steps} {kind}")).collect::<Vec<_>>().join(", ")),
+    }
+}
+
+/// A row of `history` for people, with a cell for each heading.
+pub fn write_shown(rows: &mut TableWriter<impl Write>, store: &Store, run: &RunRow, varying: Varying) -> Result<()> {
+    let evidence = evidence(&store.evidence_counts(run.key)?);
     let [label, reason] = [run.label, run.reason].map(|text| text.map(|text| one_line(text, 60)));
     let ended_on = ended_on(run.last_tree);
     let shown: [Cell; HEADINGS.len()] = [
@@ -85,12 +119,14 @@ pub fn write(rows: &mut TableWriter<impl Write>, format: Format, run: &RunRow) -
         run.started_at.into(),
         run.pipeline.into(),
         Cell::Word(run.status.as_str()),
+        evidence.as_ref().into(),
         run.duration().into(),
         Cell::cost(run.usage.cost_usd),
         run.branch.into(),
         run.commit.map(short).into(),
         ended_on.as_deref().map_or(Cell::Null, Cell::Mark),
-        run.user.into(),
+        run.user.filter(|_| varying.user).into(),
+        run.project.filter(|_| varying.project).into(),
         label.as_ref().into(),
         reason.as_ref().into(),
     ];

@@ -40,8 +40,8 @@ pub struct Args {
 
 impl Args {
     /// The baseline and what is compared with it. No run is in both.
-    fn sides(&self, now: Timestamp) -> Result<(Filter, Filter)> {
-        let filter = self.listing.filters.build(now)?;
+    fn sides(&self, environment: &Environment, now: Timestamp) -> Result<(Filter, Filter)> {
+        let filter = self.listing.filters.build(environment, now)?;
         if !self.baseline_branch.is_empty() {
             let branches = filters::names(&self.baseline_branch);
             if let Some(branch) = branches.iter().find(|branch| filter.branches.contains(branch)) {
@@ -75,7 +75,7 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     refused.extend(args.baseline_branch.first().map(|_| Dimension::Branch));
     let hint = "group by something that both sides share: pipeline, step, type, user or project";
     let grouping = listing::grouping(&args.by, &[Dimension::Pipeline, Dimension::Step], &refused, hint)?;
-    let (baseline, recent) = args.sides(now())?;
+    let (baseline, recent) = args.sides(environment, now())?;
     let lacking = "a completed or failed attempt";
     listing::answer::<Comparison>(environment, &args.listing, &recent, &grouping, lacking, |selection| {
         if args.listing.is_table() {

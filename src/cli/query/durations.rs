@@ -34,7 +34,7 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
         &[Dimension::Code, Dimension::Check],
         hint,
     )?;
-    let filter = args.listing.filters.build(now())?;
+    let filter = args.listing.filters.build(environment, now())?;
     let per = args.per.per;
     let lacking = &format!("a completed {per} whose start was seen");
     listing::answer::<Spread>(environment, &args.listing, &filter, &grouping, lacking, |selection| {

@@ -28,7 +28,7 @@ pub struct Args {
 
 pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     let grouping = listing::grouping(&args.by, &[Dimension::Pipeline, Dimension::Step], &[], "")?;
-    let filter = args.listing.filters.build(now())?;
+    let filter = args.listing.filters.build(environment, now())?;
     let lacking = if grouping.has(Dimension::Check) {
         "a check result"
     } else if grouping.has(Dimension::Code) {

@@ -6,10 +6,13 @@ use std::str::FromStr;
 use strum::VariantNames;
 
 use super::when;
-use crate::error::{Error, Result};
+use crate::cli::Environment;
+use crate::error::{Error, ErrorKind, Result};
+use crate::model::snapshot::ObjectId;
 use crate::model::text::shorten;
 use crate::model::time::Timestamp;
 use crate::store::query::Filter;
+use crate::workspace::commit::Commit;
 
 #[derive(clap::Args, Debug, Clone, Default)]
 #[command(next_help_heading = "Filters", about = None, long_about = None)]
@@ -41,8 +44,8 @@ pub struct FilterArgs {
     /// Runs started on this branch
     #[arg(long, value_name = "NAME")]
     branch: Vec<String>,
-    /// Runs started on a commit that begins like this
-    #[arg(long, value_name = "SHA", value_delimiter = ',')]
+    /// Runs that started on this commit or ended on its files: a hash, a branch, HEAD~2
+    #[arg(long, value_name = "COMMIT", value_delimiter = ',')]
     commit: Vec<String>,
     /// Runs in which a session whose id begins like this took part
     #[arg(long, value_name = "ID", value_delimiter = ',')]
@@ -56,13 +59,14 @@ pub struct FilterArgs {
 }
 
 impl FilterArgs {
-    pub fn build(&self, now: Timestamp) -> Result<Filter> {
+    pub fn build(&self, environment: &Environment, now: Timestamp) -> Result<Filter> {
         let since = period("--since", self.since.as_deref(), now)?.map(|period| period.start);
         let before = period("--until", self.until.as_deref(), now)?.map(|period| period.end);
         if since.zip(before).is_some_and(|(since, before)| since >= before) {
             return Err(Error::usage("--since is later than --until, so no run could match")
                 .hint("swap them: --since is the earlier time, and 30d is earlier than 7d"));
         }
+        let (commits, contents) = commits(prefixes("--commit", &self.commit)?, environment)?;
         Ok(Filter {
             now,
             since,
@@ -78,7 +82,8 @@ impl FilterArgs {
             branches: names(&self.branch),
             users: names(&self.user),
             projects: names(&self.project),
-            commits: prefixes("--commit", &self.commit)?.into_iter().map(hash).collect::<Result<_>>()?,
+            commits,
+            contents,
             sessions: prefixes("--session", &self.session)?,
         })
     }
@@ -106,12 +111,26 @@ pub(super) fn names(given: &[String]) -> Vec<String> {
     parts.map(str::to_owned).chain(given.iter().cloned()).collect()
 }
 
-fn hash(prefix: String) -> Result<String> {
-    if prefix.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-        return Ok(prefix);
+/// The starts of hashes to look for, and the snapshots that stand for those commits' files.
+fn commits(revisions: Vec<String>, environment: &Environment) -> Result<(Vec<String>, Vec<ObjectId>)> {
+    let (mut hashes, mut contents) = (Vec::new(), Vec::new());
+    for revision in revisions {
+        let mut tracker = environment.tracker()?;
+        // A history can hold commits that this repository lacks.
+        let is_hash = revision.bytes().all(|byte| byte.is_ascii_hexdigit());
+        match Commit::resolve(&tracker.project, &revision) {
+            Ok(Commit { id, .. }) => {
+                contents.extend(tracker.commit_content(id.as_str())?.snapshots.into_values());
+                if !(is_hash && id.as_str().starts_with(&revision.to_ascii_lowercase())) {
+                    hashes.push(id.to_string());
+                }
+            }
+            Err(_) if is_hash => {}
+            Err(error) => return Err(Error { kind: ErrorKind::Usage, ..error.at("--commit") }),
+        }
+        hashes.extend(is_hash.then_some(revision));
     }
-    Err(Error::usage(format!("--commit \"{prefix}\" is not the start of a commit's hash"))
-        .hint("for a name, use --branch, or --commit \"$(git rev-parse NAME)\""))
+    Ok((hashes, contents))
 }
 
 fn prefixes(flag: &str, given: &[String]) -> Result<Vec<String>> {

@@ -24,7 +24,7 @@ pub struct Args {
 pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     let default = [Dimension::Pipeline, Dimension::Step, Dimension::Check];
     let grouping = listing::grouping(&args.by, &default, &[Dimension::Code], "`pipeline failures` groups by code")?;
-    let filter = args.listing.filters.build(now())?;
+    let filter = args.listing.filters.build(environment, now())?;
     let lacking = "a check that both passed and failed on the same files";
     listing::answer::<Flakiness>(environment, &args.listing, &filter, &grouping, lacking, |selection| {
         args.listing.print(&grouping, None, flaky::measure(selection, &grouping)?)

@@ -34,7 +34,8 @@ pub struct Args {
 
 pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     let now = now();
-    let filter = Filter { during: filters::period("--on", args.on.as_deref(), now)?, ..args.filters.build(now)? };
+    let filter =
+        Filter { during: filters::period("--on", args.on.as_deref(), now)?, ..args.filters.build(environment, now)? };
     let store = environment.history()?;
     let limit = args.format.limit(args.limit, SCREENFUL);
     let format = args.format.format;
@@ -46,14 +47,18 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     let mut found = 0;
     let mut unproven = 0;
     if let Some(store) = &store {
+        let varying = (format == Format::Table).then(|| runs::Varying::among(store, &filter, limit)).transpose()?;
         // One more than the limit tells whether there are more.
         store.newest_runs(&filter, limit.map(|limit| limit.saturating_add(1)), |run| {
             found += 1;
             if limit.is_some_and(|limit| found > limit) {
                 return Ok(());
             }
-            unproven += usize::from(run.status == RunStatus::Succeeded && !runs::ended_on_its_commit(run));
-            runs::write(&mut rows, format, run)
+            unproven += usize::from(run.status == RunStatus::Succeeded && !runs::ended_on_commit(run, &filter));
+            match varying {
+                Some(varying) => runs::write_shown(&mut rows, store, run, varying),
+                None => rows.row(&runs::cells(run)),
+            }
         })?;
     }
     if rows.finish()? == 0 {
@@ -64,7 +69,7 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     if about_commit && unproven > 0 {
         remark(format_args!(
             "{} started on this commit but succeeded on other files, or on files that were not recorded; \
-             `pipeline show` gives the files that each ended on",
+             `pipeline verify COMMIT` says whether the commit itself was checked",
             count(unproven, "run")
         ));
     }

@@ -28,7 +28,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, environment: &Environment) -> Result<()> {
-    let filter = args.filters.build(now())?;
+    let filter = args.filters.build(environment, now())?;
     let default = io::stdout().is_terminal().then_some(Path::new("pipeline-report.html"));
     let path = args.output.as_deref().or(default).filter(|path| *path != Path::new("-"));
     if let Some(path) = path {

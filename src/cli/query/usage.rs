@@ -50,7 +50,7 @@ pub struct Args {
 
 pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     let by = usage::grouping(&words("--by", &args.by)?)?;
-    let filter = args.filters.build(now())?;
+    let filter = args.filters.build(environment, now())?;
     // What has been recorded is worth showing even if nothing can be added to it.
     let read = read_transcripts(environment);
     let store = environment.history()?;

@@ -155,7 +155,7 @@ pub fn run(args: Args, environment: &Environment) -> Result<()> {
         destination::check(path, &environment.history_path()?)?;
     }
     let export = args.export()?;
-    let filter = args.filters.build(now())?;
+    let filter = args.filters.build(environment, now())?;
     if matches!(export, Export::Parquet(_)) && args.file().is_none() && io::stdout().is_terminal() {
         return Err(Error::usage("Parquet is not text, so it is not written to a terminal").hint("add -o FILE.parquet"));
     }

@@ -7,6 +7,7 @@ use rusqlite::{Params, params_from_iter};
 
 use super::{Dimension, expiry};
 use crate::model::run::{Evidence, RunKind, RunStatus};
+use crate::model::snapshot::ObjectId;
 use crate::model::time::Timestamp;
 
 /// A run must meet every part. Within a list one match is enough, and an empty list allows everything.
@@ -33,6 +34,8 @@ pub struct Filter {
     pub projects: Vec<String>,
     /// Prefixes, in any letter case.
     pub commits: Vec<String>,
+    /// The snapshots that stand for the files of `commits`. A run that ended on one need not have started on the commit.
+    pub contents: Vec<ObjectId>,
     /// Prefixes of any session that took part.
     pub sessions: Vec<String>,
 }
@@ -131,13 +134,27 @@ impl Filter {
             "EXISTS (SELECT 1 FROM attempt a WHERE a.run = run.id AND a.evidence IN (...))",
             self.evidence.iter().map(|&evidence| evidence as u8),
         );
-        condition.and_any_prefix("run.revision COLLATE NOCASE BETWEEN ? AND ?", &self.commits);
+        condition.and_any_prefix(&self.commit_condition(), &self.commits);
         condition.and_any_prefix(
             "run.session_id BETWEEN ? AND ?
              OR +run.id IN (SELECT e.run FROM event e WHERE e.session > '' AND e.session BETWEEN ? AND ?)",
             &self.sessions,
         );
         condition
+    }
+
+    fn commit_condition(&self) -> String {
+        let started_on = "run.revision COLLATE NOCASE BETWEEN ? AND ?";
+        if self.contents.is_empty() {
+            return started_on.to_owned();
+        }
+        // An id is only hex digits.
+        let ids = self.contents.iter().map(|id| format!("'{id}'")).collect::<Vec<_>>().join(", ");
+        format!(
+            "{started_on} OR ifnull(run.ended_on, (
+                 SELECT snapshot FROM attempt a WHERE a.run = run.id AND snapshot NOTNULL
+                 ORDER BY a.ended_at DESC, a.position DESC, a.seq DESC)) IN ({ids})"
+        )
     }
 
     /// Whether `record` has the evidence that is asked for.

@@ -7,7 +7,7 @@ use rusqlite::{OptionalExtension, Row};
 use super::{Dimension, Filter, expiry};
 use crate::error::Result;
 use crate::model::id::RunId;
-use crate::model::run::{RunKind, RunStatus, working_time};
+use crate::model::run::{Evidence, RunKind, RunStatus, StepStatus, working_time};
 use crate::model::time::{Millis, Timestamp};
 use crate::store::values::text;
 use crate::store::{RunKey, Store, TreeNames};
@@ -37,6 +37,8 @@ pub struct RunRow<'a> {
     pub usage: UsageRow<'a>,
     /// As `Run::last_tree`.
     pub last_tree: TreeRow<'a>,
+    /// As `Run::ended_on`.
+    pub ended_on: Option<&'a str>,
 }
 
 /// A `UsageTotals`, if there is one.
@@ -75,7 +77,7 @@ impl<'a> RunRow<'a> {
             "SELECT run.id, run.uuid, run.kind, run.pipeline, run.label, run.project_type, {status}, {reason}, run.started_at,
              {ended_at}, run.paused_ms, run.session_id, run.user, run.project, run.branch, run.revision,
              {waiting_ms}, run.metadata, run.model, run.input_tokens, run.output_tokens, run.cache_write_tokens,
-             run.cache_read_tokens, run.cost_usd, last.snapshot, last.head_commit, last.dirty
+             run.cache_read_tokens, run.cost_usd, last.snapshot, last.head_commit, last.dirty, run.ended_on
              FROM run LEFT JOIN attempt last ON last.run = run.id AND (last.position, last.seq) = (
                  SELECT position, seq FROM attempt WHERE run = run.id AND snapshot NOTNULL
                  ORDER BY ended_at DESC, position DESC, seq DESC)",
@@ -115,6 +117,7 @@ impl<'a> RunRow<'a> {
                 cost_usd: row.get(23)?,
             },
             last_tree: TreeRow { snapshot: text(row, 24)?, head_commit: text(row, 25)?, dirty: row.get(26)? },
+            ended_on: text(row, 27)?,
         })
     }
 
@@ -143,6 +146,17 @@ impl Store {
             visit(&RunRow::read(row)?)?;
         }
         Ok(())
+    }
+
+    /// How many of a run's completed and failed steps have each kind of evidence, the strongest first.
+    pub fn evidence_counts(&self, run: RunKey) -> Result<Vec<(Evidence, u32)>> {
+        let mut select = self.connection.prepare_cached(
+            "SELECT (SELECT evidence FROM attempt WHERE run = step.run AND position = step.position ORDER BY seq DESC) kind,
+                    count(*)
+             FROM step WHERE run = ? AND status IN (?, ?) AND kind NOTNULL GROUP BY kind ORDER BY kind DESC",
+        )?;
+        let counts = select.query_map((run, StepStatus::Completed, StepStatus::Failed), |row| row.try_into())?;
+        Ok(counts.collect::<Result<_, _>>()?)
     }
 
     /// Of the matching runs, earliest start first.

@@ -56,7 +56,7 @@ fn a_value_that_makes_no_sense_is_a_usage_error_with_its_fix() {
         ("history --since 2027-10-31T02:30", ["the clocks changed", "offset"]),
         ("history --since 2027-03-28T02:30", ["the clocks changed", "offset"]),
         ("history --since 7d --until 30d", ["later than --until", "swap"]),
-        ("history --commit HEAD", ["not the start of a commit's hash", "git rev-parse"]),
+        ("history --commit HEAD", ["--commit: ", "is in no git repository"]),
         ("report --commit ab,", ["--commit is empty", "leave it out"]),
     ] {
         let refused = history.ask(line).env("TZ", "CET-1CEST,M3.5.0,M10.5.0/3").exits(2);

@@ -32,8 +32,8 @@ fn history_gives_programs_utc_and_people_local_time() {
     assert_eq!(
         history.ask("history").env("TZ", "JST-9").ok().stdout,
         format!(
-            "RUN       STARTED           PIPELINE  STATUS     DURATION  BRANCH\n\
-             {}  2027-04-02 07:30  ci        succeeded    1m 05s  main\n",
+            "RUN       STARTED           PIPELINE  STATUS     EVIDENCE  DURATION  BRANCH\n\
+             {}  2027-04-02 07:30  ci        succeeded  claimed     1m 05s  main\n",
             run.run_id.short()
         )
     );

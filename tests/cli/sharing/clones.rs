@@ -33,6 +33,53 @@ fn three_clones_push_at_once_and_each_pulls_everything() {
 }
 
 #[test]
+fn a_shallow_fresh_clone_verifies_a_commit_until_a_later_failure_arrives() {
+    let team = Team::new();
+    let a = team.join("a");
+    a.write("app.js", "third\n");
+    a.run("check --record");
+    a.commit("app.js", "third\n");
+    a.git(&["push", "-q"]);
+    a.run("push");
+
+    let fresh = team.join_with("fresh", &["--depth=1"]);
+    fresh.call("verify").exits(1);
+    fresh.run("pull");
+    fresh.run("verify");
+
+    a.run("start p");
+    a.run("push");
+    fresh.run("pull");
+    team.set_outage(true);
+    a.call("step complete test").exits(1);
+    a.run("push");
+    fresh.run("pull");
+    assert_has(&fresh.call("verify").exits(1).stdout, "failed");
+}
+
+#[test]
+fn a_fresh_clone_learns_who_approved_and_which_task_list_was_left_out() {
+    let team = Team::new();
+    let a = team.join("a");
+    let release = "pipelines: {release: {steps: [{name: sign-off, approval: true}]}}";
+    a.commit(".claude/pipeline/config.yaml", &format!("checks: [{{type: tests_pass, command: 'true'}}]\n{release}\n"));
+    a.run("start release");
+    a.call("approve sign-off").env("PIPELINE_USER", "lead@example.com").ok();
+    a.git(&["tag", "approved"]);
+    a.write("tasks.md", "- [x] Work\n");
+    a.write("app.js", "third\n");
+    a.run("start --tasks tasks.md");
+    a.commit("tasks.md", "- [x] Work, and a remark\n");
+    a.git(&["push", "-q", "origin", "main", "approved"]);
+    a.run("push");
+
+    let fresh = team.join("fresh");
+    fresh.run("pull");
+    assert_has(&fresh.run("verify approved --pipeline release"), "lead@example.com");
+    assert_has(&fresh.run("verify --format json"), "tasks.md");
+}
+
+#[test]
 fn only_what_is_new_travels_and_a_dry_run_shows_exactly_that() {
     let team = Team::new();
     let (a, b) = (team.join("a"), team.join("b"));

@@ -1,6 +1,7 @@
 //! `push` and `pull`, between clones of a bare repository on this disk.
 
 mod clones;
+mod history;
 mod privacy;
 mod remotes;
 mod untrusted;

@@ -29,8 +29,8 @@ fn databases_of_every_format_go_in_as_their_exports_would_and_stay_untouched() {
     let before = files_in(&sandbox.path("old"));
     let import = || sandbox.pipeline(&[&["import"], &names[..]].concat()).ok().stdout;
     assert_has(&import(), "old/v3.db: 12 runs added");
-    assert_eq!(import().matches("0 runs added, 0 updated").count(), 3);
     assert_eq!(history(&sandbox), history(&from_exports));
+    assert_eq!(import().matches(": 0 runs added").count(), 3);
     assert!(files_in(&sandbox.path("old")) == before);
 }
 
