@@ -8,7 +8,7 @@ pub mod cli;
 pub mod engine;
 pub mod error;
 pub mod model;
-mod os;
+pub mod os;
 mod ralph;
 mod report;
 mod setup;

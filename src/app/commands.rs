@@ -18,6 +18,7 @@ use crate::model::live::{LiveRun, Mode};
 use crate::model::run::{Evidence, Run};
 use crate::model::text::relative_path;
 use crate::model::verdict::{Phase, Verdict};
+use crate::os;
 use crate::store::Detail;
 use crate::workspace;
 
@@ -33,7 +34,7 @@ impl Tracker {
 
     pub fn start_tasks(&mut self, file: &Path, request: &Start) -> Result<Started> {
         // The list's own message about a missing file is the more helpful one.
-        let path = std::fs::canonicalize(file).or_else(|_| workspace::tasks::require(file).map(|_| file.to_owned()))?;
+        let path = os::real_path(file).or_else(|_| workspace::tasks::require(file).map(|_| file.to_owned()))?;
         let query = Query { others: true, list: Some(&path), ..Query::default() };
         self.decide(&query, |state, cx| tasks::start(state, &path, request, cx))
     }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::error::Result;
+use crate::os;
 use crate::store::{self, Store};
 use crate::workspace::Project;
 use crate::workspace::snapshot::SnapshotStore;
@@ -39,8 +40,8 @@ pub(super) fn output_directory(history: &Path) -> PathBuf {
 
 /// The database and all that goes with it, by paths with no link or `..` in them.
 pub(super) fn own_files(history: &Path) -> Vec<PathBuf> {
-    let beside = |file: &Path| Some(std::fs::canonicalize(file.parent()?).ok()?.join(file.file_name()?));
-    let names = [beside(history), std::fs::canonicalize(history).ok()];
+    let beside = |file: &Path| Some(os::real_path(file.parent()?).ok()?.join(file.file_name()?));
+    let names = [beside(history), os::real_path(history).ok()];
     let with_suffix = |file: &PathBuf, suffix: &str| {
         let mut name = file.clone().into_os_string();
         name.push(suffix);

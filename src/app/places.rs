@@ -4,13 +4,24 @@ use std::path::{Path, PathBuf};
 
 use super::Tracker;
 use crate::engine::Situation;
-use crate::model::live::{Location, Place};
+use crate::model::live::{Location, Mode, Place};
+use crate::model::text::with_slashes;
+use crate::os;
 use crate::store::TreeNames;
 use crate::workspace::{GitDirs, Project};
 
 /// Paths are compared as the text that the database holds.
 pub(super) fn text_of(path: &Path) -> String {
     path.to_string_lossy().into_owned()
+}
+
+/// Follows a list that has been renamed only in case. Its old name still opens it, but would pass for another list's.
+pub(super) fn respell_list(mode: &mut Mode, place: &Place) {
+    if let Mode::Tasks(tasks) = mode
+        && let Some(list) = os::spelling_on_disk(&place.directory().join(&tasks.file))
+    {
+        tasks.file = with_slashes(list.strip_prefix(place.directory()).unwrap_or(&list));
+    }
 }
 
 impl Tracker {

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::Tracker;
 use super::current_file::{CurrentFile, Export, StateFileOwner};
+use super::places::respell_list;
 use super::places::text_of;
 use crate::engine::State;
 use crate::engine::facts::Facts;
@@ -15,6 +16,7 @@ use crate::model::run::{Run, RunKind};
 use crate::model::secrets::mask_run;
 use crate::model::session::Session;
 use crate::model::time::Timestamp;
+use crate::os;
 use crate::store::{Detail, LiveRow, RunKey, Store, Writer};
 
 /// What a rule needs, besides the caller's own active runs and the tree's that have no owner.
@@ -194,7 +196,8 @@ impl Tracker {
     }
 
     fn list_of(&self, row: &LiveRow) -> Option<PathBuf> {
-        Some(self.place_of(row).directory().join(row.state.mode.task_file()?))
+        let list = self.place_of(row).directory().join(row.state.mode.task_file()?);
+        Some(os::spelling_on_disk(&list).unwrap_or(list))
     }
 
     fn place_of(&self, row: &LiveRow) -> Place {
@@ -204,7 +207,8 @@ impl Tracker {
     pub(super) fn live_run(&self, mut run: Run, row: Option<LiveRow>, now: Timestamp) -> LiveRun {
         run.apply_expiry(now);
         let place = row.as_ref().map_or_else(|| self.place(), |row| self.place_of(row));
-        let (owner, state) = row.map_or_else(|| (None, forgotten_state(&run)), |row| (row.owner, row.state));
+        let (owner, mut state) = row.map_or_else(|| (None, forgotten_state(&run)), |row| (row.owner, row.state));
+        respell_list(&mut state.mode, &place);
         LiveRun { run, owner, location: self.location_of(&place.tree), place, state, failed_files: BTreeMap::new() }
     }
 

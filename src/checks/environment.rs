@@ -6,6 +6,7 @@ use std::process::Command;
 
 use crate::model::check::Script;
 use crate::model::secrets::{self, MASK};
+use crate::os;
 use crate::workspace::git::REPOSITORY_VARIABLES;
 
 /// Counts checks within checks, so that one that calls `pipeline step complete` cannot do so for ever.
@@ -23,7 +24,8 @@ pub struct Environment<'a> {
 
 impl<'a> Environment<'a> {
     pub fn get(self, name: &str) -> Option<&'a OsStr> {
-        self.variables.iter().find(|(key, value)| key == name && !value.is_empty()).map(|(_, value)| value.as_os_str())
+        let found = self.variables.iter().find(|(key, value)| os::is_same_variable(key, name) && !value.is_empty());
+        found.map(|(_, value)| value.as_os_str())
     }
 
     pub fn depth(self) -> u8 {

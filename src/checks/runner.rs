@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::model::check::{Rule, Script};
 use crate::model::live::Place;
 use crate::model::settings::ValidationSettings;
-use crate::model::text::{printable, relative_path, shorten};
+use crate::model::text::{printable, relative_path, shorten, with_slashes};
 use crate::model::time::{Millis, Timestamp};
 use crate::model::verdict::{CheckResult, Outcome, Phase};
 use crate::os::{self, SignalGuard};
@@ -80,6 +80,11 @@ impl Runner<'_> {
     }
 
     fn find(&self, job: &CheckJob, shell: &Shell) -> Result<Finding> {
+        // The directory is found by either spelling, but git names its files by one, and none would match.
+        if let Some(real) = job.check.cwd.as_ref().and_then(|_| os::spelling_on_disk(shell.root)) {
+            let error = Error::new(format!("its directory is spelled {}", real.display()));
+            return Err(error.hint("spell the check's `cwd` that way"));
+        }
         if job.is_skipped() {
             return Ok(Finding::new(Outcome::Skipped, "no file that it applies to has changed"));
         }
@@ -154,7 +159,7 @@ impl Runner<'_> {
             return summary.text;
         }
         let shown = file.strip_prefix(self.place.directory()).unwrap_or(&file);
-        format!("{}\n(The whole output is in {})", summary.text, shown.display())
+        format!("{}\n(The whole output is in {})", summary.text, with_slashes(shown))
     }
 
     fn mask(&self, text: &str) -> String {

@@ -11,9 +11,6 @@ use crate::model::text::shell_word;
 use crate::model::verdict::Outcome;
 use crate::os::{self, Ending, SignalGuard};
 
-/// Linux allows one argument 128 KiB, and `npm run` joins all of its own into one.
-const BATCH_BYTES: usize = 48 << 10;
-const BATCH_FILES: usize = 1000;
 /// A command that runs many times stops after this many failures: their output would not be shown.
 const MAX_FAILED_RUNS: usize = 5;
 const MAX_DEPTH: u8 = 3;
@@ -60,16 +57,25 @@ pub struct Shell<'a> {
 impl Shell<'_> {
     /// Runs a script as often as its use of `files`, which start from the root, takes.
     pub fn run(&self, script: &Script, files: &[PathBuf]) -> Finding {
+        let shell = match os::find_shell(|name| self.environment.get(name).map(Into::into)) {
+            Ok(shell) => shell,
+            Err(error) => return Finding::new(Outcome::Error, error.to_string()),
+        };
+        if let Some(test) = shell.is_bash_3.then(|| script.overlooked_by_bash_3()).flatten() {
+            let advice = "add `|| exit 1` after it, or install a newer bash";
+            return Finding::new(Outcome::Error, format!("bash 3.2 would overlook a failure of `{test}`: {advice}"));
+        }
+        let command = |text: &str, words: &[PathBuf]| self.shell(&shell, script, text, words);
         if !script.takes_files() {
-            return self.execute(self.shell(script, &script.0));
+            return self.execute(command(&script.0, &[]));
         }
         let files: Vec<_> = files.iter().map(|file| as_operand(file)).collect();
         if script.takes_many() {
-            return combine(batches(&files).map(|batch| self.run_with(script, batch)));
+            return combine(batches(&files).map(|batch| self.execute(command(&script.for_many(batch.len()), batch))));
         }
         let text = script.for_one();
         combine(files.iter().map(|file| {
-            let mut command = self.shell(script, &text);
+            let mut command = command(&text, &[]);
             command.envs(Script::VARIABLES.map(|name| (name, file)));
             let mut finding = self.execute(command);
             if !finding.has_passed() {
@@ -79,25 +85,19 @@ impl Shell<'_> {
         }))
     }
 
-    /// Runs a script once, with these words for `$OUTPUT_PATH`.
-    fn run_with(&self, script: &Script, words: &[PathBuf]) -> Finding {
-        let mut command = self.shell(script, &script.for_many(words.len()));
-        command.args(words);
-        self.execute(command)
-    }
-
     /// Any line that fails, fails the check. So does any command of a pipe, unless the script uses `!`: then
     /// `! git diff | grep -q TODO` would pass when grep finds a match and git dies of the closed pipe.
-    fn shell(&self, script: &Script, text: &str) -> Command {
-        let bash = os::find_bash(self.environment.get("PATH"));
-        let mut command = self.environment.command(bash.as_deref().unwrap_or(Path::new(os::SHELL)), self.root);
-        if bash.is_some() && !script.negates() {
+    fn shell(&self, shell: &os::Shell, script: &Script, text: &str, words: &[PathBuf]) -> Command {
+        let mut command = self.environment.command(&shell.path, self.root);
+        if shell.is_bash && !script.negates() {
             command.args(["-o", "pipefail"]);
         }
-        command.args(["-e", "-c", "--", text, "sh"]);
+        command.args(["-e", "-c", "--"]);
+        os::add_shell_arguments(&mut command, [text, "sh"]);
+        os::add_shell_arguments(&mut command, words);
         // The client's own value names the main checkout, even in a worktree.
-        command.env("CLAUDE_PROJECT_DIR", self.project_root);
-        command.envs(self.skill_directory.map(|path| ("CLAUDE_SKILL_DIR", path)));
+        command.env("CLAUDE_PROJECT_DIR", for_bash(self.project_root));
+        command.envs(self.skill_directory.map(|path| ("CLAUDE_SKILL_DIR", for_bash(path))));
         command
     }
 
@@ -134,11 +134,16 @@ fn exited(code: i32) -> Finding {
     }
 }
 
+/// With `/` between its parts. A name that is not UTF-8 stays as it is.
+fn for_bash(path: &Path) -> PathBuf {
+    os::path_from_bytes(&os::path_to_bytes(path)).to_owned()
+}
+
 /// Programs take a leading `-` or `+` for an option, and `@` for a file of options.
 fn as_operand(file: &Path) -> PathBuf {
     match file.as_os_str().as_encoded_bytes() {
-        [b'-' | b'+' | b'@', ..] => Path::new(".").join(file),
-        _ => file.to_owned(),
+        [b'-' | b'+' | b'@', ..] => for_bash(&Path::new(".").join(file)),
+        _ => for_bash(file),
     }
 }
 
@@ -146,9 +151,9 @@ fn as_operand(file: &Path) -> PathBuf {
 fn batches(mut files: &[PathBuf]) -> impl Iterator<Item = &[PathBuf]> {
     std::iter::from_fn(move || {
         let mut bytes = 0;
-        let fitting = files.iter().take(BATCH_FILES).take_while(|file| {
+        let fitting = files.iter().take(os::MOST_ARGUMENTS).take_while(|file| {
             bytes += file.as_os_str().len() + 1;
-            bytes <= BATCH_BYTES
+            bytes <= os::MOST_ARGUMENT_BYTES
         });
         let count = fitting.count().max(1);
         files.split_off(..count)

@@ -1,6 +1,7 @@
 //! Everything that the process takes from its environment, read in one place.
 
 use std::env;
+use std::ffi::OsString;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
@@ -12,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::model::event::Source;
 use crate::model::run::Origin;
 use crate::model::time::Timestamp;
+use crate::os;
 use crate::ralph;
 use crate::store::Store;
 use crate::workspace::{self, Project};
@@ -19,6 +21,11 @@ use crate::workspace::{self, Project};
 /// A variable's value. Set and empty counts as unset.
 pub fn variable(name: &str) -> Option<String> {
     env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+/// Like `variable`, for a value that need not be text.
+pub fn raw_variable(name: &str) -> Option<OsString> {
+    env::var_os(name).filter(|value| !value.is_empty())
 }
 
 pub fn is_set(name: &str) -> bool {
@@ -41,8 +48,8 @@ pub struct Environment {
 
 impl Environment {
     pub fn new(database: Option<PathBuf>) -> Self {
-        let path = |name: &str| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        let home = path("HOME").or_else(|| path("USERPROFILE"));
+        let path = |name: &str| raw_variable(name).map(PathBuf::from);
+        let home = os::HOME_VARIABLES.into_iter().find_map(path);
         Self {
             // Absolute, so that SQLite never takes it for ":memory:" or a URI.
             database: database

@@ -8,7 +8,7 @@ use crate::model::live::{LiveRun, Location, Mode, RunState};
 use crate::model::run::{Run, RunKind, RunStatus, StepStatus};
 use crate::model::settings::Limits;
 use crate::model::snapshot::{Baseline, FileChange};
-use crate::model::text::{count, listed, one_line, shell_word};
+use crate::model::text::{count, listed, one_line, shell_word, with_slashes};
 
 pub struct Overview {
     pub live: LiveRun,
@@ -130,7 +130,7 @@ fn unrecorded(live: &LiveRun, cx: &Context) -> Result<Option<String>> {
 /// The run's list as the caller should write it.
 pub(super) fn list_name(live: &LiveRun, cx: &Context) -> String {
     let path = live.task_file().unwrap_or_default();
-    path.strip_prefix(cx.here.place.directory()).unwrap_or(&path).display().to_string()
+    with_slashes(path.strip_prefix(cx.here.place.directory()).unwrap_or(&path))
 }
 
 /// What is to be done next, if anything can be.

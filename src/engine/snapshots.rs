@@ -11,6 +11,7 @@ use crate::model::event::{Event, EventKind};
 use crate::model::live::{LiveRun, Mode, Place};
 use crate::model::run::StepStatus;
 use crate::model::snapshot::{Baseline, FileChange, ObjectId, Snapshot};
+use crate::model::text::with_slashes;
 
 /// The directories under `.claude/` whose files people and agents write.
 const AUTHORED: [&str; 5] = ["agents", "commands", "hooks", "rules", "skills"];
@@ -28,7 +29,7 @@ pub fn without_lists(place: &Place, cx: &Context) -> Scope {
 }
 
 fn within(tree: &Path, paths: impl Iterator<Item = PathBuf>) -> impl Iterator<Item = String> {
-    paths.filter_map(move |path| Some(path.strip_prefix(tree).ok()?.to_string_lossy().into_owned()))
+    paths.filter_map(move |path| Some(with_slashes(path.strip_prefix(tree).ok()?)))
 }
 
 /// Other hooks write these at every Stop, so a change to one shows no work.

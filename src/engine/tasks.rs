@@ -14,7 +14,7 @@ use crate::model::event::{EventKind, Source, Stamp};
 use crate::model::live::{LiveRun, Mode, TaskLoop, Tick};
 use crate::model::run::{Evidence, Run, RunKind, RunStatus, Step, StepStatus};
 use crate::model::task::{Task, TaskList, split_number};
-use crate::model::text::one_line;
+use crate::model::text::{one_line, with_slashes};
 
 const PIPELINE: &str = "tasks";
 /// New files that are read in the search for a list that has moved.
@@ -46,7 +46,7 @@ pub(super) fn locate<'a>(live: &mut LiveRun, cx: &Context<'a>) -> Result<&'a Res
             .as_ref()
             .map_or(0, |list| task_identity::identify(list, &live.run.steps).iter().flatten().count());
         if let (true, Mode::Tasks(tasks)) = (known * 2 > live.run.steps.len(), &mut live.state.mode) {
-            tasks.file = path.strip_prefix(live.place.directory()).unwrap_or(&path).to_string_lossy().into_owned();
+            tasks.file = with_slashes(path.strip_prefix(live.place.directory()).unwrap_or(&path));
             return Ok(candidate);
         }
     }
@@ -95,7 +95,7 @@ pub fn start(state: &mut State, path: &Path, start: &Start, cx: &Context) -> Res
 /// The same loop, with its list named in a way that holds in any work tree.
 fn with_file(mode: &Mode, path: &Path) -> Mode {
     let Mode::Tasks(tasks) = mode else { return mode.clone() };
-    Mode::Tasks(TaskLoop { file: path.to_string_lossy().into_owned(), ..tasks.clone() })
+    Mode::Tasks(TaskLoop { file: with_slashes(path), ..tasks.clone() })
 }
 
 fn taken(live: &LiveRun) -> Error {
@@ -107,7 +107,7 @@ fn taken(live: &LiveRun) -> Error {
 }
 
 fn begin(state: &mut State, path: &Path, list: &TaskList, start: &Start, cx: &Context) -> Result<usize> {
-    let file = path.strip_prefix(cx.here.place.directory()).unwrap_or(path).to_string_lossy().into_owned();
+    let file = with_slashes(path.strip_prefix(cx.here.place.directory()).unwrap_or(path));
     let run = Run {
         label: start.label.clone().or_else(|| Some(file.clone())),
         project_type: start.project_type.clone(),

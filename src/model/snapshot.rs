@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::id::Fingerprint;
+use super::text::with_slashes;
 
 /// Git's name for a tree or for a file's content.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -70,7 +71,6 @@ impl Extent {
     const MOST_LEFT_OUT: usize = 50;
 
     pub fn new<'a>(root: &Path, left_out: impl IntoIterator<Item = &'a String>) -> Self {
-        let with_slashes = |path: &Path| path.iter().map(|part| part.to_string_lossy()).collect::<Vec<_>>().join("/");
         let mut left_out: Vec<_> = left_out.into_iter().map(|path| with_slashes(Path::new(path))).collect();
         // Task lists come before whatever the checks write.
         left_out.sort_by_key(|path| (!path.ends_with(".md"), path.len()));

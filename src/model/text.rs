@@ -1,7 +1,7 @@
 //! Making users' text fit a line, and safe to print.
 
 use std::borrow::Cow;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 /// At most `limit` characters, ending in an ellipsis if some were cut.
 pub fn shorten(text: &str, limit: usize) -> Cow<'_, str> {
@@ -66,6 +66,11 @@ pub fn listed(names: impl IntoIterator<Item = String>, most: usize) -> String {
 pub fn relative_path(path: &Path, directory: &Path) -> PathBuf {
     let found = directory.ancestors().enumerate().find_map(|(up, above)| Some((up, path.strip_prefix(above).ok()?)));
     found.map_or_else(|| path.to_owned(), |(up, rest)| Path::new(&"../".repeat(up)).join(rest))
+}
+
+/// A path as it is stored and shown: with `/` between its parts on every system, so that bash takes it too.
+pub fn with_slashes(path: &Path) -> String {
+    path.to_string_lossy().replace(MAIN_SEPARATOR, "/")
 }
 
 /// One literal shell word, quoted only if it has to be.

@@ -1,30 +1,14 @@
-//! Child processes and their groups.
+//! Running a command, with all that it starts, until a deadline.
 
-use std::ffi::OsStr;
-use std::io::{self, PipeReader, Read};
-use std::os::unix::process::ExitStatusExt;
+use std::io;
 use std::path::PathBuf;
-use std::process::{Command, ExitStatus, Stdio};
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use process_wrap::std::{ChildWrapper, CommandWrap, ProcessGroup};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use signal_hook::consts::{SIGCHLD, SIGINT, SIGKILL, SIGQUIT, SIGTERM};
-use signal_hook::iterator::SignalsInfo;
-use signal_hook::iterator::exfiltrator::WithOrigin;
+use process_wrap::std::ChildWrapper;
 
 use super::SignalGuard;
-
-/// By its full path, so that it is found with an empty `PATH`.
-pub const SHELL: &str = "/bin/sh";
-
-/// The first `bash` on this search path, else the system's own, if there is one.
-pub fn find_bash(search_path: Option<&OsStr>) -> Option<PathBuf> {
-    let directories =
-        std::env::split_paths(search_path.unwrap_or_default()).filter(|directory| directory.is_absolute());
-    let mut candidates = directories.chain(["/bin".into()]).map(|directory| directory.join("bash"));
-    candidates.find(|path| path.metadata().is_ok_and(|metadata| super::is_executable(&metadata)))
-}
+use super::system::process::{Output, ask_to_end, spawn_group};
 
 /// How long a process group has between TERM and KILL. Claude Code gives the hook itself 1.5 s.
 const GRACE: Duration = Duration::from_millis(500);
@@ -38,35 +22,15 @@ pub enum Ending {
     Signalled(i32),
 }
 
-impl From<ExitStatus> for Ending {
-    fn from(status: ExitStatus) -> Self {
-        status.signal().map_or(Self::Exited(status.code().unwrap_or(1)), Self::Signalled)
-    }
+/// The shell that checks run in.
+pub struct Shell {
+    pub path: PathBuf,
+    pub is_bash: bool,
+    /// As macOS ships it. Its `-e` overlooks a failing `[[ … ]]` or `( … )`.
+    pub is_bash_3: bool,
 }
 
-/// Runs a command on our own stdio and waits for it. The guard's signals go to it, and it decides whether to end.
-pub fn run_passing_signals(command: Command, guard: &SignalGuard) -> io::Result<Ending> {
-    let mut arrivals = SignalsInfo::<WithOrigin>::new(guard.signals().iter().chain(&[SIGCHLD]))?;
-    if let Some(signal) = guard.take() {
-        return Ok(Ending::Signalled(signal));
-    }
-    let mut child = CommandWrap::from(command).spawn()?;
-    loop {
-        if let Some(status) = child.try_wait()? {
-            guard.take();
-            return Ok(status.into());
-        }
-        for arrival in arrivals.wait() {
-            // The terminal sends Ctrl-C and Ctrl-\ to the whole foreground group, so the child already has them.
-            let from_terminal = arrival.process.is_none() && matches!(arrival.signal, SIGINT | SIGQUIT);
-            if arrival.signal != SIGCHLD && !from_terminal {
-                let _ = child.signal(arrival.signal);
-            }
-        }
-    }
-}
-
-/// Runs a command in a process group of its own, with no input, and hands its stdout and stderr to `sink`.
+/// Runs a command in a process group or job object of its own, with no input, and hands its stdout and stderr to `sink`.
 ///
 /// `None` means that the deadline came first, or that the guard caught a signal. The group never outlives the call.
 pub fn run_until(
@@ -76,10 +40,11 @@ pub fn run_until(
     sink: &mut dyn FnMut(&[u8]),
 ) -> io::Result<Option<Ending>> {
     let (reader, writer) = io::pipe()?;
+    let output = Output::new(reader)?;
     command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
     // The command is dropped here, and with it our copies of the pipe's writing end.
-    let leader = CommandWrap::from(command).wrap(ProcessGroup::leader()).spawn()?;
-    let mut group = Group { leader, output: Some(reader), sink, pause: Duration::from_micros(20) };
+    let leader = spawn_group(command)?;
+    let mut group = Group { leader, output: Some(output), sink, pause: Duration::from_micros(20) };
 
     group.watch(deadline, |group| guard.caught().is_some() || group.ending().is_some());
     let ending = group.ending();
@@ -93,7 +58,7 @@ pub fn run_until(
 struct Group<'a> {
     leader: Box<dyn ChildWrapper>,
     /// `None` once every writer has closed it.
-    output: Option<PipeReader>,
+    output: Option<Output>,
     sink: &'a mut dyn FnMut(&[u8]),
     pause: Duration,
 }
@@ -105,16 +70,14 @@ impl Group<'_> {
     }
 
     fn end(&mut self) {
-        let _ = self.leader.signal(SIGTERM);
+        let _ = ask_to_end(&mut *self.leader);
         self.watch(Instant::now() + GRACE, |group| group.output.is_none() && group.ending().is_some());
-        let _ = self.leader.signal(SIGKILL);
+        let _ = self.leader.start_kill();
         self.watch(Instant::now() + GRACE, |group| group.ending().is_some());
     }
 
     /// Passes output on until `is_done` or the deadline.
     fn watch(&mut self, deadline: Instant, is_done: impl Fn(&mut Self) -> bool) {
-        let mut buffer = [0; 1 << 14];
-        let tick = Timespec::try_from(TICK).ok();
         while !is_done(self) && Instant::now() < deadline {
             let Some(output) = &mut self.output else {
                 // The exit nearly always follows the end of the output within microseconds.
@@ -122,11 +85,8 @@ impl Group<'_> {
                 self.pause = TICK.min(self.pause * 2);
                 continue;
             };
-            if poll(&mut [PollFd::new(output, PollFlags::IN)], tick.as_ref()).is_ok_and(|ready| ready > 0) {
-                match output.read(&mut buffer) {
-                    Ok(0) | Err(_) => self.output = None,
-                    Ok(length) => (self.sink)(&buffer[..length]),
-                }
+            if !output.pass_on(TICK, self.sink) {
+                self.output = None;
             }
         }
     }

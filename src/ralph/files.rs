@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use super::state::{Situation, State};
 use crate::error::{Error, Result};
 use crate::model::task::TaskList;
+use crate::model::text::with_slashes;
+use crate::os;
 use crate::workspace::tasks::{self, Subtasks};
 use crate::workspace::yaml::{self, Node};
 use crate::workspace::{Project, text};
@@ -44,7 +46,7 @@ impl Loop {
             state.reconcile(list);
         }
         Ok(Some(Self {
-            place: project.relative(&spec.directory).display().to_string(),
+            place: with_slashes(project.relative(&spec.directory)),
             list,
             spec,
             has_token: false,
@@ -87,7 +89,7 @@ impl Spec {
     /// The current spec, if the project has one and has not turned the loop off.
     /// The plugin works where the client was started, which may be below the root, so the nearest pointer counts.
     pub fn current(project: &Project, cwd: &Path) -> Result<Option<Self>> {
-        let cwd = std::fs::canonicalize(cwd).unwrap_or_default();
+        let cwd = os::real_path(cwd).unwrap_or_default();
         for base in cwd
             .ancestors()
             .take_while(|base| base.starts_with(&project.root) && *base != project.root)

@@ -11,6 +11,7 @@ use crate::engine::{Context, Result, State, lifecycle, tasks};
 use crate::model::live::{ExternalLoop, LiveRun, Mode};
 use crate::model::run::{Run, RunKind, Step, StepStatus};
 use crate::model::task::{Task, TaskList};
+use crate::model::text::with_slashes;
 use crate::workspace::tasks::MOST_TASKS;
 
 const COMMAND: &str = "/ralph-specum:implement";
@@ -83,7 +84,7 @@ fn forget_dismissal(state: &mut State, runs: &mut Vec<usize>, cx: &Context) {
 
 fn list_name(spec: &Spec, root: PathBuf) -> String {
     let path = spec.tasks_path();
-    path.strip_prefix(root).unwrap_or(&path).to_string_lossy().into_owned()
+    with_slashes(path.strip_prefix(root).unwrap_or(&path))
 }
 
 /// A new run for the spec or, with none, for whichever spec the session goes on to choose.

@@ -12,7 +12,8 @@ use crate::claude::hook::EVENTS;
 use crate::claude::settings::wiring::{self, ALLOWED_COMMANDS};
 use crate::claude::settings::{self as client_settings, Document, SettingsFile};
 use crate::error::{Error, Result};
-use crate::model::text::{count, one_line};
+use crate::model::text::{count, one_line, with_slashes};
+use crate::os;
 use crate::workspace::{Project, settings, text};
 
 /// What a killed command can leave behind. A file such as `.pipeline-ci.yml` is the project's own.
@@ -129,13 +130,10 @@ impl<'a> Plan<'a> {
     }
 
     fn new(installation: Installation<'a>) -> Result<Self> {
-        let personal = installation
-            .client
-            .config
-            .as_ref()
-            .map(|path| std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()));
+        let personal =
+            installation.client.config.as_ref().map(|path| os::real_path(path).unwrap_or_else(|_| path.to_owned()));
         let ours = installation.project.root.join(".claude");
-        if personal == Some(std::fs::canonicalize(&ours).unwrap_or(ours)) {
+        if personal == Some(os::real_path(&ours).unwrap_or(ours)) {
             return Err(Error::new("this directory's .claude holds your personal settings, not a project's")
                 .hint("`cd` to a project and try again"));
         }
@@ -237,7 +235,7 @@ impl<'a> Plan<'a> {
             .filter(|part| *part != Component::CurDir)
             .collect();
         let inside = state_file.components().all(|part| matches!(part, Component::Normal(_)));
-        let mut patterns = Vec::from_iter(inside.then(|| file.block.pattern(&state_file.to_string_lossy())));
+        let mut patterns = Vec::from_iter(inside.then(|| file.block.pattern(&with_slashes(&state_file))));
         patterns.push(file.block.pattern(".claude/pipeline/history.db") + "*");
         patterns.push(file.block.pattern(".claude/settings.local.json"));
         if private {

@@ -9,6 +9,7 @@ use rusqlite::{Connection, ErrorCode, MAIN_DB, OpenFlags, ffi};
 use super::lock::{PATIENCE, WriteLock};
 use super::migrate;
 use crate::error::Result;
+use crate::os;
 
 fn open(path: &Path, flags: OpenFlags) -> Result<Connection> {
     let connection =
@@ -16,12 +17,14 @@ fn open(path: &Path, flags: OpenFlags) -> Result<Connection> {
     connection.busy_timeout(PATIENCE)?;
     // Otherwise a statement is planned again whenever a value is bound, in case the value suggests a better plan.
     connection.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)?;
+    // On macOS a plain sync leaves the data in the drive's cache, where a power cut loses it. Other systems ignore this.
+    connection.execute_batch("PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON")?;
     Ok(connection)
 }
 
 /// A file that SQLite keeps beside the database, or beside its target if the path is a link.
 pub fn companion(database: &Path, suffix: &str) -> PathBuf {
-    let mut path = database.canonicalize().unwrap_or_else(|_| database.to_owned()).into_os_string();
+    let mut path = os::real_path(database).unwrap_or_else(|_| database.to_owned()).into_os_string();
     path.push(suffix);
     path.into()
 }
@@ -98,4 +101,18 @@ fn leave_wal(path: &Path) -> Result<Connection> {
 pub fn open_immutable(path: &Path) -> Result<Connection> {
     let uri = format!("file:{}?immutable=1", percent_encode(path.as_os_str().as_encoded_bytes(), NON_ALPHANUMERIC));
     Ok(Connection::open_with_flags(uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commits_and_checkpoints_are_synced_fully() {
+        let directory = tempfile::tempdir().unwrap();
+        let connection = connect(&directory.path().join("history.db"), OpenFlags::SQLITE_OPEN_CREATE).unwrap();
+        for (name, wanted) in [("fullfsync", 1), ("checkpoint_fullfsync", 1), ("synchronous", 2)] {
+            assert_eq!(connection.pragma_query_value(None, name, |row| row.get(0)), Ok(wanted), "{name}");
+        }
+    }
 }

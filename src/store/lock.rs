@@ -22,7 +22,7 @@ const RESERVE: u64 = 1 << 20;
 /// Held until dropped, or until the process dies.
 pub struct WriteLock {
     file: File,
-    /// A suspended holder would block every other writer. Fields drop in order, so the lock is released first.
+    /// A suspended holder would block every other writer. This is dropped after the lock is released.
     _suspend: DeferredSuspend,
 }
 
@@ -62,6 +62,13 @@ impl WriteLock {
 
     pub fn release_reserve(&self) -> Result<()> {
         Ok(self.file.set_len(0)?)
+    }
+}
+
+impl Drop for WriteLock {
+    fn drop(&mut self) {
+        // Closing would do it too, but Windows may take its time over that.
+        let _ = self.file.unlock();
     }
 }
 

@@ -94,6 +94,8 @@ fn back_up(connection: &Connection, path: &Path, version: u32) -> Result<()> {
         let _ = std::fs::remove_file(backup);
         return Err(error.into());
     }
+    // The connection that wrote it was not ours, so on macOS it did not sync fully.
+    fs_err::OpenOptions::new().write(true).open(&backup)?.sync_all()?;
     Ok(fs_err::set_permissions(backup, fs_err::metadata(path)?.permissions())?)
 }
 

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::lock::WriteLock;
 use super::{Store, migrate};
 use crate::error::Result;
+use crate::os;
 
 /// Moves the database, unless another process has it open: that one would go on writing to the old place.
 pub fn relocate(from: &Path, to: &Path) -> Result<()> {
@@ -27,5 +28,10 @@ fn move_locked(store: Store, to: &Path) -> Result<()> {
     // `db prune` looks beside the database for these copies, and for its reserve of disk space.
     migrate::move_backups(store.path(), to)?;
     WriteLock::take(to)?.fill_reserve();
-    Ok(fs_err::rename(store.path(), to)?)
+    let from = store.path().to_owned();
+    if !os::MOVES_OPEN_FILES {
+        // There the rename itself fails if another process opens the file first.
+        drop(store);
+    }
+    Ok(fs_err::rename(from, to)?)
 }

@@ -8,6 +8,7 @@ use std::process::{Child, ChildStdin, ChildStdout, Command, ExitStatus, Stdio};
 
 use crate::error::{Error, Result};
 use crate::model::text::shorten;
+use crate::os;
 
 /// What `git rev-parse --local-env-vars` lists, less those that carry settings. Git exports them to its hooks, and they
 /// would turn every git command below towards that one repository.
@@ -166,8 +167,8 @@ impl GitDirs {
         if fs::metadata(&marker).ok()?.is_dir() {
             return Some(Self { own: marker.clone(), common: marker });
         }
-        let own = fs::canonicalize(directory.join(first_line(&marker)?.strip_prefix("gitdir:")?.trim())).ok()?;
-        let common = first_line(&own.join("commondir")).and_then(|relative| fs::canonicalize(own.join(relative)).ok());
+        let own = os::real_path(directory.join(first_line(&marker)?.strip_prefix("gitdir:")?.trim())).ok()?;
+        let common = first_line(&own.join("commondir")).and_then(|relative| os::real_path(own.join(relative)).ok());
         Some(Self { common: common.unwrap_or_else(|| own.clone()), own })
     }
 
@@ -190,7 +191,7 @@ impl GitDirs {
 
     /// The tops of the main checkout and of the linked work trees.
     pub fn work_trees(&self) -> Vec<PathBuf> {
-        let top = |own: PathBuf| fs::canonicalize(own.join(first_line(&own.join("gitdir"))?).parent()?).ok();
+        let top = |own: PathBuf| os::real_path(own.join(first_line(&own.join("gitdir"))?).parent()?).ok();
         let linked = fs::read_dir(self.common.join("worktrees")).into_iter().flatten().flatten();
         let linked = linked.filter_map(|entry| top(entry.path()));
         self.main_checkout().map(Path::to_owned).into_iter().chain(linked).collect()

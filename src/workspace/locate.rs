@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::git::GitDirs;
+use crate::os;
 
 pub const OUR_DIRECTORY: &str = ".claude/pipeline";
 
@@ -20,9 +21,9 @@ impl Project {
     pub fn locate(directory: &Path, home: Option<&Path>) -> Self {
         let start = directory
             .ancestors()
-            .find_map(|ancestor| std::fs::canonicalize(ancestor).ok())
+            .find_map(|ancestor| os::real_path(ancestor).ok())
             .unwrap_or_else(|| directory.to_owned());
-        let home = home.and_then(|home| std::fs::canonicalize(home).ok());
+        let home = home.and_then(|home| os::real_path(home).ok());
         // Dotfile repositories and personal settings would otherwise swallow every project below the home directory.
         let candidates =
             || start.ancestors().take_while(|ancestor| *ancestor == start || Some(*ancestor) != home.as_deref());
@@ -48,7 +49,7 @@ impl Project {
 
     /// The projects whose directories hold this one, nearest first.
     pub fn around(&self, home: Option<&Path>) -> impl Iterator<Item = Self> {
-        let real_home = home.and_then(|home| std::fs::canonicalize(home).ok());
+        let real_home = home.and_then(|home| os::real_path(home).ok());
         let outer = move |inner: &Self| {
             let parent = inner.tree.parent().filter(|parent| Some(*parent) != real_home.as_deref())?;
             Some(Self::locate(parent, home)).filter(|outer| outer.git.is_some() || outer.our_directory().is_dir())

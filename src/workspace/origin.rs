@@ -5,6 +5,7 @@ use std::path::Path;
 use super::Project;
 use super::git::{Git, config_entries};
 use crate::model::run::Origin;
+use crate::model::text::with_slashes;
 
 /// What git says. Whatever it cannot answer is left out.
 pub fn from_git(project: &Project) -> Origin {
@@ -37,11 +38,11 @@ fn name(project: &Project, address: Option<&str>) -> Option<String> {
     };
     // Only the last segment is kept: the rest of an address may hold a password.
     let remote = address
-        .and_then(|url| url.trim_end_matches("/.git").trim_end_matches('/').rsplit(['/', ':']).next())
+        .and_then(|url| url.trim_end_matches("/.git").trim_end_matches('/').rsplit(['/', '\\', ':']).next())
         .filter(|name| !name.contains(['@', '?']));
     let repository = last(remote.map(Path::new).or(git.main_checkout()).unwrap_or(&git.common))?;
     Some(match project.root.strip_prefix(&project.tree) {
-        Ok(inside) if inside != Path::new("") => format!("{repository}/{}", inside.display()),
+        Ok(inside) if inside != Path::new("") => format!("{repository}/{}", with_slashes(inside)),
         _ => repository,
     })
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::error::{Error, Result};
-use crate::os::Paced;
+use crate::os::{self, Paced};
 
 /// Any reader as UTF-8: a byte-order mark is obeyed and dropped.
 pub fn decoded(reader: impl Read) -> impl Read {
@@ -37,10 +37,10 @@ pub fn read(path: &Path, limit: u64) -> Result<Option<String>> {
 
 /// Writes a file whole or not at all, through a link if it is one, and keeps its permissions.
 pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-    let path = std::fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+    let path = os::real_path(path).or_else(|_| std::path::absolute(path))?;
     let directory = path.parent().unwrap_or(&path);
     let create = |path: &Path| std::fs::File::create_new(path);
-    let file = tempfile::Builder::new()
+    let mut file = tempfile::Builder::new()
         .prefix(".pipeline-")
         .suffix(".tmp")
         .make_in(directory, create)
@@ -50,6 +50,7 @@ pub fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> Result<()>) ->
         file.as_file().set_permissions(old.permissions())?;
     }
     file.as_file().sync_data()?;
-    file.persist(&path).map_err(|error| Error::from(error.error).at(path.display()))?;
+    os::rename(file.path(), &path).map_err(|error| Error::from(error).at(path.display()))?;
+    file.disable_cleanup(true);
     Ok(())
 }

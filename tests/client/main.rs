@@ -2,6 +2,7 @@
 //!
 //! They need Linux, `unshare`, `ip`, tmux and the client, so plain `cargo test` ignores them. `.ci/run` runs them, as does
 //! `PIPELINE_TEST_CLIENT=/path/to/claude cargo test --test client -- --ignored`.
+//! `PIPELINE_TEST_BINARY=/path/to/pipeline` tests an installed binary in place of this build's.
 
 mod approval;
 mod everyday;

@@ -9,6 +9,7 @@ use crate::checks::shell::{Finding, Shell};
 use crate::error::Result;
 use crate::model::check::Manager;
 use crate::model::verdict::Outcome;
+use crate::os;
 use crate::workspace::text;
 
 const LIMIT: u64 = 64 << 20;
@@ -94,9 +95,9 @@ fn outside_project(shell: &Shell) -> OsString {
 fn python(shell: &Shell) -> PathBuf {
     let environments_in = |directory: &Path| [".venv", "venv"].map(|name| directory.join(name));
     let active = shell.environment.get("VIRTUAL_ENV").map(PathBuf::from);
-    let home = shell.environment.get("HOME").map(Path::new);
+    let home = os::HOME_VARIABLES.into_iter().find_map(|name| shell.environment.get(name)).map(Path::new);
     let around = shell.root.ancestors().take_while(|directory| Some(*directory) != home).flat_map(environments_in);
     let environments = environments_in(shell.root).into_iter().chain(active).chain(around);
-    let mut pythons = environments.map(|environment| environment.join("bin/python"));
-    pythons.find(|python| python.is_file()).unwrap_or_else(|| "python3".into())
+    let mut pythons = environments.map(|environment| environment.join(os::VENV_PYTHON));
+    pythons.find(|python| python.is_file()).unwrap_or_else(|| os::PYTHON.into())
 }

@@ -13,6 +13,7 @@ use crate::model::check::has_extension;
 use crate::model::text::relative_path;
 use crate::model::text::{count, one_line};
 use crate::model::verdict::Outcome;
+use crate::os;
 use crate::workspace::text;
 
 const LIMIT: u64 = 32 << 20;
@@ -106,7 +107,7 @@ fn faults_of(path: &Path, validator: &Validator) -> Result<Vec<String>> {
 
 fn compile(path: &Path) -> Result<Validator> {
     let schema = read_schema(path)?;
-    let address = percent_encoding::percent_encode(path.as_os_str().as_encoded_bytes(), UNSAFE_IN_PATH);
+    let address = percent_encoding::percent_encode(&os::url_path(path), UNSAFE_IN_PATH).to_string();
     let files = LocalFiles {
         directory: path.parent().unwrap_or(path).to_owned(),
         id: id_of(&schema).unwrap_or_default().to_owned(),
@@ -133,7 +134,7 @@ struct LocalFiles {
 impl LocalFiles {
     /// The file that lies to the main schema as the address does to its `$id`.
     fn by_place(&self, address: &str) -> Option<PathBuf> {
-        let decoded = |text: &str| PathBuf::from(&*percent_encoding::percent_decode_str(text).decode_utf8_lossy());
+        let decoded = |text: &str| os::path_from_url(&percent_encoding::percent_decode_str(text).decode_utf8_lossy());
         if let Some(path) = address.strip_prefix("file://") {
             return Some(decoded(path));
         }

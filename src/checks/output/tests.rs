@@ -103,8 +103,10 @@ fn the_output_is_saved_privately_and_only_if_something_was_left_out() {
     let printed = printed_by("pytest");
     assert!(summarize(&printed, LIMIT, Some(&file)).saved);
     assert_eq!(std::fs::read_to_string(&file).unwrap(), printed);
-    let listing = std::process::Command::new("ls").arg("-l").arg(&file).output().unwrap();
-    assert!(listing.stdout.starts_with(b"-rw-------"));
+    if cfg!(unix) {
+        let listing = std::process::Command::new("ls").arg("-l").arg(&file).output().unwrap();
+        assert!(listing.stdout.starts_with(b"-rw-------"));
+    }
 }
 
 #[test]

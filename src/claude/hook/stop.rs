@@ -9,6 +9,7 @@ use crate::claude::transcript;
 use crate::engine::skills;
 use crate::engine::stop::{self, Decision, LoopDriver, Turn};
 use crate::error::Result;
+use crate::os;
 use crate::ralph;
 
 const ASK_A_PERSON: &str =
@@ -51,7 +52,7 @@ fn read_spec(tracker: &Tracker, payload: &Payload) -> Result<Option<ralph::Loop>
 pub fn subagent(tracker: &mut Tracker, agent: &str, payload: &Payload) -> Result<Reply> {
     if tracker.decide(&Query::default(), |state, cx| Ok(skills::awaits_fork(state, cx)))?
         && let Some(path) = &payload.agent_transcript_path
-        && let Some(Ok(directory)) = transcript::forked_skill_directory(Path::new(path)).map(std::fs::canonicalize)
+        && let Some(Ok(directory)) = transcript::forked_skill_directory(Path::new(path)).map(os::real_path)
     {
         super::skill::assign_fork(tracker, &directory, agent)?;
     }

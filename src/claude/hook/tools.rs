@@ -8,6 +8,7 @@ use crate::engine::session::Briefing;
 use crate::engine::{budget, tasks, ticks, turns, waiting};
 use crate::error::Result;
 use crate::model::time::Millis;
+use crate::os;
 use crate::ralph;
 
 /// The agent waits for a person's answer.
@@ -36,7 +37,7 @@ pub fn note_edits(tracker: &mut Tracker, payload: &Payload) -> Result<()> {
 }
 
 fn note_edit(tracker: &mut Tracker, path: &Path, payload: &Payload) -> Result<()> {
-    let Ok(path) = std::fs::canonicalize(payload.directory().join(path)) else { return Ok(()) };
+    let Ok(path) = os::real_path(payload.directory().join(path)) else { return Ok(()) };
     // Whatever is wrong with smart-ralph's files is reported at Stop.
     let read_spec = || ralph::Loop::read(&tracker.project, payload.directory()).ok()?;
     let spec = path.ends_with("tasks.md").then(read_spec).flatten();

@@ -8,6 +8,7 @@ use super::{Call, Event, Reply};
 use crate::app::Tracker;
 use crate::claude::{transcript, usage};
 use crate::error::Result;
+use crate::os;
 
 /// The terminal UI writes a turn's last response up to a tenth of a second after it has fired Stop.
 const POLLS: u32 = 25;
@@ -28,7 +29,7 @@ pub fn read_new(tracker: &mut Tracker, call: &Call) -> Result<()> {
 /// A session that only looks into another project is none of that project's business.
 fn began_here(tracker: &Tracker, call: &Call) -> bool {
     let Some(start) = &call.client.start else { return true };
-    let start = std::fs::canonicalize(start).unwrap_or_else(|_| start.clone());
+    let start = os::real_path(start).unwrap_or_else(|_| start.clone());
     start.starts_with(&tracker.project.tree) || tracker.project.roots().iter().any(|root| start.starts_with(root))
 }
 

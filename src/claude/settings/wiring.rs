@@ -72,7 +72,8 @@ fn runs_the_hook(hook: &Value) -> bool {
     let texts = [&hook["command"]].into_iter().chain(elements(hook.get("args"))).filter_map(Value::as_str);
     let words: Vec<_> =
         texts.flat_map(|text| text.split([' ', '"', '\'', ';'])).filter(|word| !word.is_empty()).collect();
-    words.windows(2).any(|pair| pair[0].rsplit('/').next() == Some("pipeline") && pair[1] == "hook")
+    let is_ours = |program: &str| matches!(program.rsplit(['/', '\\']).next(), Some("pipeline" | "pipeline.exe"));
+    words.windows(2).any(|pair| is_ours(pair[0]) && pair[1] == "hook")
 }
 
 pub fn entries<'a>(settings: &'a Document, event: &str) -> Vec<Entry<'a>> {

@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
+use crate::model::text::with_slashes;
+
 const SKILL_FILE: &str = "SKILL.md";
 const COMMAND_DEPTH: usize = 8;
 
@@ -84,7 +86,7 @@ impl SkillDirectory {
             None => name,
         };
         // The name comes from the model, and must not lead out of the directory.
-        if place.contains('/') || place.split(':').any(|part| matches!(part, "" | "." | "..")) {
+        if place.contains(std::path::is_separator) || place.split(':').any(|part| matches!(part, "" | "." | "..")) {
             return None;
         }
         let path = match &self.layout {
@@ -118,7 +120,7 @@ impl SkillDirectory {
     }
 
     fn command_name(&self, file: &Path) -> Option<String> {
-        let inside = file.strip_prefix(&self.path).ok()?.to_str()?;
+        let inside = with_slashes(file.strip_prefix(&self.path).ok()?);
         Some(inside.strip_suffix("/SKILL.md").or_else(|| inside.strip_suffix(".md"))?.replace('/', ":"))
     }
 }

@@ -15,6 +15,7 @@ use super::{ClientPaths, transcript};
 use crate::engine::facts::{SkillFacts, SkillQuery};
 use crate::error::{Error, Result};
 use crate::model::check::Validation;
+use crate::os;
 use crate::workspace::Project;
 use crate::workspace::commit::Commit;
 
@@ -37,7 +38,7 @@ pub struct Skill {
 
 impl Skill {
     pub fn facts(&self) -> SkillFacts {
-        let file = self.path.canonicalize().unwrap_or_else(|_| self.path.clone());
+        let file = os::real_path(&self.path).unwrap_or_else(|_| self.path.clone());
         SkillFacts { file, validation: self.validation.clone() }
     }
 }
@@ -130,7 +131,7 @@ pub fn all(project: &Project, client: &ClientPaths) -> Vec<Skill> {
 }
 
 fn is_unguarded(path: &Path, project: &Project) -> bool {
-    let Ok(real) = path.canonicalize() else { return false };
+    let Ok(real) = os::real_path(path) else { return false };
     real.strip_prefix(&project.tree).is_ok_and(|inside| !inside.iter().any(|part| part == ".claude"))
 }
 

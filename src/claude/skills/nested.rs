@@ -4,6 +4,7 @@
 use std::path::{Component, Path};
 
 use super::directory::SkillDirectory;
+use crate::os;
 use crate::workspace::Project;
 
 /// Every name that is not a skill's ends up here, so the search is short: it reaches `packages/web`.
@@ -19,7 +20,7 @@ pub fn of_subdirectory(project: &Project, subdirectory: &str) -> Option<SkillDir
 
 /// Those from `place` up to the project root, nearest first.
 pub fn above(project: &Project, place: &Path) -> Vec<SkillDirectory> {
-    let Ok(place) = place.canonicalize() else { return Vec::new() };
+    let Ok(place) = os::real_path(place) else { return Vec::new() };
     let inside = place.strip_prefix(&project.root).into_iter().flat_map(Path::ancestors);
     inside.filter_map(|subdirectory| of_subdirectory(project, subdirectory.to_str()?)).collect()
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::directory::SkillDirectory;
 use crate::claude::{ClientPaths, settings};
+use crate::os;
 use crate::workspace::{Project, text};
 
 const LIMIT: u64 = 16 << 20;
@@ -96,7 +97,7 @@ pub fn of_loaded_skill(directory: &Path) -> Option<SkillDirectory> {
 fn install_here<'a>(installs: &'a Value, directories: &[PathBuf], project: &Project) -> Option<&'a Value> {
     let installs = installs.as_array()?;
     let is_here = |path: &str| {
-        Path::new(path).canonicalize().is_ok_and(|path| directories.contains(&path) || path.starts_with(&project.root))
+        os::real_path(path).is_ok_and(|path| directories.contains(&path) || path.starts_with(&project.root))
     };
     let for_project = installs.iter().find(|install| install["projectPath"].as_str().is_some_and(is_here));
     for_project

@@ -7,7 +7,9 @@ use serde::Deserialize;
 use walkdir::WalkDir;
 
 use super::reader::each_line_with;
+use crate::model::text::with_slashes;
 use crate::model::usage::TranscriptId;
+use crate::os;
 use crate::workspace::Project;
 
 const COMPACTION_RECORD: &str = ".jsonl.record";
@@ -38,7 +40,7 @@ impl TranscriptFile {
 pub fn of_session(session: &str, main: &Path) -> Vec<TranscriptFile> {
     let directory = main.with_extension("").join("subagents");
     let below = WalkDir::new(&directory).sort_by_file_name().into_iter().flatten().filter_map(|entry| {
-        let name = entry.path().strip_prefix(&directory).ok()?.to_str()?.to_owned();
+        let name = with_slashes(entry.path().strip_prefix(&directory).ok()?);
         let is_transcript = name.ends_with(".jsonl") || name.ends_with(COMPACTION_RECORD);
         is_transcript.then(|| TranscriptFile::at(entry.into_path(), session, name))?
     });
@@ -53,9 +55,9 @@ pub fn of_project(
     home: Option<&Path>,
     is_known: impl Fn(&str) -> bool,
 ) -> Vec<TranscriptFile> {
-    let slugs: Vec<_> = project.roots().iter().map(|root| slug(root)).collect();
+    let slugs: Vec<_> = project.roots().iter().flat_map(|root| slugs(root)).collect();
     let may_be_ours = |directory: &PathBuf| {
-        let name = directory.file_name().unwrap_or_default().to_string_lossy();
+        let name = directory.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
         slugs.iter().any(|slug| name.strip_prefix(slug).is_some_and(|rest| rest.is_empty() || rest.starts_with('-')))
     };
     // `app/web` and `app-web` have one slug, so only the transcript can say whose it is.
@@ -76,10 +78,12 @@ fn entries(directory: &Path) -> Vec<PathBuf> {
     paths
 }
 
-/// How the name of the client's directory for this one begins. The client counts characters as JavaScript does.
-fn slug(directory: &Path) -> String {
+/// How the name of the client's directory for this one may begin, in lower case. The client spells the path as it was
+/// given it, such as with `c:` or `C:`, and counts characters as JavaScript does.
+fn slugs(directory: &Path) -> [String; 2] {
     let plain = |unit: u16| u8::try_from(unit).ok().filter(u8::is_ascii_alphanumeric).map_or('-', char::from);
-    directory.to_string_lossy().encode_utf16().take(LONGEST_SLUG).map(plain).collect()
+    let slug = |path: String| path.encode_utf16().take(LONGEST_SLUG).map(plain).collect::<String>();
+    os::unicode_forms(&directory.to_string_lossy()).map(|path| slug(path).to_ascii_lowercase())
 }
 
 /// Where a session began. Nothing after the first line that says so is looked at.
@@ -96,4 +100,15 @@ fn first_directory(main: &Path) -> Option<PathBuf> {
     };
     each_line_with("\"cwd\"", &mut file, visit).ok()?;
     found.filter(|directory| directory.is_absolute())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slug_allows_for_a_drive_letter_and_both_forms_of_an_accent() {
+        assert_eq!(slugs(Path::new(r"C:\Users\Dev\my app"))[0], "c--users-dev-my-app");
+        assert_eq!(slugs(Path::new("/work/caf\u{e9}")), ["-work-caf-", "-work-cafe-"]);
+    }
 }

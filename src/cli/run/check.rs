@@ -9,6 +9,7 @@ use crate::cli::{Environment, print, remark};
 use crate::error::{Error, Result};
 use crate::model::check::CheckType;
 use crate::model::verdict::{Outcome, Phase};
+use crate::os;
 use crate::report::table::{Cell, TerminalTable};
 use crate::workspace::{Project, settings};
 
@@ -38,7 +39,7 @@ pub struct Check {
 impl Check {
     pub fn run(&self, tracker: &mut Tracker, environment: &Environment) -> Result<ExitCode> {
         let real = |file: &PathBuf| {
-            fs_err::canonicalize(file).map_err(|error| Error::from(error).hint("--file takes a file that exists"))
+            os::real_path(file).map_err(|error| Error::from(error).hint("--file takes a file that exists"))
         };
         let files = self.file.iter().map(real).collect::<Result<Vec<_>>>()?;
         let phase = if self.pre { Phase::Pre } else { Phase::Post };

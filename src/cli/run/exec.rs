@@ -4,6 +4,7 @@ use std::process::{Command, ExitCode};
 
 use super::RunChoice;
 use crate::app::Tracker;
+use crate::cli::environment::raw_variable;
 use crate::cli::remark;
 use crate::engine::steps::Transition;
 use crate::engine::transition::{Action, COMMAND, EXIT_CODE, Notes};
@@ -45,7 +46,7 @@ impl Exec {
         let run = tracker.begin_exec(self.run.id().as_deref(), &step, &notes)?.to_string();
         tracker.close();
 
-        let mut command = Command::new(&self.command[0]);
+        let mut command = Command::new(os::program_to_start(&self.command[0], raw_variable));
         command.args(&self.command[1..]);
         let ending = os::run_passing_signals(command, &signals);
         let (status, failure) = match &ending {
@@ -82,6 +83,6 @@ impl Exec {
             tracker.close();
             os::die_by(signal);
         }
-        Ok(ExitCode::from(status as u8))
+        Ok(os::exit_code(status))
     }
 }

@@ -10,6 +10,7 @@ use crate::cli::environment::variable;
 use crate::cli::print;
 use crate::error::{Error, Result};
 use crate::model::text::shell_word;
+use crate::os;
 
 /// Make a few real runs in a scratch project, then show their history
 ///
@@ -48,7 +49,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
     fs_err::create_dir_all(&root)?;
     let demo = Demo {
         binary: std::env::current_exe()?,
-        root: fs_err::canonicalize(root)?,
+        root: os::real_path(root)?,
         home: home.path(),
         session: uuid::Uuid::new_v4().to_string(),
     };
@@ -217,8 +218,9 @@ impl Demo<'_> {
     fn command(&self, program: &Path) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.root).env_clear();
-        command.envs(INHERITED.iter().filter_map(|name| Some((name, variable(name)?))));
-        command.env("HOME", self.home).env("PIPELINE_USER", USER).env("CLAUDE_CODE_SESSION_ID", &self.session);
+        command.envs(INHERITED.iter().chain(os::SYSTEM_VARIABLES).filter_map(|name| Some((name, variable(name)?))));
+        command.envs(os::HOME_VARIABLES.map(|name| (name, self.home)));
+        command.env("PIPELINE_USER", USER).env("CLAUDE_CODE_SESSION_ID", &self.session);
         // Should `git init` have failed, git must not go on to a repository further up.
         command.env("GIT_CEILING_DIRECTORIES", self.root.parent().unwrap_or(&self.root));
         command

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use anstyle::AnsiColor;
 
 use crate::cli::Environment;
+use crate::cli::environment::raw_variable;
 use crate::error::Result;
 use crate::model::text::{count, printable};
 use crate::setup::Installation;
@@ -30,7 +31,7 @@ pub fn run(environment: &Environment) -> Result<ExitCode> {
         ("binary", &|| doctor::binary(found.as_deref(), &running)),
         ("hook", &|| doctor::hook(installation)),
         ("settings", &|| doctor::settings(&project)),
-        ("checks", &|| doctor::checks(&project, |name| super::program_on_path(name).is_some())),
+        ("checks", &|| doctor::checks(&project, raw_variable)),
         ("skills", &|| doctor::skills(installation)),
         ("run file", &|| doctor::run_file(&tracker)),
         ("usage", &|| doctor::usage(&project, &environment.client, environment.home.as_deref())),

@@ -9,8 +9,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use super::Environment;
-use super::environment::variable;
+use super::environment::raw_variable;
 use crate::error::Result;
+use crate::os;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -34,6 +35,5 @@ impl Command {
 
 /// The file that a shell would run for this name.
 fn program_on_path(name: &str) -> Option<PathBuf> {
-    let file = format!("{name}{}", std::env::consts::EXE_SUFFIX);
-    std::env::split_paths(&variable("PATH")?).map(|directory| directory.join(&file)).find(|path| path.is_file())
+    os::find_program(name, raw_variable)
 }

@@ -2,19 +2,17 @@
 
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
-
-use signal_hook::consts::{SIGINT, SIGTERM};
 
 use crate::error::{Error, Result};
+use crate::os::{self, SignalGuard};
 use crate::workspace::text;
 
 const SQLITE_HEADER: &[u8; 16] = b"SQLite format 3\0";
 
 /// Refuses a path that is the history at `database`, or one of the files that go with it.
 pub fn spare_history(path: &Path, database: &Path) -> Result<()> {
-    let (target, database) = (resolved(path), resolved(database));
+    // On macOS and Windows a name in another case is the same file.
+    let [target, database] = [path, database].map(|path| os::folded(&resolved(path)));
     if ["", "-wal", "-shm", "-journal", ".lock"].iter().any(|suffix| target == beside(&database, suffix)) {
         return Err(Error::new(format!("{} is the history database, or part of it", path.display()))
             .hint("name another file; nothing has been written"));
@@ -31,8 +29,8 @@ pub(super) fn beside(database: &Path, suffix: &str) -> PathBuf {
 /// Through links, even if the file itself is not there yet.
 fn resolved(path: &Path) -> PathBuf {
     let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let in_directory = || Some(absolute.parent()?.canonicalize().ok()?.join(absolute.file_name()?));
-    absolute.canonicalize().ok().or_else(in_directory).unwrap_or_else(|| absolute.clone())
+    let in_directory = || Some(os::real_path(absolute.parent()?).ok()?.join(absolute.file_name()?));
+    os::real_path(&absolute).ok().or_else(in_directory).unwrap_or_else(|| absolute.clone())
 }
 
 /// Refuses a file whose directory is not there. A closing slash names a directory.
@@ -71,8 +69,7 @@ pub(super) fn is_database(path: &Path) -> bool {
 pub fn write<T>(path: &Path, produce: impl FnOnce(&mut dyn FnMut(&[u8]) -> Result<()>) -> Result<T>) -> Result<T> {
     let placed = |error: std::io::Error| Error::from(error).at(path.display());
     // A device or a pipe has to be written to: a rename would put a file in its place.
-    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) || path.starts_with("/dev/fd") || path == "/dev/stdout"
-    {
+    if path.metadata().is_ok_and(|metadata| !metadata.is_file()) || os::is_device(path) {
         let mut device = fs_err::OpenOptions::new().append(true).open(path)?;
         return produce(&mut |bytes| Ok(device.write_all(bytes)?));
     }
@@ -86,15 +83,9 @@ pub fn write<T>(path: &Path, produce: impl FnOnce(&mut dyn FnMut(&[u8]) -> Resul
     })
 }
 
-/// Turns SIGINT and SIGTERM into an error from `go_on`, so that `work` can clear up. The signal then takes its course.
+/// Turns a signal to end into an error from `go_on`, so that `work` can clear up. The signal then takes its course.
 pub fn interruptible<T>(work: impl FnOnce(&dyn Fn() -> Result<()>) -> Result<T>) -> Result<T> {
-    let caught = Arc::new(AtomicUsize::new(0));
-    for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_usize(signal, caught.clone(), signal as usize)?;
-    }
-    let outcome = work(&|| if caught.load(Ordering::Relaxed) == 0 { Ok(()) } else { Err(Error::new("interrupted")) });
-    if let signal @ 1.. = caught.load(Ordering::Relaxed) {
-        signal_hook::low_level::emulate_default_handler(signal as i32)?;
-    }
-    outcome
+    let signals = SignalGuard::hold();
+    let outcome = work(&|| signals.caught().map_or(Ok(()), |_| Err(Error::new("interrupted"))));
+    signals.caught().map_or(outcome, |signal| os::die_by(signal))
 }

@@ -2,6 +2,7 @@
 
 mod files;
 mod negation;
+mod old_bash;
 mod script;
 mod values;
 
@@ -202,7 +203,7 @@ impl Check {
 
 /// Compiles a glob in which `*` stays within one directory.
 pub fn glob(pattern: &str) -> Result<globset::Glob> {
-    globset::GlobBuilder::new(pattern).literal_separator(true).build().map_err(|error| {
+    globset::GlobBuilder::new(pattern).literal_separator(true).backslash_escape(true).build().map_err(|error| {
         Error::new(format!("\"{}\" is not a valid glob: {}", one_line(pattern, 80), error.kind()))
             .hint("write a literal bracket or brace with a backslash before it")
     })

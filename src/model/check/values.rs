@@ -1,5 +1,7 @@
 //! What each key of a check may hold, for `deserialize_with`.
 
+use std::path::{Component, Path, is_separator};
+
 use serde::de::{Error as _, Unexpected};
 use serde::{Deserialize, Deserializer};
 
@@ -65,8 +67,10 @@ pub(super) fn patterns<'de, D: Deserializer<'de>>(value: D) -> Result<Vec<String
 pub(super) fn directory<'de, D: Deserializer<'de>>(value: D) -> Result<Option<String>, D::Error> {
     parsed(value, |text| {
         let path = checked_path(text)?;
-        let parts: Vec<_> = path.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
-        if path.starts_with(['/', '~']) || parts.contains(&"..") {
+        let parts: Vec<_> = path.split(is_separator).filter(|part| !matches!(*part, "" | ".")).collect();
+        let is_absolute =
+            matches!(Path::new(&path).components().next(), Some(Component::Prefix(_) | Component::RootDir));
+        if path.starts_with('~') || is_absolute || parts.contains(&"..") {
             return Err(expected("a directory inside the project", text)
                 .hint("give `cwd` a path from the project root, such as packages/web"));
         }

@@ -1,9 +1,11 @@
 //! Whether the settings hold any check, and whether the programs that they run are there.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 
 use super::Diagnosis;
 use crate::model::text::count;
+use crate::os;
 use crate::setup::test_command;
 use crate::workspace::{Project, settings};
 
@@ -15,7 +17,12 @@ const OPAQUE: [&str; 20] = [
     "shopt", "source", "time", "trap", "ulimit", "unset", "while",
 ];
 
-pub fn checks(project: &Project, is_on_path: impl Fn(&str) -> bool) -> Vec<Diagnosis> {
+/// `variable` looks in the environment.
+pub fn checks(project: &Project, variable: impl Fn(&str) -> Option<OsString>) -> Vec<Diagnosis> {
+    if let Err(error) = os::find_shell(&variable) {
+        return vec![Diagnosis::broken(error.to_string(), "install it: the hook and every check run in it")];
+    }
+    let is_on_path = |program: &str| os::find_program(program, &variable).is_some();
     // Settings that cannot be read have a diagnosis of their own.
     let Ok(settings) = settings::load(project) else { return Vec::new() };
     if settings.all_checks().next().is_none() {

@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::model::check::Check;
 use crate::model::secrets::mask;
 use crate::model::text::{count, one_line};
+use crate::os;
 use crate::store::{SCHEMA_VERSION, Store};
 use crate::workspace::{Project, settings};
 pub use checks::checks;
@@ -59,7 +60,7 @@ impl Diagnosis {
 
 /// `found` is what a shell would run for `pipeline`.
 pub fn binary(found: Option<&Path>, running: &Path) -> Vec<Diagnosis> {
-    let real = |path: &Path| std::fs::canonicalize(path).ok();
+    let real = |path: &Path| os::real_path(path).ok();
     vec![match found {
         None => Diagnosis::broken(
             "`pipeline` is not on PATH, so the hook does nothing",

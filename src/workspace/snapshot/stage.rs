@@ -291,6 +291,6 @@ impl Edits {
 }
 
 fn push_path(input: &mut Vec<u8>, path: &Path) {
-    input.extend(path.as_os_str().as_encoded_bytes());
+    input.extend_from_slice(&os::path_to_bytes(path));
     input.push(0);
 }

@@ -23,7 +23,10 @@ fn find(sandbox: &Sandbox, name: &str) -> Option<Skill> {
 fn assert_finds(sandbox: &Sandbox, name: &str, canonical: &str, file: &str) {
     for name in [name, canonical] {
         let skill = find(sandbox, name).unwrap_or_else(|| panic!("{name} was not found"));
-        assert_eq!((skill.name.as_str(), skill.path), (canonical, sandbox.path(file).canonicalize().unwrap()));
+        assert_eq!(
+            (skill.name.as_str(), skill.path),
+            (canonical, pipeline_history::os::real_path(sandbox.path(file)).unwrap())
+        );
         assert!(skill.aliases.iter().any(|alias| alias == name));
     }
 }

@@ -1,5 +1,6 @@
 //! How a check's command runs, and what the agent sees of its output.
 
+#[cfg(unix)]
 use std::os::unix::fs::PermissionsExt;
 
 use super::*;
@@ -60,6 +61,7 @@ fn long_output_gives_its_failure_and_summary_and_is_saved_whole_and_masked() {
     let saved = project.read(file);
     assert_eq!(saved.lines().count(), 4002);
     assert!(saved.contains("DB_PASSWORD=[masked]") && !reason.contains("hunter2"));
+    #[cfg(unix)]
     assert_eq!(project.path(file).metadata().unwrap().permissions().mode() & 0o077, 0);
     assert_eq!(project.git(&["status", "--porcelain"]), "");
 }

@@ -1,6 +1,7 @@
 //! A snapshot is the tree that a commit would hold, and taking one leaves the repository alone.
 
 use std::collections::BTreeMap;
+#[cfg(unix)]
 use std::os::unix::fs::PermissionsExt;
 
 use super::*;
@@ -97,6 +98,7 @@ fn only_its_owner_can_read_it_and_no_export_holds_a_file() {
     uncommitted_settings(&project);
     project.write("notes.txt", "private words");
     take(&project);
+    #[cfg(unix)]
     assert_eq!(store(&project).metadata().unwrap().permissions().mode() & 0o077, 0);
     assert!(!project.person("export history").stdout.contains("private words"));
 }

@@ -1,6 +1,9 @@
-use std::io::{BufRead, BufReader};
-use std::os::unix::process::ExitStatusExt;
-use std::process::Stdio;
+#[cfg(unix)]
+use std::{
+    io::{BufRead, BufReader},
+    os::unix::process::ExitStatusExt,
+    process::Stdio,
+};
 
 use super::*;
 use crate::support::assert_has;
@@ -50,6 +53,7 @@ fn parallel_execs_of_one_step_are_each_recorded() {
     );
 }
 
+#[cfg(unix)]
 #[test]
 fn a_signal_reaches_the_command_and_the_failure_is_recorded() {
     let project = Sandbox::plain();
@@ -83,6 +87,7 @@ fn a_mistyped_step_still_runs_and_draws_a_hint() {
     assert_has(&project.person("exec generatoin -- true").stderr, "Did you mean \"generation\"?");
 }
 
+#[cfg(unix)]
 #[test]
 fn a_second_signal_does_not_keep_the_ending_from_being_recorded() {
     let project = Sandbox::plain();
@@ -101,6 +106,7 @@ fn a_second_signal_does_not_keep_the_ending_from_being_recorded() {
     assert_eq!(project.lines("SELECT status, error_code FROM steps"), ["failed SIGNAL_15"]);
 }
 
+#[cfg(unix)]
 #[test]
 fn a_signal_that_nohup_ignores_stays_ignored() {
     let project = Sandbox::plain();

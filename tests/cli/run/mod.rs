@@ -12,6 +12,7 @@ mod properties;
 mod ralph;
 mod skills;
 mod steps;
+mod systems;
 mod task_formats;
 mod task_lists;
 mod ticks;

@@ -258,7 +258,8 @@ fn each_work_tree_that_the_turn_changed_is_checked_and_no_other() {
     for (broken, last) in [("../side", "."), (".", "../side")] {
         let sandbox = project("");
         sandbox.git(&["worktree", "add", "-q", "../side"]);
-        let within = |directory: &str| json!({"cwd": sandbox.path(directory).canonicalize().unwrap()});
+        let within =
+            |directory: &str| json!({"cwd": pipeline_history::os::real_path(sandbox.path(directory)).unwrap()});
         sandbox.write("notes.txt", "not in the worktree");
         sandbox.prompt("s");
         sandbox.event("PostToolBatch", "s", within("../side"));

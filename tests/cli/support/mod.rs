@@ -1,14 +1,34 @@
 //! A scratch project with a throwaway home, in which the binary runs with a cleared environment.
 
-use std::fs;
+use std::ffi::OsString;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
+use std::{env, fs};
 
+use pipeline_history::os;
 use serde_json::{Value, json};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_pipeline");
 pub const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+/// Names a `pipeline` to test in place of this build's, such as one that a wheel has installed.
+pub const GIVEN_BINARY: &str = "PIPELINE_TEST_BINARY";
+
+/// The program under test.
+pub fn binary() -> &'static str {
+    static GIVEN: LazyLock<Option<PathBuf>> =
+        LazyLock::new(|| env::var_os(GIVEN_BINARY).map(|path| os::real_path(path).unwrap()));
+    GIVEN.as_ref().map_or(BINARY, |path| path.to_str().unwrap())
+}
+
+/// The program's directory, then those of git, bash and the like. Only Linux has them in one place on every machine.
+fn search_path() -> OsString {
+    let system = if cfg!(target_os = "linux") { SYSTEM_PATH.into() } else { env::var_os("PATH").unwrap() };
+    let ours = Path::new(binary()).parent().unwrap().to_owned();
+    env::join_paths([ours].into_iter().chain(env::split_paths(&system))).unwrap()
+}
 
 pub struct Sandbox {
     _directory: tempfile::TempDir,
@@ -21,7 +41,7 @@ impl Sandbox {
     /// A project outside git.
     pub fn plain() -> Self {
         let directory = tempfile::tempdir().unwrap();
-        let home = directory.path().canonicalize().unwrap();
+        let home = os::real_path(directory.path()).unwrap();
         let root = home.join("my project");
         fs::create_dir(&root).unwrap();
         Self { _directory: directory, home, root }
@@ -57,13 +77,13 @@ impl Sandbox {
     /// Any program, in the project, with `pipeline` on its PATH.
     pub fn program(&self, program: &str, arguments: &[&str]) -> Call {
         let mut command = Command::new(program);
-        let path = format!("{}:{SYSTEM_PATH}", Path::new(BINARY).parent().unwrap().display());
         command
             .args(arguments)
             .current_dir(&self.root)
             .env_clear()
+            .envs(os::SYSTEM_VARIABLES.iter().filter_map(|name| Some((name, env::var_os(name)?))))
             .env("HOME", &self.home)
-            .env("PATH", path)
+            .env("PATH", search_path())
             .env("TZ", "UTC");
         Call { command, input: Vec::new() }
     }
@@ -73,7 +93,7 @@ impl Sandbox {
     }
 
     pub fn pipeline(&self, arguments: &[&str]) -> Call {
-        self.program(BINARY, arguments)
+        self.program(binary(), arguments)
     }
 
     /// `pipeline hook`, given a payload with the usual fields and `extra`.

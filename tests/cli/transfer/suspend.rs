@@ -31,7 +31,16 @@ struct Job(Child);
 
 impl Job {
     fn start(sandbox: &Sandbox, arguments: &[&str]) -> Self {
-        Self(sandbox.pipeline(arguments).command.process_group(0).stdout(Stdio::null()).spawn().unwrap())
+        Self(
+            sandbox
+                .pipeline(arguments)
+                .command
+                .process_group(0)
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
+        )
     }
 
     /// Waits until the kernel lists the process as holding the write lock or, if `waiting`, as in line for it.

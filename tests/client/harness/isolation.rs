@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::{env, thread};
 
-use crate::support::SYSTEM_PATH;
+use crate::support::{GIVEN_BINARY, SYSTEM_PATH, binary};
 
 /// Names the Claude Code binary to test against.
 const CLIENT: &str = "PIPELINE_TEST_CLIENT";
@@ -37,6 +37,7 @@ pub fn enter() -> Option<Isolated> {
         .args([&test, "--exact", "--include-ignored"])
         .env(INSIDE, "1")
         .env(CLIENT, client)
+        .env(GIVEN_BINARY, binary())
         .output()
         .expect("`unshare`, from util-linux");
     let report = String::from_utf8_lossy(&[inner.stdout, inner.stderr].concat()).into_owned();
