@@ -38,7 +38,7 @@ mod tests {
 
     const RUNS: &str = include_str!("../../../tests/fixtures/v5.jsonl");
 
-    fn run_lines() -> impl Iterator<Item = &'static str> {
+    fn run_lines() -> impl Iterator<Item = &'static str> + Clone {
         RUNS.lines().filter(|line| !line.contains("responses_outside_runs"))
     }
 

@@ -12,6 +12,7 @@ use crate::model::run::Run;
 use crate::model::sharing::{MachinePaths, Policy, outgoing};
 use crate::model::snapshot::ObjectId;
 use crate::model::time::Timestamp;
+use crate::os;
 use crate::store::transfer::Epoch;
 use crate::store::{Detail, Store};
 use crate::workspace::remote::{BatchCommit, BatchWriter, Objects, PREFIX, Remote, RemoteRef};
@@ -59,8 +60,8 @@ impl<'a> Push<'a> {
         private: Vec<PathBuf>,
         with_output: bool,
     ) -> Result<Self> {
-        let place = fs_err::canonicalize(store.path())?;
-        let is_own = history_path(project).canonicalize().is_ok_and(|own| own == place);
+        let place = os::real_path(store.path())?;
+        let is_own = os::real_path(history_path(project)).is_ok_and(|own| own == place);
         let repository = || {
             let name = origin::from_git(project).project.unwrap_or_default();
             name.split('/').next().unwrap_or_default().to_owned()
@@ -212,7 +213,7 @@ impl<'a> Push<'a> {
 /// A database that has moved keeps its id. One that lies in a new place and still in the old is a copy, and gets its own.
 fn this_clone(store: &Store, place: &Path) -> Result<ThisClone> {
     let record = store.clone_record()?;
-    let is_copy = record.place.is_some_and(|old| Path::new(&old).canonicalize().is_ok_and(|old| old != place));
+    let is_copy = record.place.is_some_and(|old| os::real_path(old).is_ok_and(|old| old != place));
     let id = record.id.filter(|_| !is_copy).and_then(|id| id.parse().ok());
     Ok(ThisClone {
         id: id.unwrap_or_else(Uuid::new_v4),
@@ -224,7 +225,7 @@ fn this_clone(store: &Store, place: &Path) -> Result<ThisClone> {
 fn machine_paths(project: &Project, private: Vec<PathBuf>) -> MachinePaths {
     let text = |path: PathBuf| path.to_string_lossy().into_owned();
     let trees = project.git.iter().flat_map(GitDirs::work_trees).chain([project.tree.clone()]);
-    let resolved: Vec<_> = private.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let resolved: Vec<_> = private.iter().filter_map(|path| os::real_path(path).ok()).collect();
     let top = std::fs::read_dir("/").into_iter().flatten().flatten();
     MachinePaths::new(
         trees.map(text).collect(),
