@@ -15,7 +15,7 @@ use crate::model::text::shorten;
 use crate::model::time::Timestamp;
 use crate::store::transfer::{Edition, StoredRun};
 use crate::store::{Detail, Store, Writer};
-use crate::workspace::remote::{Objects, Remote, RemoteRef};
+use crate::workspace::remote::{Inflation, Objects, Remote, RemoteRef};
 
 /// What became of a run. One that came in several batches counts as the first of these that applies.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -67,14 +67,23 @@ struct Pull<'a> {
     /// Read, and not yet written.
     waiting: Vec<Batch>,
     waiting_bytes: usize,
+    inflation: Inflation,
     pulled: Pulled,
 }
 
 /// If it is cut short, the next one goes on from the last batch that was written.
 pub fn pull(database: &Path, remote: &Remote, dry_run: bool) -> Result<Pulled> {
     let store = Store::open(database)?;
-    let mut pull =
-        Pull { database, store, remote, dry_run, waiting: Vec::new(), waiting_bytes: 0, pulled: Pulled::default() };
+    let mut pull = Pull {
+        database,
+        store,
+        remote,
+        dry_run,
+        waiting: Vec::new(),
+        waiting_bytes: 0,
+        inflation: Inflation::default(),
+        pulled: Pulled::default(),
+    };
     let changed = pull.fetch()?;
     let mut objects = None;
     for found in changed {
@@ -128,7 +137,9 @@ impl Pull<'_> {
             Err(fault) => return Ok(Some(fault)),
         };
         for commit in commits {
-            let read = objects.batch(&commit, LARGEST_BATCH).and_then(|bytes| Ok((parse_batch(&bytes)?, bytes.len())));
+            let read = objects
+                .batch(&commit, LARGEST_BATCH, &mut self.inflation)
+                .and_then(|bytes| Ok((parse_batch(&bytes)?, bytes.len())));
             let (runs, size) = match read {
                 Ok(read) => read,
                 Err(fault) => return Ok(Some(fault.at(format_args!("commit {}", &commit.as_str()[..7])))),

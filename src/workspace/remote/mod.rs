@@ -3,12 +3,14 @@
 //! Git runs in the person's own repository, so that its settings for credentials and transports apply. The refs that it
 //! needs there last only as long as the command: lasting ones would show in `git log --all`, and go out with `--mirror`.
 
+mod inflation;
 mod objects;
 mod write;
 
 use std::fs::File;
 use std::path::PathBuf;
 
+pub use inflation::Inflation;
 pub use objects::{BatchCommit, Objects};
 pub use write::BatchWriter;
 
@@ -60,7 +62,8 @@ impl Remote {
         };
         let directory = git.common.join("pipeline");
         fs_err::create_dir_all(&directory)?;
-        let lock = fs_err::File::create(directory.join("sharing.lock"))?.into_file();
+        let lock =
+            fs_err::OpenOptions::new().write(true).create(true).open(directory.join("sharing.lock"))?.into_file();
         // Where the file system has no locks, git still refuses whichever push comes second.
         if let Err(std::fs::TryLockError::WouldBlock) = lock.try_lock() {
             on_wait();
@@ -163,7 +166,9 @@ impl Remote {
     /// Sets the remote's ref to what a `BatchWriter` has written. It is never forced.
     pub fn push(&self, name: &str) -> Result<()> {
         // A mirror refuses to be given a refspec.
-        let git = self.git().args(["-c", &format!("remote.{}.mirror=false", self.name.replace('=', ""))]);
+        let is_address = self.name.starts_with('/') || self.name.contains([':', '=']);
+        let no_mirror = ["-c".to_owned(), format!("remote.{}.mirror=false", self.name)];
+        let git = self.git().args(no_mirror.into_iter().filter(|_| !is_address));
         git.args(["push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", "--", &self.name])
             .args([format!("{}:{name}", write::outgoing_ref())])
             .showing_everything()

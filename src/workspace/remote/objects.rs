@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::io::{BufRead, Read, Write};
 
-use super::{FORMAT, FORMAT_FILE, RUNS_FILE, Remote};
+use super::{FORMAT, FORMAT_FILE, Inflation, RUNS_FILE, Remote};
 use crate::error::{Error, Result};
 use crate::model::snapshot::ObjectId;
 use crate::workspace::git::PipedGit;
@@ -29,11 +29,14 @@ struct Header {
     id: ObjectId,
     kind: String,
     size: usize,
+    /// On disk, compressed or as a delta.
+    stored: usize,
 }
 
 impl Objects {
     pub fn of(remote: &Remote) -> Result<Self> {
-        let start = |mode| remote.local_git().args(["cat-file", mode]).piped();
+        let header = "%(objectname) %(objecttype) %(objectsize) %(objectsize:disk)";
+        let start = |mode| remote.local_git().args(["cat-file", &format!("{mode}={header}")]).piped();
         Ok(Self { sizes: start("--batch-check")?, contents: start("--batch")? })
     }
 
@@ -72,11 +75,15 @@ impl Objects {
     }
 
     /// The commit's runs, as lines.
-    pub fn batch(&mut self, commit: &ObjectId, largest: usize) -> Result<Vec<u8>> {
+    pub fn batch(&mut self, commit: &ObjectId, largest: usize, inflation: &mut Inflation) -> Result<Vec<u8>> {
         let tree = self.find(&format!("{commit}^{{tree}}"), "tree", LARGEST_SMALL_OBJECT)?.id;
         let format = self.file(&tree, FORMAT_FILE, LARGEST_SMALL_OBJECT)?;
-        match String::from_utf8_lossy(&format).trim().parse() {
-            Ok(FORMAT) => self.file(&tree, RUNS_FILE, largest),
+        match String::from_utf8_lossy(&self.read(&format)?).trim().parse() {
+            Ok(FORMAT) => {
+                let runs = self.file(&tree, RUNS_FILE, largest)?;
+                inflation.admit(&runs.id, runs.size, runs.stored)?;
+                self.read(&runs)
+            }
             Ok(newer @ 1..) => {
                 Err(Error::new(format!("a newer pipeline wrote it (format {newer}; this one reads up to {FORMAT})"))
                     .hint("upgrade pipeline, and pull again"))
@@ -85,9 +92,8 @@ impl Objects {
         }
     }
 
-    fn file(&mut self, tree: &ObjectId, name: &str, largest: usize) -> Result<Vec<u8>> {
-        let header = self.find(&format!("{tree}:{name}"), "blob", largest).map_err(|error| error.at(name))?;
-        self.read(&header)
+    fn file(&mut self, tree: &ObjectId, name: &str, largest: usize) -> Result<Header> {
+        self.find(&format!("{tree}:{name}"), "blob", largest).map_err(|error| error.at(name))
     }
 
     fn find(&mut self, name: &str, kind: &str, largest: usize) -> Result<Header> {
@@ -124,8 +130,14 @@ fn ask(git: &mut PipedGit, name: &str) -> Result<Option<Header>> {
         return Err(stopped());
     }
     let mut words = line.split_whitespace().map(str::to_owned);
-    let mut header =
-        || Some(Header { id: words.next()?.try_into().ok()?, kind: words.next()?, size: words.next()?.parse().ok()? });
+    let mut header = || {
+        Some(Header {
+            id: words.next()?.try_into().ok()?,
+            kind: words.next()?,
+            size: words.next()?.parse().ok()?,
+            stored: words.next()?.parse().ok()?,
+        })
+    };
     Ok(header())
 }
 

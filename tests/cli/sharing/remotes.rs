@@ -113,6 +113,10 @@ fn each_remote_gets_what_it_lacks() {
     assert_has(&a.run("push"), "first: 2 runs sent");
     assert_eq!(a.run("push"), "first: nothing new to send");
     a.git(&["remote", "remove", "first"]);
+    a.record("by-address");
+    let by_address = a.program("pipeline", &["push", team.remote.to_str().unwrap()]).ok();
+    assert_has(&by_address.stdout, "shop.git: 1 run sent");
+    assert_eq!(by_address.stderr, "");
     assert_has(&a.call("pull").exits(1).stderr, "has no remote");
     assert_has(&a.call("pull -- --all").exits(2).stderr, "is no remote");
 }
