@@ -23,7 +23,9 @@ pub struct MachinePaths {
 
 impl MachinePaths {
     pub fn new(work_trees: Vec<String>, private: Vec<String>, top_directories: Vec<String>) -> Self {
-        let usual = USUAL_TOP_DIRECTORIES.map(str::to_owned);
+        let drives = work_trees.iter().chain(&private).map(|path| path.trim_start_matches(r"\\?\"));
+        let drives = drives.filter(|path| starts_with_drive(path)).map(|path| path[..1].to_ascii_lowercase());
+        let usual: Vec<_> = USUAL_TOP_DIRECTORIES.map(str::to_owned).into_iter().chain(drives).collect();
         Self {
             work_trees: spellings(work_trees),
             private: spellings(private),
@@ -91,12 +93,21 @@ fn spellings(directories: Vec<String>) -> Vec<String> {
         .flat_map(|path| {
             let slashed = path.replace('\\', "/");
             let escaped = [slashed.replace(' ', "\\ "), slashed.replace(' ', "%20"), slashed.replace('/', "\\/")];
-            escaped.into_iter().chain([path.replace('\\', r"\\"), path.to_owned(), slashed])
+            escaped.into_iter().chain(in_git_bash(&slashed)).chain([
+                path.replace('\\', r"\\"),
+                path.to_owned(),
+                slashed,
+            ])
         })
         .collect();
     all.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
     all.dedup();
     all
+}
+
+/// Git Bash writes `D:/code` as `/d/code`.
+fn in_git_bash(path: &str) -> Option<String> {
+    starts_with_drive(path).then(|| format!("/{}{}", path[..1].to_ascii_lowercase(), &path[2..]))
 }
 
 fn is_separator(c: char) -> bool {
@@ -168,6 +179,7 @@ mod tests {
             ("~/notes.md ~other/x ../../data/x", "[path] [path] ../..[path]"),
             (r"C:\Users\dev\x c:/x \\server\share\x D:\code\shop\a D:/code/shop/b", "[path] [path] [path] a b"),
             (r#"{"a":"x\n/tmp/y"}"#, r#"{"a":"x\n[path]"}"#),
+            ("/d/code/shop/a.ts /d/Users/dev/x", "a.ts [path]"),
             ("/app/main.py", "main.py"),
         ] {
             assert_eq!(machine().hide(text), shown);
