@@ -12,6 +12,7 @@ fn recorded(sandbox: &Sandbox) -> Vec<String> {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs names that Windows forbids")]
 fn awkward_names_stay_literal_however_the_variable_is_written() {
     for (word, before) in [
         ("$OUTPUT_PATH", ""),
@@ -34,6 +35,7 @@ fn awkward_names_stay_literal_however_the_variable_is_written() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs names that Windows forbids")]
 fn more_files_than_a_command_line_holds_are_all_checked() {
     let sandbox = Sandbox::new();
     (0..1500).for_each(|number| sandbox.write(&format!("{number:0200}"), ""));

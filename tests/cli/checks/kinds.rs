@@ -49,6 +49,7 @@ fn a_dependency_must_be_installed_and_not_only_declared() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix")]
 fn the_projects_own_python_is_asked_for_a_package() {
     let sandbox = Sandbox::new();
     sandbox.write(".venv/bin/python", "#!/bin/sh\ntest \"$3\" = present || exit 3\n");
@@ -62,6 +63,7 @@ fn the_projects_own_python_is_asked_for_a_package() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix")]
 fn python_answers_for_its_environment_and_imports_nothing_from_the_project() {
     let sandbox = Sandbox::new();
     sandbox.write("api/.claude/pipeline/config.yaml", "");
@@ -248,6 +250,7 @@ fn a_schema_with_a_web_address_finds_its_siblings_on_disk() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs `ulimit -v`")]
 fn large_files_are_checked_or_refused_within_a_gigabyte_of_memory() {
     let sandbox = Sandbox::new();
     let capped = || sandbox.program("sh", &["-c", "ulimit -v 1000000; exec pipeline check gated"]).exits(1);

@@ -29,6 +29,7 @@ fn watch_child(sandbox: &Sandbox) -> std::thread::JoinHandle<()> {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs named pipes and signals")]
 fn a_check_that_traps_term_and_exits_0_has_still_timed_out_and_its_child_is_gone() {
     let sandbox = Sandbox::new();
     let child = watch_child(&sandbox);
@@ -38,6 +39,7 @@ fn a_check_that_traps_term_and_exits_0_has_still_timed_out_and_its_child_is_gone
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs named pipes and signals")]
 fn a_child_left_on_the_pipe_does_not_hold_up_a_pass() {
     let sandbox = Sandbox::new();
     let child = watch_child(&sandbox);
@@ -46,6 +48,7 @@ fn a_child_left_on_the_pipe_does_not_hold_up_a_pass() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs named pipes and signals")]
 fn a_check_ends_when_we_are_told_to() {
     let sandbox = Sandbox::new();
     let child = watch_child(&sandbox);
@@ -58,6 +61,7 @@ fn a_check_ends_when_we_are_told_to() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs signals")]
 fn a_missing_program_or_a_crash_is_never_a_pass() {
     let sandbox = Sandbox::new();
     sandbox.gate_with_command("no-such-program").check_gated().exits(1).says("not found");
@@ -91,6 +95,7 @@ fn checks_get_no_credentials_of_the_client_and_print_no_secrets() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix")]
 fn checks_run_in_the_root_with_an_empty_path_and_no_input() {
     let sandbox = Sandbox::new();
     sandbox.write("sub/marker", "");

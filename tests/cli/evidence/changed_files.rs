@@ -12,6 +12,7 @@ fn work_counts_even_once_it_is_committed_and_earlier_work_does_not() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs an executable bit")]
 fn a_touch_is_no_change_and_an_executable_bit_is_one() {
     let project = listing_repository();
     assert_eq!(changed_by(&project, "touch -t 200101010000 app.js"), NONE);
@@ -19,6 +20,7 @@ fn a_touch_is_no_change_and_an_executable_bit_is_one() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn deleted_files_and_symbolic_links_are_not_handed_over() {
     let project = listing_repository();
     assert_eq!(changed_by(&project, "mv app.js main.js; ln -s main.js link.js; ln -s nowhere dangling"), ["main.js"]);
@@ -159,6 +161,7 @@ fn a_file_in_conflict_counts() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs named pipes")]
 fn outside_git_everything_but_dependencies_counts_and_a_pipe_is_not_opened() {
     let project = Sandbox::plain();
     project.configure(&listing_settings());

@@ -36,6 +36,7 @@ fn a_history_inside_the_tree_under_a_roundabout_path_loses_nothing() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn a_history_behind_a_linked_claude_directory_loses_nothing() {
     let project = Sandbox::plain();
     shell(&project, "mkdir tools; ln -s tools .claude");

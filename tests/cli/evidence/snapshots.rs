@@ -26,6 +26,7 @@ fn gits_files(project: &Sandbox) -> BTreeMap<PathBuf, Vec<u8>> {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn in_every_index_format_it_is_the_tree_of_a_commit_and_changes_nothing_of_gits() {
     for (hash, format) in [
         ("sha1", "true"),
@@ -71,6 +72,7 @@ fn it_is_taken_while_git_holds_its_lock_and_runs_none_of_gits_hooks() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs names that Windows forbids")]
 fn a_colon_or_a_quote_in_the_projects_path_is_no_obstacle() {
     let mut project = listing_repository();
     let awkward = project.home.join("a:b \"c\"");

@@ -63,6 +63,7 @@ fn a_submodule_counts_with_its_files() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn line_ends_links_odd_names_and_long_ids_make_no_difference() {
     for format in ["sha1", "sha256"] {
         let project = Sandbox::new();

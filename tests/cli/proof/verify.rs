@@ -41,6 +41,7 @@ fn the_commit_that_a_passing_turn_began_on_is_not_verified() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs an executable bit")]
 fn one_changed_byte_a_mode_or_a_forgotten_file_is_other_content() {
     for (change, named) in [
         ("echo >> app.js; git add -A", "app.js"),

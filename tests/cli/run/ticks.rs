@@ -259,6 +259,7 @@ fn a_long_list_has_a_hundred_continuations_to_spare() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix")]
 fn an_event_with_nothing_to_do_starts_no_process() {
     let sandbox = started(2, "");
     sandbox.write("../spy/git", "#!/bin/sh\necho >> ~/runs\n");

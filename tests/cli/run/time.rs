@@ -161,6 +161,7 @@ fn a_retry_keeps_the_steps_metadata() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs signals")]
 fn a_killed_command_has_no_duration_and_its_retry_starts_anew() {
     for (retry, expected) in
         [("exec work -- true", &["work null 0", "work 0 0"][..]), ("step complete work", &["work null 0"])]

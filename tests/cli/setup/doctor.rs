@@ -104,6 +104,7 @@ fn one_fault_does_not_hide_another() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn skills_that_will_not_do_what_their_author_thinks_are_warnings() {
     let sandbox = wired();
     sandbox.write(".claude/skills/snake/SKILL.md", "---\nhooks:\n  pre_tool_use:\n    - ./check.sh\n---\n");

@@ -79,6 +79,7 @@ fn a_new_project_gets_the_hook_its_timeouts_and_seven_rules() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix")]
 fn the_hook_and_the_status_line_are_silent_without_the_binary() {
     let sandbox = Sandbox::new();
     let warned = sandbox.pipeline(&["init"]).env("PATH", "/nowhere").ok();
@@ -284,6 +285,7 @@ fn a_skill_that_exists_is_kept_and_the_lines_to_add_are_shown() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn a_linked_settings_file_stays_a_link() {
     let sandbox = Sandbox::new();
     sandbox.write("team.json", "{}");

@@ -148,6 +148,7 @@ fn an_empty_export_has_its_header_and_says_why() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs Unix")]
 fn a_file_gets_what_stdout_would_in_the_format_of_its_name() {
     let sandbox = recorded(&[succeeded(1, NOW)]);
     sandbox.write("out.csv", "old");
@@ -203,6 +204,7 @@ fn a_failure_half_way_leaves_the_old_file() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn no_database_is_ever_overwritten() {
     let sandbox = recorded(&[succeeded(1, NOW)]);
     let database = sandbox.database().display().to_string();

@@ -99,6 +99,7 @@ fn cut_unknown_and_huge_lines_hide_no_other() {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs named pipes")]
 fn a_transcript_may_be_missing_moved_shortened_replaced_or_deleted() {
     let project = configured();
     let mut session = Session::new(&project, "A");
