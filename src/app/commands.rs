@@ -85,7 +85,7 @@ impl Tracker {
         self.decide(&for_command(run), |state, cx| pauses::cancel(state, reason, cx))
     }
 
-    pub fn overview(&mut self, run: Option<&str>) -> Result<Option<Overview>> {
+    pub(super) fn overview(&mut self, run: Option<&str>) -> Result<Option<Overview>> {
         let query = Query { execs: true, file: FileUse::TakeOver, ..for_command(run) };
         let (overview, loaded) = self.look(&query, overview::overview)?;
         let is_stale_mirror = |shown: &Overview| run.is_none() && shown.live.state.mode == Mode::HandWritten;
@@ -114,7 +114,7 @@ impl Tracker {
     }
 
     /// The session's outermost open run, without its attempts. The status line asks on every message, so this reads little.
-    pub fn glance(&mut self) -> Result<Option<Run>> {
+    pub fn glance(&mut self) -> Result<Option<LiveRun>> {
         self.open()?;
         let Some((store, session)) = self.store.as_ref().zip(self.caller.session.as_deref()) else { return Ok(None) };
         let now = (self.caller.clock)();
@@ -127,7 +127,7 @@ impl Tracker {
             for row in own.into_iter().rev() {
                 let live = self.live_run(store.load(row.key, Detail::Steps)?, Some(row), now);
                 if live.is_open(now) {
-                    return Ok(Some(live.run));
+                    return Ok(Some(live));
                 }
             }
             Ok(None)

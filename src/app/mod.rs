@@ -3,6 +3,7 @@
 mod commands;
 mod current_file;
 mod decide;
+mod diff;
 mod facts;
 mod history;
 pub mod import;
@@ -10,6 +11,7 @@ mod places;
 pub mod prune;
 pub mod sharing;
 mod state;
+mod summary;
 mod usage;
 mod verify;
 
@@ -18,17 +20,22 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 pub use current_file::StateFileOwner;
+pub use diff::Diff;
 pub use history::history_path;
 pub use state::{FileUse, Query};
+pub use summary::Summary;
 
 use crate::engine::facts::{SkillFacts, SkillQuery};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::event::{Actor, Source};
 use crate::model::run::Origin;
 use crate::model::time::Timestamp;
-use crate::store::Store;
+use crate::store::{RunKey, Store};
 use crate::workspace::snapshot::SnapshotStore;
 use crate::workspace::{Project, settings};
+
+/// In place of an id: the run that started last in the work tree.
+pub const LATEST: &str = "latest";
 
 pub type SkillFinder = dyn Fn(&Project, &SkillQuery) -> Result<Option<SkillFacts>>;
 
@@ -95,6 +102,14 @@ impl Tracker {
         Ok(())
     }
 
+    /// By the start of its id, or as `LATEST`.
+    fn find_run(&self, store: &Store, name: &str) -> Result<RunKey> {
+        if !name.eq_ignore_ascii_case(LATEST) {
+            return store.find_run(name);
+        }
+        store.latest_run(&self.tree_names())?.ok_or_else(|| no_such_run(name))
+    }
+
     /// Lets go of the database before a long wait, so that whoever uses it last can leave it whole.
     pub fn close(&mut self) {
         self.store = None;
@@ -131,6 +146,13 @@ impl Tracker {
     pub fn take_notices(&mut self) -> Vec<String> {
         std::mem::take(&mut self.notices)
     }
+}
+
+fn no_such_run(name: &str) -> Error {
+    if name.eq_ignore_ascii_case(LATEST) {
+        return Error::new("no runs have been recorded yet").hint("`pipeline start` or `pipeline exec` records one");
+    }
+    Store::no_such_run(name)
 }
 
 /// The trackers in which the calling session has runs, one for each history. If there are none, just `usual`.

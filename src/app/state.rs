@@ -116,7 +116,7 @@ impl Tracker {
         loaded.state.sessions.extend(self.caller.session.clone().map(|id| (id, Session::default())));
         match (&self.store, query.named) {
             (Some(store), _) => self.read_runs(store, query, facts, now, &mut loaded).map(|()| loaded),
-            (None, Some(id)) => Err(Store::no_such_run(id)),
+            (None, Some(id)) => Err(super::no_such_run(id)),
             (None, None) => Ok(loaded),
         }
     }
@@ -148,7 +148,7 @@ impl Tracker {
             let follows_it = |row: &LiveRow| self.list_of(row).as_deref() == query.list;
             rows.extend(store.active_task_runs()?.into_iter().filter(follows_it).map(|row| (row.key, Some(row))));
         }
-        let named = query.named.map(|id| store.find_run(id)).transpose()?;
+        let named = query.named.map(|name| self.find_run(store, name)).transpose()?;
         let latest = if query.latest { store.latest_in(&tree, session)? } else { None };
         let record = loaded.file.as_ref().map(|file| file.record.clone()).unwrap_or_default();
         let mirror = record.observed_run.filter(|_| loaded.state.hand_written.is_some());

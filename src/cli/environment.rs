@@ -10,6 +10,7 @@ use crate::claude::ClientPaths;
 use crate::claude::hook::Payload;
 use crate::claude::{environment as claude, skills};
 use crate::error::{Error, Result};
+use crate::model::check::has_extension;
 use crate::model::event::Source;
 use crate::model::run::Origin;
 use crate::model::time::Timestamp;
@@ -42,6 +43,8 @@ pub fn now() -> Timestamp {
 pub struct Environment {
     /// From `--db` or `PIPELINE_DB`.
     database: Option<PathBuf>,
+    /// It is from `--db`.
+    is_database_typed: bool,
     pub home: Option<PathBuf>,
     pub client: ClientPaths,
 }
@@ -51,6 +54,7 @@ impl Environment {
         let path = |name: &str| raw_variable(name).map(PathBuf::from);
         let home = os::HOME_VARIABLES.into_iter().find_map(path);
         Self {
+            is_database_typed: database.is_some(),
             // Absolute, so that SQLite never takes it for ":memory:" or a URI.
             database: database
                 .or_else(|| path("PIPELINE_DB"))
@@ -81,6 +85,15 @@ impl Environment {
         let around = here.project.around(self.home.as_deref()).take_while(|_| is_set(claude::SESSION));
         let around = around.map(|project| self.command_tracker(project)).collect::<Result<_>>()?;
         Ok(app::with_session_runs(here, around).swap_remove(0))
+    }
+
+    /// One for this project in each work tree of its repository. They belong to no session.
+    pub fn work_tree_trackers(&self) -> Result<Vec<Tracker>> {
+        let tracker = |root: PathBuf| {
+            let caller = caller(Source::Cli, self.client_in(&root));
+            Tracker::new(Project::locate(&root, self.home.as_deref()), self.database.clone(), caller)
+        };
+        Ok(self.project()?.roots().into_iter().map(tracker).collect())
     }
 
     fn command_tracker(&self, project: Project) -> Result<Tracker> {
@@ -143,7 +156,21 @@ impl Environment {
 
     /// The history, or `None` if nothing has been recorded yet.
     pub fn history(&self) -> Result<Option<Store>> {
+        self.refuse_missing_database()?;
         Store::open(&self.history_path()?)
+    }
+
+    /// An empty answer would hide a typing error. `PIPELINE_DB` is set once, and often before the first run.
+    pub fn refuse_missing_database(&self) -> Result<()> {
+        let Some(path) = self.database.as_ref().filter(|path| self.is_database_typed && !path.exists()) else {
+            return Ok(());
+        };
+        let beside = path.parent().into_iter().flat_map(std::fs::read_dir).flatten().flatten();
+        let beside = beside.map(|entry| entry.path()).filter(|file| has_extension(file, "db sqlite sqlite3"));
+        let names: Vec<_> = beside.filter_map(|file| Some(file.file_name()?.to_str()?.to_owned())).collect();
+        Err(Error::new(format!("there is no history at {}", path.display()))
+            .hint("correct --db, or leave it out to read the project's history")
+            .suggest(&path.file_name().unwrap_or_default().to_string_lossy(), names.iter().map(String::as_str)))
     }
 
     pub fn user(&self, project: &Project) -> Option<String> {

@@ -1,21 +1,25 @@
 //! The commands: the only code that touches the terminal or reads the environment.
 
 mod environment;
+mod help;
 mod query;
 mod run;
+mod run_name;
 mod setup;
 mod transfer;
 
 use std::ffi::OsString;
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use terminal_size::{Height, Width};
 
 use crate::error::{ErrorKind, Result};
 use crate::model::text::printable;
+use crate::model::wrap::fill;
 pub use environment::Environment;
 
 /// A memory and a gate for Claude Code workflows
@@ -73,6 +77,7 @@ fn parse(arguments: Vec<OsString>) -> Result<Cli, clap::Error> {
         // Only the chosen command's arguments were built, to save time. Help and suggestions need them all.
         let mut whole = Cli::command();
         whole.build();
+        let whole = help::grouped(whole, query::output::screen().width.map_or(80, usize::from).min(100));
         let usage = whole.try_get_matches_from(&arguments).err().unwrap_or(brief);
         // Claude Code reads exit 2 as "block", and clap exits 2 on a usage error.
         let names_a_command = |word: &&OsString| word.to_str().is_some_and(Command::has_subcommand);
@@ -103,7 +108,21 @@ fn print(text: impl Display) -> Result<()> {
     Ok(writeln!(std::io::stdout(), "{}", printable(&text.to_string()))?)
 }
 
+/// Sentences on stdout.
+fn say(text: impl Display) -> Result<()> {
+    print(fitted(text, std::io::stdout().is_terminal(), terminal_size::terminal_size_of(std::io::stdout())))
+}
+
 /// A line for the person, on stderr. Failing to show it is no reason to fail the command.
 fn remark(text: impl Display) {
-    let _ = std::io::stderr().write_all(format!("{}\n", printable(&text.to_string())).as_bytes());
+    let text = fitted(text, std::io::stderr().is_terminal(), terminal_size::terminal_size_of(std::io::stderr()));
+    let _ = std::io::stderr().write_all(format!("{}\n", printable(&text)).as_bytes());
+}
+
+/// A terminal would break a long line in mid-word. A pipe gets it whole.
+fn fitted(text: impl Display, is_terminal: bool, size: Option<(Width, Height)>) -> String {
+    match query::output::width_of(size).filter(|_| is_terminal) {
+        Some(width) => fill(&printable(&text.to_string()), width.into()),
+        None => text.to_string(),
+    }
 }

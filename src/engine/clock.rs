@@ -75,7 +75,7 @@ impl Run {
     }
 
     /// The step's attempt in progress, as it would be if it ended at `at`.
-    pub(super) fn attempt_so_far(&self, position: usize, at: Timestamp) -> Option<Attempt> {
+    pub fn attempt_so_far(&self, position: usize, at: Timestamp) -> Option<Attempt> {
         let latest = self.steps[position].attempts.last();
         let mut attempt = latest.filter(|attempt| attempt.status == StepStatus::InProgress)?.clone();
         attempt.finish(self.paused_at, at);

@@ -89,15 +89,20 @@ fn reason(standing: &SetAside) -> Option<&str> {
     }
 }
 
+/// The positions of the deferred tasks, with their reasons.
+pub fn reasons(live: &LiveRun) -> impl Iterator<Item = (usize, &str)> {
+    let is_pending = |position: usize| live.run.steps[position].status == StepStatus::Pending;
+    let pending = live.state.gates.iter().filter(move |(position, _)| is_pending(**position));
+    pending.filter_map(|(&position, gate)| Some((position, reason(gate.set_aside.as_ref()?)?)))
+}
+
 /// Each deferred task with its reason. `None` if there is none.
 pub(super) fn summary(live: &LiveRun) -> Option<String> {
     let steps = &live.run.steps;
-    let pending = live.state.gates.iter().filter(|(position, _)| steps[**position].status == StepStatus::Pending);
-    let deferred = pending.filter_map(|(&position, gate)| Some((position, reason(gate.set_aside.as_ref()?)?)));
     let describe = |(position, reason): (usize, &str)| {
         format!("\"{}\" ({})", one_line(&steps[position].name, 60), one_line(reason, 200))
     };
-    let mut all: Vec<_> = deferred.map(describe).collect();
+    let mut all: Vec<_> = reasons(live).map(describe).collect();
     let number = all.len();
     if number > MOST_LISTED {
         all.splice(MOST_LISTED.., [format!("and {} more", number - MOST_LISTED)]);

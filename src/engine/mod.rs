@@ -6,10 +6,10 @@
 
 pub mod approvals;
 pub mod budget;
-mod changes;
+pub mod changes;
 pub mod claims;
 mod clock;
-mod deferral;
+pub mod deferral;
 mod demand;
 pub mod evidence;
 pub mod facts;

@@ -4,7 +4,7 @@ use super::approvals::{self, Upcoming};
 use super::gates::{self, Guard};
 use super::order::Lapse;
 use super::{Context, Result, State, deferral, evidence, hand_written, skills, snapshots, tasks};
-use crate::model::live::{LiveRun, Location, Mode, RunState};
+use crate::model::live::{LiveRun, Location, Mode, RunState, Tick};
 use crate::model::run::{Run, RunKind, RunStatus, StepStatus};
 use crate::model::settings::Limits;
 use crate::model::snapshot::{Baseline, FileChange};
@@ -15,6 +15,8 @@ pub struct Overview {
     pub limits: Limits,
     /// The owner's blocks since a person's last prompt.
     pub session_blocks: u32,
+    /// The session that owns it has ended.
+    pub has_owner_left: bool,
     pub next_action: Option<String>,
     /// What the task list says that the run does not know yet.
     pub unrecorded: Option<String>,
@@ -49,9 +51,11 @@ pub fn overview(state: &mut State, cx: &Context) -> Result<Option<Overview>> {
     let is_by_hand = live.state.mode == Mode::HandWritten;
     let has_succeeded = live.run.status == RunStatus::Succeeded;
     let is_gone = live.location == Location::Gone;
+    let owner = live.owner.as_ref().and_then(|owner| state.sessions.get(owner));
     Ok(Some(Overview {
         limits: if is_gone { settings.limits } else { cx.facts.settings(&live.place)?.limits },
-        session_blocks: live.owner.as_ref().and_then(|owner| state.sessions.get(owner)).map_or(0, |owner| owner.blocks),
+        session_blocks: owner.map_or(0, |owner| owner.blocks),
+        has_owner_left: owner.is_some_and(|owner| owner.ended),
         next_action: if is_by_hand || is_gone { None } else { next_action(&live, cx)? },
         unrecorded: unrecorded(&live, cx)?,
         evidence: (has_succeeded && !live.state.retired).then(|| evidence::summary(&live)),
@@ -117,7 +121,9 @@ fn unrecorded(live: &LiveRun, cx: &Context) -> Result<Option<String>> {
     if !matches!(live.state.mode, Mode::Tasks(_)) || !live.is_open(cx.now()) {
         return Ok(None);
     }
-    Ok(match tasks::list_of(live, cx)?.as_ref().map(|list| tasks::new_ticks(live, list)) {
+    // The run knows of a tick whose checks have failed.
+    let failed = live.ticks().filter(|(_, tick)| *tick == Tick::Overridden).count();
+    Ok(match tasks::list_of(live, cx)?.as_ref().map(|list| tasks::new_ticks(live, list).saturating_sub(failed)) {
         Ok(0) => None,
         Ok(ticks) => Some(format!(
             "it has {} that `pipeline start --tasks` or the agent's next step checks",

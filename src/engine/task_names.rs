@@ -1,16 +1,36 @@
 //! How commands name a task: by its number, or by the start of its title.
 
 use crate::error::Error;
-use crate::model::run::{Run, StepStatus};
+use crate::model::run::{Run, RunKind, StepStatus};
 use crate::model::task::split_number;
-use crate::model::text::{one_line, shell_word};
+use crate::model::text::{listed, one_line, shell_word};
 
 /// Enough of a title to know it by.
 const SHORTEST_START: usize = 24;
 
 /// The position of the task that `given` means. `listed` has the positions of the list's tasks, in its order.
 pub(super) fn find(run: &Run, listed: &[usize], given: &str) -> Result<usize, Error> {
-    let found = candidates(run, listed, given);
+    only(run, &candidates(run, listed, given), given)
+}
+
+/// The step that `given` means to somebody who looks at a run. A number can be its place, and none is preferred.
+pub fn find_recorded(run: &Run, given: &str) -> Result<usize, Error> {
+    let all: Vec<_> = (0..run.steps.len()).collect();
+    if run.kind == RunKind::Tasks {
+        return only(run, &best_fits(run, &all, given), given);
+    }
+    // A turn or a lone `exec` must not answer to the number of a task.
+    let place = given.parse::<usize>().ok().and_then(|place| all.get(place.checked_sub(1)?)).filter(|_| all.len() > 1);
+    let names = || run.steps.iter().map(|step| step.name.as_str());
+    run.position(given).or(place.copied()).ok_or_else(|| {
+        Error::new(format!("run {} has no step named \"{}\"", run.headline(), one_line(given, 100)))
+            .detail(format!("its steps: {}", listed(names().map(str::to_owned), 20)))
+            .hint("name one of those, or another run; `pipeline history` lists them")
+            .suggest(given, names())
+    })
+}
+
+fn only(run: &Run, found: &[usize], given: &str) -> Result<usize, Error> {
     match found[..] {
         [only] => Ok(only),
         [] => Err(Error::new(format!("run {} has no task \"{}\"", run.headline(), one_line(given, 100)))
@@ -26,6 +46,13 @@ pub(super) fn find(run: &Run, listed: &[usize], given: &str) -> Result<usize, Er
 
 /// The tasks that fit best. One that is not done goes before one that is.
 fn candidates(run: &Run, listed: &[usize], given: &str) -> Vec<usize> {
+    let found = best_fits(run, listed, given);
+    let open: Vec<_> =
+        found.iter().copied().filter(|&position| run.steps[position].status != StepStatus::Completed).collect();
+    if open.is_empty() { found } else { open }
+}
+
+fn best_fits(run: &Run, listed: &[usize], given: &str) -> Vec<usize> {
     let given = given.trim().to_lowercase();
     let number = given.trim_start_matches('#').trim_end_matches(['.', ':', ')']);
     let names: Vec<_> = run.steps.iter().map(|step| step.name.to_lowercase()).collect();
@@ -45,10 +72,7 @@ fn candidates(run: &Run, listed: &[usize], given: &str) -> Vec<usize> {
         &|position| title(position).starts_with(&given) || (given.contains(' ') && names[position].starts_with(&given)),
     ];
     let fitting = tests.iter().map(|fits| (0..names.len()).filter(|&position| fits(position)).collect::<Vec<_>>());
-    let found = fitting.into_iter().find(|found| !found.is_empty() && !given.is_empty()).unwrap_or_default();
-    let open: Vec<_> =
-        found.iter().copied().filter(|&position| run.steps[position].status != StepStatus::Completed).collect();
-    if open.is_empty() { found } else { open }
+    fitting.into_iter().find(|found| !found.is_empty() && !given.is_empty()).unwrap_or_default()
 }
 
 /// What to type for the task in a shell.
@@ -65,7 +89,7 @@ mod tests {
     use super::*;
     use crate::model::event::{Actor, Source, Stamp};
     use crate::model::id::RunId;
-    use crate::model::run::{RunKind, Step};
+    use crate::model::run::Step;
     use crate::model::time::Timestamp;
 
     fn run_of(names: &[&str]) -> Run {

@@ -1,6 +1,6 @@
 //! Which stretches of a run's work are a step's.
 
-use super::run::{Attempt, Step};
+use super::run::{Attempt, Run, RunKind, Step};
 use super::snapshot::ObjectId;
 
 /// The work between two states of the files.
@@ -25,6 +25,31 @@ impl Step {
 
     pub fn passed_by_changing_tests(&self) -> bool {
         self.attempts.iter().any(|attempt| attempt.tests_only)
+    }
+}
+
+impl Run {
+    /// The other steps whose work lies in this one's spans: tasks that were ticked together, and steps that overlapped.
+    pub fn sharing_changes_with(&self, position: usize) -> impl Iterator<Item = usize> {
+        (0..self.steps.len()).filter(move |&other| other != position && self.steps_share_changes(position, other))
+    }
+
+    pub fn steps_share_changes(&self, one: usize, other: usize) -> bool {
+        let theirs = &self.steps[other].attempts;
+        self.steps[one].attempts.iter().any(|own| theirs.iter().any(|attempt| self.share_changes(own, attempt)))
+    }
+
+    fn share_changes(&self, one: &Attempt, other: &Attempt) -> bool {
+        let has_work = |attempt: &Attempt| {
+            attempt
+                .tree
+                .as_ref()
+                .is_some_and(|tree| attempt.began_on.as_ref().is_some_and(|began_on| *began_on != tree.snapshot))
+        };
+        let began_before_end =
+            |one: &Attempt, other: &Attempt| one.started_at.is_some() && one.started_at < other.ended_at;
+        let overlap = self.kind == RunKind::Steps && began_before_end(one, other) && began_before_end(other, one);
+        (overlap || (one.began_on == other.began_on && one.tree == other.tree)) && has_work(one) && has_work(other)
     }
 }
 

@@ -3,10 +3,12 @@
 pub mod calendar;
 pub mod export;
 pub mod html;
+pub mod patch;
 pub mod proof;
 pub mod runs;
 pub mod scope;
 pub mod show;
 pub mod stats;
+pub mod summary;
 pub mod table;
 pub mod usage;

@@ -51,10 +51,12 @@ pub const HEADINGS: [&str; 14] = [
 ];
 
 /// The headings that a narrow screen can do without, the least needed first.
-/// Whoever asks about a commit must see which code each status is about.
-pub fn optional_headings(about_commit: bool) -> &'static [&'static str] {
+/// Whoever asks about a commit must see which code each status is about, and a paused run must say why.
+pub fn optional_headings(about_commit: bool, has_pause: bool) -> &'static [&'static str] {
     if about_commit {
         &["REASON", "BRANCH", "PROJECT", "USER", "COST", "COMMIT", "LABEL", "EVIDENCE"]
+    } else if has_pause {
+        &["ENDED ON", "COMMIT", "BRANCH", "PROJECT", "USER", "COST", "DURATION", "LABEL", "EVIDENCE", "REASON"]
     } else {
         &["REASON", "ENDED ON", "COMMIT", "BRANCH", "PROJECT", "USER", "COST", "LABEL", "EVIDENCE"]
     }

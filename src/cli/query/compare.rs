@@ -4,7 +4,7 @@ use super::empty;
 use super::filters;
 use super::listing::{self, ListingArgs, PerArg};
 use crate::cli::environment::now;
-use crate::cli::{Environment, print, remark};
+use crate::cli::{Environment, remark, say};
 use crate::error::{Error, Result};
 use crate::model::text::count;
 use crate::model::time::{Millis, Timestamp};
@@ -80,13 +80,13 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     listing::answer::<Comparison>(environment, &args.listing, &recent, &grouping, lacking, |selection| {
         if args.listing.is_table() {
             for (name, filter) in [("Baseline:", &baseline), ("Compared:", &recent)] {
-                print(format_args!(
+                say(format_args!(
                     "{name} {} ({})",
                     count(selection.store.count_runs(filter)?, "run"),
                     describe(filter)
                 ))?;
             }
-            print("")?;
+            say("")?;
         }
         let rows = compare::measure(selection.with_filter(&baseline), selection, &grouping, args.per.per)?;
         let too_few = rows.iter().filter(|row| row.figures.verdict == Verdict::TooFewRuns).count();

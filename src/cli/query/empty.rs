@@ -17,6 +17,12 @@ pub fn explain(environment: &Environment, store: Option<&Store>, filter: &Filter
     Ok(())
 }
 
+/// For a command that is about one run.
+pub(super) fn require_runs(environment: &Environment) -> Result<()> {
+    environment.refuse_missing_database()?;
+    if environment.history_path()?.exists() { Ok(()) } else { Err(no_history(environment)?) }
+}
+
 pub(super) fn no_history(environment: &Environment) -> Result<Error> {
     Ok(Error::new(format!("no runs have been recorded yet in {}", environment.history_path()?.display()))
         .hint("`pipeline start` or `pipeline exec` records one; --db reads another history"))

@@ -41,11 +41,12 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     let format = args.format.format;
     let about_commit = !filter.commits.is_empty();
     let mut rows = match format {
-        Format::Table => output::rows(format, &runs::HEADINGS).optional(runs::optional_headings(about_commit)),
+        Format::Table => output::rows(format, &runs::HEADINGS),
         _ => output::rows(format, &runs::column_names()),
     };
     let mut found = 0;
     let mut unproven = 0;
+    let mut has_pause = false;
     if let Some(store) = &store {
         let varying = (format == Format::Table).then(|| runs::Varying::among(store, &filter, limit)).transpose()?;
         // One more than the limit tells whether there are more.
@@ -54,6 +55,7 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
             if limit.is_some_and(|limit| found > limit) {
                 return Ok(());
             }
+            has_pause |= run.status == RunStatus::Paused;
             unproven += usize::from(run.status == RunStatus::Succeeded && !runs::ended_on_commit(run, &filter));
             match varying {
                 Some(varying) => runs::write_shown(&mut rows, store, run, varying),
@@ -61,7 +63,7 @@ pub fn run(args: &Args, environment: &Environment) -> Result<()> {
             }
         })?;
     }
-    if rows.finish()? == 0 {
+    if rows.optional(runs::optional_headings(about_commit, has_pause)).finish()? == 0 {
         empty::explain(environment, store.as_ref(), &filter, "anything to list")?;
     } else if format == Format::Table && args.limit.is_none() && found > SCREENFUL {
         remark(format_args!("these are the latest {SCREENFUL} runs; -n 0 shows all"));

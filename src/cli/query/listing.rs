@@ -36,18 +36,20 @@ pub struct PerArg {
 
 /// Reads `--by`. `refused` are the values that this command has no use for.
 pub fn grouping(given: &[String], default: &[Dimension], refused: &[Dimension], hint: &str) -> Result<Grouping> {
-    let by: Vec<_> = given.iter().map(|word| read_by(word.trim())).collect::<Result<_>>()?;
+    let by: Vec<_> = given.iter().map(|word| read_by(word.trim(), refused)).collect::<Result<_>>()?;
     if let Some(by) = by.iter().filter_map(By::dimension).find(|by| refused.contains(by)) {
         return Err(Error::usage(format!("this command cannot group by {by}")).hint(hint));
     }
     if by.is_empty() { Grouping::new(default) } else { Grouping::of(by) }
 }
 
-fn read_by(word: &str) -> Result<By> {
+fn read_by(word: &str, refused: &[Dimension]) -> Result<By> {
     if let Some(key) = word.strip_prefix(By::META_PREFIX).filter(|key| !key.is_empty()) {
         return Ok(By::Meta(key.to_owned()));
     }
-    let unknown = |_| unknown_word("--by", word, &[Dimension::VARIANTS, &["meta.KEY"]].concat());
+    let works = |name: &&str| name.parse().is_ok_and(|dimension| !refused.contains(&dimension));
+    let offered = Dimension::VARIANTS.iter().copied().filter(works).chain(["meta.KEY"]);
+    let unknown = |_| unknown_word("--by", word, &offered.collect::<Vec<_>>());
     word.parse().map(By::Dimension).map_err(unknown)
 }
 

@@ -1,6 +1,7 @@
 //! Commands that answer questions about past runs.
 
 mod compare;
+mod diff;
 mod durations;
 pub mod empty;
 mod failures;
@@ -26,6 +27,7 @@ pub enum Command {
     History(Box<history::Args>),
     Show(Box<show::Args>),
     Verify(Box<verify::Args>),
+    Diff(Box<diff::Args>),
     Durations(Box<durations::Args>),
     Failures(Box<failures::Args>),
     Flaky(Box<flaky::Args>),
@@ -40,6 +42,7 @@ impl Command {
             Self::Verify(args) => return verify::run(&args, environment),
             Self::History(args) => history::run(&args, environment),
             Self::Show(args) => show::run(&args, environment),
+            Self::Diff(args) => diff::run(&args, environment),
             Self::Durations(args) => durations::run(&args, environment),
             Self::Failures(args) => failures::run(&args, environment),
             Self::Flaky(args) => flaky::run(&args, environment),

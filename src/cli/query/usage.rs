@@ -51,6 +51,7 @@ pub struct Args {
 pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     let by = usage::grouping(&words("--by", &args.by)?)?;
     let filter = args.filters.build(environment, now())?;
+    environment.refuse_missing_database()?;
     // What has been recorded is worth showing even if nothing can be added to it.
     let read = read_transcripts(environment);
     let store = environment.history()?;

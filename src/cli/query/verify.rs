@@ -1,7 +1,7 @@
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use super::output::screen;
+use super::output::{JsonFlag, screen};
 use crate::claude::skills;
 use crate::cli::Environment;
 use crate::error::Result;
@@ -22,8 +22,10 @@ pub struct Args {
     #[arg(long, value_name = "NAME")]
     pipeline: Option<String>,
     /// A table for people, JSON for programs, or Markdown for a pull request
-    #[arg(long, value_enum, default_value_t, ignore_case = true)]
+    #[arg(long, value_enum, default_value_t, ignore_case = true, default_value_if("json", "true", "json"))]
     format: Format,
+    #[command(flatten)]
+    _json: JsonFlag,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -35,6 +37,7 @@ enum Format {
 }
 
 pub fn run(args: &Args, environment: &Environment) -> Result<ExitCode> {
+    environment.refuse_missing_database()?;
     let found = environment.tracker()?.verify(&args.commit, args.pipeline.as_deref(), skills::checks_in_commit)?;
     let text = match args.format {
         Format::Table => proof::text(&found, screen()),

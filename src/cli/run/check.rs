@@ -5,7 +5,7 @@ use crate::app::Tracker;
 use crate::claude::skills;
 use crate::cli::environment::current_directory;
 use crate::cli::query::output::print_table;
-use crate::cli::{Environment, print, remark};
+use crate::cli::{Environment, remark, say};
 use crate::error::{Error, Result};
 use crate::model::check::CheckType;
 use crate::model::verdict::{Outcome, Phase};
@@ -86,7 +86,7 @@ impl Check {
         }
         print_table(&table)?;
         if verdict.failures().next().is_some() {
-            print(format_args!("\n{}", verdict.explain()))?;
+            say(format_args!("\n{}", verdict.explain()))?;
         }
         if files.is_empty() && verdict.results.iter().any(|result| result.outcome == Outcome::Skipped) {
             remark("To try a skipped check, name files with --file.");

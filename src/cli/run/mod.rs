@@ -9,10 +9,11 @@ mod start;
 mod status;
 pub mod statusline;
 mod step;
+mod watch;
 
 use std::process::ExitCode;
 
-use super::environment::variable;
+use super::run_name::RunChoice;
 use super::{Environment, remark};
 use crate::error::Result;
 
@@ -27,7 +28,7 @@ pub enum Command {
     #[command(after_help = "Examples:\n  pipeline pause --reason \"Which database should I use?\"")]
     Pause(pauses::Arguments),
     /// End a pause and renew the limits; in a session, also take the run over
-    #[command(after_help = "Examples:\n  pipeline resume\n  pipeline resume --run 7f3a9c21")]
+    #[command(after_help = "Examples:\n  pipeline resume\n  pipeline resume 7f3a9c21")]
     Resume(pauses::Arguments),
     /// Close the run for good
     #[command(after_help = "Examples:\n  pipeline cancel --reason \"wrong branch\"")]
@@ -59,23 +60,10 @@ impl Command {
             Self::Resume(resume) => resume.resume(&mut tracker),
             Self::Cancel(cancel) => cancel.cancel(&mut tracker),
             Self::Check(check) => check.run(&mut tracker, environment),
-            Self::Status(status) => status.run(&mut tracker),
+            Self::Status(status) => status.run(&mut tracker, environment),
             Self::Hook | Self::Statusline => Ok(ExitCode::SUCCESS),
         };
         tracker.take_notices().iter().for_each(|notice| remark(format_args!("warning: {notice}")));
         status
-    }
-}
-
-#[derive(clap::Args)]
-struct RunChoice {
-    /// The run to act on, by any unambiguous start of its id [env: PIPELINE_RUN]
-    #[arg(long, value_name = "ID")]
-    run: Option<String>,
-}
-
-impl RunChoice {
-    fn id(&self) -> Option<String> {
-        self.run.clone().or_else(|| variable("PIPELINE_RUN"))
     }
 }

@@ -2,9 +2,9 @@
 
 use std::process::ExitCode;
 
-use super::RunChoice;
 use crate::app::Tracker;
 use crate::cli::remark;
+use crate::cli::run_name::RunArgument;
 use crate::error::Result;
 use crate::model::live::LiveRun;
 use crate::model::secrets::mask_given;
@@ -15,7 +15,7 @@ pub struct Arguments {
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     reason: Option<String>,
     #[command(flatten)]
-    run: RunChoice,
+    run: RunArgument,
 }
 
 impl Arguments {

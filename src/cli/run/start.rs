@@ -1,13 +1,15 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use crate::app::Tracker;
 use crate::cli::{print, remark};
 use crate::engine::start;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::model::check::has_extension;
 use crate::model::metadata;
 use crate::model::secrets::mask_given;
-use crate::model::settings::DEFAULT_PIPELINE;
+use crate::model::settings::{DEFAULT_PIPELINE, Settings};
+use crate::model::text::shell_word;
 
 /// Start a run of a pipeline, or a loop over a task list, and print its id
 #[derive(clap::Args)]
@@ -45,12 +47,21 @@ impl Start {
         };
         let started = match &self.tasks {
             Some(file) => tracker.start_tasks(file, &start)?,
-            None => tracker.start(&self.pipeline, &start)?,
+            None => tracker.start(&self.pipeline, &start).map_err(|error| self.suggest_tasks(error))?,
         };
         remark(started.headline());
         super::step::explain(&started.live, &started.failures);
         started.remarks.iter().for_each(remark);
         print(started.live.run.run_id)?;
         Ok(ExitCode::SUCCESS)
+    }
+
+    fn suggest_tasks(&self, error: Error) -> Error {
+        let path = Path::new(&self.pipeline);
+        let looks_like_a_list = path.is_file() || has_extension(path, "md json");
+        if looks_like_a_list && error.message == Settings::no_such_pipeline(&self.pipeline) {
+            return error.hint(format!("for a task list, run `pipeline start --tasks {}`", shell_word(&self.pipeline)));
+        }
+        error
     }
 }

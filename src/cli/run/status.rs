@@ -1,161 +1,119 @@
-use std::ops::Add;
+//! `pipeline status`
+
+use std::collections::HashSet;
 use std::process::ExitCode;
 
-use serde_json::json;
+use serde_json::Value;
 
-use super::RunChoice;
-use crate::app::Tracker;
-use crate::cli::environment::now;
-use crate::cli::query::output::print_table;
-use crate::cli::{print, remark};
-use crate::engine::overview::Overview;
+use super::watch::{self, View};
+use crate::app::{Summary, Tracker};
+use crate::cli::query::output::{self, PageFormatArg};
+use crate::cli::run_name::RunArgument;
+use crate::cli::{Environment, remark};
 use crate::error::{ErrorKind, Result};
-use crate::model::live::{LiveRun, Mode, PauseCause};
-use crate::model::run::{Run, RunKind, RunStatus};
-use crate::model::text::one_line;
-use crate::model::time::Timestamp;
-use crate::report::table::{Cell, TerminalTable, local_time};
+use crate::model::run::RunStatus;
+use crate::model::text::printable;
+use crate::report::summary;
 
-/// Show the current run
+const RUNNING: u8 = 3;
+const NO_RUN: &str = "There is no run here yet. Begin one with `pipeline start`.";
+
+/// Show where the current run stands, and what waits for you
 #[derive(clap::Args)]
-#[command(
-    after_help = "Examples:\n  pipeline status\n  pipeline status --format json\n  pipeline status --check && git push"
-)]
+#[command(after_help = "Examples:
+  pipeline status
+  pipeline status --watch
+  pipeline status --all --json
+  pipeline status --check && git push")]
 pub struct Status {
+    #[command(flatten)]
+    run: RunArgument,
     /// Exit 0 if the run succeeded and that still holds for the files, 3 if it is running, 4 if it is paused, else 1
     #[arg(long)]
     check: bool,
-    /// For people, or one JSON object (null if there is no run)
-    #[arg(long, value_enum, default_value = "table", ignore_case = true)]
-    format: Format,
+    /// Keep it up to date until Ctrl-C or, with --check, until the run stops running
+    #[arg(long)]
+    watch: bool,
+    /// The current run and the open runs of every work tree
+    #[arg(long, conflicts_with_all = ["named", "run", "check"])]
+    all: bool,
     #[command(flatten)]
-    run: RunChoice,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Table,
-    Json,
+    format: PageFormatArg,
 }
 
 impl Status {
-    pub fn run(&self, tracker: &mut Tracker) -> Result<ExitCode> {
-        let overview = tracker.overview(self.run.id().as_deref())?;
-        if overview.is_none() {
-            remark("There is no run here yet. Begin one with `pipeline start`.");
-        }
-        let shown = match (self.format, &overview) {
-            (Format::Json, overview) => print(overview.as_ref().map(as_json).unwrap_or_default()),
-            (Format::Table, Some(overview)) => show(overview, now()),
-            (Format::Table, None) => Ok(()),
+    pub fn run(&self, tracker: &mut Tracker, environment: &Environment) -> Result<ExitCode> {
+        environment.refuse_missing_database()?;
+        let mut look = || {
+            let view = if self.all { self.every_tree(environment) } else { self.one_run(tracker) };
+            tracker.close();
+            view
         };
-        // A reader that has gone away must not turn the exit status into a success.
-        shown.or_else(|error| if error.kind == ErrorKind::ClosedPipe { Ok(()) } else { Err(error) })?;
-        let is_outdated = overview.as_ref().is_some_and(|overview| overview.outdated.is_some());
-        Ok(ExitCode::from(match overview.map(|overview| overview.live.run.status) {
-            _ if !self.check => 0,
-            _ if is_outdated => 1,
-            Some(RunStatus::Succeeded) => 0,
-            Some(RunStatus::Running) => 3,
-            Some(RunStatus::Paused) => 4,
-            _ => 1,
-        }))
+        let view = if self.watch {
+            watch::until(look, |view| self.check && view.code != RUNNING, self.format.is_json())?
+        } else {
+            let view = look()?;
+            let shown =
+                if view.runs.is_empty() && !self.all { self.say_there_is_none() } else { output::page(&view.text) };
+            // A reader that has gone away must not turn the exit status into a success.
+            shown.or_else(|error| if error.kind == ErrorKind::ClosedPipe { Ok(()) } else { Err(error) })?;
+            view
+        };
+        Ok(ExitCode::from(if self.check { view.code } else { 0 }))
+    }
+
+    fn say_there_is_none(&self) -> Result<()> {
+        remark(NO_RUN);
+        output::page(if self.format.is_json() { "null\n" } else { "" })
+    }
+
+    fn one_run(&self, tracker: &mut Tracker) -> Result<View> {
+        let found = tracker.summary(self.run.id().as_deref())?;
+        let text = match &found {
+            _ if self.format.is_json() => json_line(&found.as_ref().map(summary::json).unwrap_or_default()),
+            Some(found) => summary::status(found, output::screen()),
+            None => format!("{NO_RUN}\n"),
+        };
+        let code = found.as_ref().map_or(1, exit_code);
+        Ok(View { text, code, runs: found.into_iter().map(|found| found.overview.live.run).collect() })
+    }
+
+    /// The trees in which something waits come first. One that cannot be read does not hide the others.
+    fn every_tree(&self, environment: &Environment) -> Result<View> {
+        let mut trees = Vec::new();
+        let mut seen = HashSet::new();
+        for mut tracker in environment.work_tree_trackers()? {
+            let name = tracker.project.tree.display().to_string();
+            match tracker.summaries_here() {
+                Ok(mut runs) => {
+                    runs.retain(|run| seen.insert(run.live().run.run_id));
+                    trees.push((name, runs));
+                }
+                Err(error) => remark(format_args!("warning: {name}: {error}")),
+            }
+        }
+        trees.sort_by_key(|(name, runs)| (!runs.iter().any(summary::waits_for_person), runs.is_empty(), name.clone()));
+        let text = if self.format.is_json() {
+            json_line(&trees.iter().flat_map(|(_, runs)| runs).map(summary::json).collect())
+        } else {
+            let pages = trees.iter().map(|(name, runs)| summary::work_tree(name, runs, output::screen()));
+            pages.collect::<Vec<_>>().join("\n")
+        };
+        let runs = trees.into_iter().flat_map(|(_, runs)| runs).map(|run| run.overview.live.run).collect();
+        Ok(View { text, code: 0, runs })
     }
 }
 
-fn as_json(overview: &Overview) -> serde_json::Value {
-    let run = &overview.live.run;
-    let (completed, total) = run.progress();
-    let steps: Vec<_> = run.steps.iter().map(|step| json!({"step": step.name, "status": step.status.shown(run.has_ended()), "optional": step.optional, "attempts": step.attempts_made()})).collect();
-    json!({
-        "run_id": run.run_id, "kind": run.kind, "pipeline": run.pipeline, "label": run.label, "project_type": run.project_type,
-        "status": run.status, "reason": run.reason, "started_at": run.started_at, "ended_at": run.ended_at, "owner": overview.live.owner,
-        "completed": completed, "total": total, "current_step": run.current_step().map(|position| &run.steps[position].name),
-        "blocks": overview.live.state.counts.blocks, "steps": steps,
-        "evidence": overview.evidence, "outdated": overview.outdated,
-        "limit_resets_at": overview.live.state.limit_resets_at,
-        "seconds_to_reset": overview.live.state.limit_resets_at.map(|time| ((time - now()).0.max(0) + 999) / 1000),
-    })
+fn json_line(value: &Value) -> String {
+    format!("{}\n", printable(&value.to_string()))
 }
 
-fn show(overview: &Overview, now: Timestamp) -> Result<()> {
-    let Overview { live, limits, session_blocks, next_action, unrecorded, evidence, outdated, also_open } = overview;
-    let LiveRun { run, state, .. } = live;
-    let field = |name: &str, value: &str| print(format_args!("{name:<9}{value}"));
-    if state.mode == Mode::HandWritten {
-        field("Run", &format!("written by hand in the current-run file ({})", run.tally()))?;
-    } else {
-        field("Run", &run.headline())?;
+fn exit_code(summary: &Summary) -> u8 {
+    match summary.live().run.status {
+        _ if summary.overview.outdated.is_some() => 1,
+        RunStatus::Succeeded => 0,
+        RunStatus::Running => RUNNING,
+        RunStatus::Paused => 4,
+        _ => 1,
     }
-    field("Status", &run.condition())?;
-    if let Some(time) = state.limit_resets_at.filter(|_| live.is_open(now)) {
-        field("Waiting", &format!("for a usage limit, which resets at {}", local_time(time)))?;
-    }
-    if let Some(evidence) = evidence {
-        field("Evidence", evidence)?;
-    }
-    if let Some(outdated) = outdated {
-        field("Outdated", outdated)?;
-    }
-    if let Some(label) = run.label.as_deref().filter(|_| run.kind != RunKind::Tasks) {
-        field("Label", &one_line(label, 200))?;
-    }
-    if state.mode != Mode::HandWritten {
-        field("Started", &format!("{}, {} of work", local_time(run.started_at), run.elapsed(now)))?;
-        field(
-            "Owner",
-            &live.owner.as_ref().map_or("none".to_owned(), |owner| format!("session {}", one_line(owner, 80))),
-        )?;
-    }
-    if state.mode.is_looping() && live.is_open(now) && state.pause != Some(PauseCause::Halted) {
-        let left = |limit: u32, used: u32| format!("{} of {limit}", limit.saturating_sub(used));
-        let attempts = left(limits.max_attempts, run.current_step().map_or(0, |position| live.failures(position)));
-        let (continuations, stalls) = (
-            left(limits.iterations(state.tasks_at_start), state.counts.blocks.max(*session_blocks)),
-            left(limits.max_stalls, state.counts.stalls),
-        );
-        field(
-            "Left",
-            &format!("{continuations} continuations, {stalls} without progress, {attempts} attempts at this step"),
-        )?;
-    }
-    if let Some(unrecorded) = unrecorded {
-        field("List", unrecorded)?;
-    }
-    if run.kind == RunKind::Tasks {
-        run.current_step().map_or(Ok(()), |position| field("Task", &one_line(&run.steps[position].name, 200)))?;
-    } else {
-        print("")?;
-        print_table(&steps(run))?;
-    }
-    if let Some(next_action) = next_action.as_ref().filter(|_| run.kind != RunKind::Tasks || live.is_paused()) {
-        print(format_args!("\n{next_action}"))?;
-    }
-    also_open
-        .iter()
-        .rev()
-        .take(10)
-        .try_for_each(|other| print(format_args!("Also open: {}, {}", other.headline(), other.condition())))
-}
-
-fn steps(run: &Run) -> TerminalTable {
-    let mut table = TerminalTable::new(&["step", "status", "attempts", "duration", "evidence", "error"])
-        .optional(&["evidence", "attempts", "error", "duration"]);
-    for step in &run.steps {
-        let (last, name) =
-            (step.attempts.last(), format!("{}{}", step.name, if step.optional { " (optional)" } else { "" }));
-        table.row(&[
-            Cell::Text(&name),
-            Cell::Word(step.status.shown(run.has_ended())),
-            last.map_or(Cell::Null, |_| Cell::Integer(step.attempts_made().into())),
-            step.attempts
-                .iter()
-                .filter_map(|attempt| attempt.duration_ms)
-                .reduce(Add::add)
-                .map_or(Cell::Null, Cell::Duration),
-            last.and_then(|attempt| attempt.evidence).map_or(Cell::Null, |evidence| Cell::Word(evidence.as_str())),
-            last.and_then(|attempt| attempt.errors.last()).map_or(Cell::Null, |error| Cell::Text(&error.message)),
-        ]);
-    }
-    table
 }

@@ -7,8 +7,10 @@ use anstyle::AnsiColor;
 
 use crate::cli::Environment;
 use crate::cli::environment::raw_variable;
+use crate::cli::query::output::screen;
 use crate::error::Result;
 use crate::model::text::{count, printable};
+use crate::model::wrap::fill;
 use crate::setup::Installation;
 use crate::setup::doctor::{self, Diagnosis, Level};
 
@@ -52,6 +54,9 @@ pub fn run(environment: &Environment) -> Result<ExitCode> {
     Ok(ExitCode::from(u8::from(broken > 0)))
 }
 
+/// The level and the subject, before each message.
+const MARGIN: usize = 19;
+
 fn show(out: &mut impl Write, subject: &str, diagnosis: &Diagnosis) -> Result<()> {
     let colour = match diagnosis.level {
         Level::Ok => AnsiColor::Green,
@@ -60,6 +65,8 @@ fn show(out: &mut impl Write, subject: &str, diagnosis: &Diagnosis) -> Result<()
     }
     .on_default();
     let fix = diagnosis.fix.as_ref().map(|fix| format!("\nfix: {fix}")).unwrap_or_default();
-    let text = printable(&format!("{}{fix}", diagnosis.message)).replace('\n', &format!("\n{:19}", ""));
+    let room = screen().width.map_or(usize::MAX, usize::from).saturating_sub(MARGIN);
+    let text = fill(&printable(&format!("{}{fix}", diagnosis.message)), room);
+    let text = text.replace('\n', &format!("\n{:MARGIN$}", ""));
     Ok(writeln!(out, "{colour}{:<8}{colour:#} {subject:<9} {text}", diagnosis.level)?)
 }

@@ -3,7 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::process::ExitCode;
 
-use crate::cli::{Environment, print, remark};
+use crate::cli::{Environment, remark, say};
 use crate::error::Result;
 use crate::setup::init::{Extras, Operation, Plan, Scope};
 use crate::setup::{Installation, test_command};
@@ -68,7 +68,7 @@ pub fn run(args: Args, environment: &Environment) -> Result<ExitCode> {
         plan.apply()?;
     }
 
-    print(format_args!("Project: {}", project.root.display()))?;
+    say(format_args!("Project: {}", project.root.display()))?;
     for change in &plan.changes {
         let (done, planned) = match change.operation {
             Operation::Create => ("created", "would create"),
@@ -76,14 +76,14 @@ pub fn run(args: Args, environment: &Environment) -> Result<ExitCode> {
             Operation::Delete => ("deleted", "would delete"),
         };
         let verb = if args.dry_run { planned } else { done };
-        print(format_args!("{verb} {}", project.relative(&change.path).display()))?;
-        change.details.iter().try_for_each(|detail| print(format_args!("    {detail}")))?;
+        say(format_args!("{verb} {}", project.relative(&change.path).display()))?;
+        change.details.iter().try_for_each(|detail| say(format_args!("    {detail}")))?;
     }
     if plan.changes.is_empty() {
-        print(if args.remove { "Nothing to remove." } else { "Already set up; nothing to change." })?;
+        say(if args.remove { "Nothing to remove." } else { "Already set up; nothing to change." })?;
     }
     if lacks_checks && extras.checks.is_empty() {
-        print(format_args!(
+        say(format_args!(
             "To keep the agent from stopping with failing tests:\n    {}",
             test_command::init_line(&offered)
         ))?;

@@ -8,7 +8,7 @@ use std::process::ExitCode;
 use super::{destination, progress};
 use crate::app::import::{self, Summary};
 use crate::cli::environment::now;
-use crate::cli::{Environment, print, remark};
+use crate::cli::{Environment, remark, say};
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::text::count;
 use crate::model::time::Timestamp;
@@ -52,7 +52,7 @@ pub fn run(args: Args, environment: &Environment) -> Result<ExitCode> {
             }
         };
         // Losing the reader of the summary is no reason to leave the other files out.
-        match print(format_args!("{name}: {}", describe(summary))) {
+        match say(format_args!("{name}: {}", describe(summary))) {
             Err(error) if error.kind != ErrorKind::ClosedPipe => return Err(error),
             _ => {}
         }

@@ -8,7 +8,7 @@ use super::progress;
 use crate::app::prune::prune;
 use crate::cli::environment::now;
 use crate::cli::query::{output, when};
-use crate::cli::{Environment, print, remark};
+use crate::cli::{Environment, remark, say};
 use crate::error::{Error, Result};
 use crate::model::text::count;
 use crate::report::table::{TerminalTable, local_time};
@@ -38,10 +38,7 @@ pub fn run(args: Args, environment: &Environment) -> Result<()> {
     let now = now();
     let cutoff = when::period(&args.before, now).map_err(|error| error.at("--before"))?.start;
     let Some(store) = environment.history()? else {
-        return print(format_args!(
-            "nothing to prune: there is no history at {}",
-            environment.history_path()?.display()
-        ));
+        return say(format_args!("nothing to prune: there is no history at {}", environment.history_path()?.display()));
     };
     let project = environment.project().ok();
     let order = PruneOrder { cutoff, now, user: project.as_ref().and_then(|project| environment.user(project)) };
@@ -65,7 +62,7 @@ pub fn run(args: Args, environment: &Environment) -> Result<()> {
     let deleted = prune(&store, project.as_ref(), &order, &plan, move |runs| bar.inc(runs as u64))?;
     erase_deleted(&store);
     let [before, after] = [size_before, store.size()?].map(DecimalBytes);
-    print(format_args!("deleted {}; the database went from {before} to {after}", amount(deleted, &plan)))
+    say(format_args!("deleted {}; the database went from {before} to {after}", amount(deleted, &plan)))
 }
 
 fn amount(runs: usize, plan: &PrunePlan) -> String {
@@ -88,9 +85,9 @@ fn erase_deleted(store: &Store) {
 fn show(plan: &PrunePlan, order: &PruneOrder) -> Result<()> {
     let cutoff = local_time(order.cutoff);
     if plan.runs() == 0 && plan.responses == 0 {
-        print(format_args!("nothing to prune: no closed run had its last event before {cutoff}"))?;
+        say(format_args!("nothing to prune: no closed run had its last event before {cutoff}"))?;
     } else if plan.runs() > 0 {
-        print(format_args!("{} with no event since {cutoff} would go:", count(plan.runs(), "closed run")))?;
+        say(format_args!("{} with no event since {cutoff} would go:", count(plan.runs(), "closed run")))?;
         let mut pipelines: Vec<_> = plan.pipelines.iter().collect();
         pipelines.sort_by_key(|(_, runs)| std::cmp::Reverse(runs.count));
         let mut table = TerminalTable::new(&["PIPELINE", "RUNS", "FIRST", "LAST"]);
@@ -99,18 +96,18 @@ fn show(plan: &PrunePlan, order: &PruneOrder) -> Result<()> {
         }
         output::print_table(&table)?;
         if pipelines.len() > PIPELINES_SHOWN {
-            print(format_args!("and the runs of {}", count(pipelines.len() - PIPELINES_SHOWN, "other pipeline")))?;
+            say(format_args!("and the runs of {}", count(pipelines.len() - PIPELINES_SHOWN, "other pipeline")))?;
         }
     }
     if plan.responses > 0 {
         let responses = count(plan.responses, "response");
-        print(format_args!("the usage of {responses} outside runs, from before {cutoff}, would go"))?;
+        say(format_args!("the usage of {responses} outside runs, from before {cutoff}, would go"))?;
     }
     for backup in plan.backups.iter().filter(|_| plan.runs() + plan.responses > 0) {
-        print(format_args!("so would {}, a copy from before an upgrade", backup.display()))?;
+        say(format_args!("so would {}, a copy from before an upgrade", backup.display()))?;
     }
     if plan.spared > 0 {
-        print(format_args!("{} of that age will stay", count(plan.spared, "open run")))?;
+        say(format_args!("{} of that age will stay", count(plan.spared, "open run")))?;
     }
     Ok(())
 }

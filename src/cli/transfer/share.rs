@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use crate::app::sharing::pull::{self, Arrival, Pulled};
 use crate::app::sharing::push::Push;
 use crate::cli::environment::{is_set, now};
-use crate::cli::{Environment, print, remark};
+use crate::cli::{Environment, remark, say};
 use crate::error::Result;
 use crate::model::text::count;
 use crate::workspace::Project;
@@ -70,9 +70,9 @@ pub fn push(args: &PushArgs, environment: &Environment) -> Result<()> {
         remark(format_args!("{remote}: {runs} would be sent"));
         Ok(())
     } else if pushed.runs == 0 {
-        print(format_args!("{remote}: nothing new to send"))
+        say(format_args!("{remote}: nothing new to send"))
     } else {
-        print(format_args!("{remote}: {runs} sent to {}", push.ref_name()))
+        say(format_args!("{remote}: {runs} sent to {}", push.ref_name()))
     }
 }
 
@@ -84,7 +84,7 @@ pub fn pull(args: &PullArgs, environment: &Environment) -> Result<ExitCode> {
     for fault in &pulled.passed_over {
         remark(format_args!("error: {fault}"));
     }
-    let printed = print(format_args!("{}: {}", remote.shown(), describe(&pulled, args.dry_run)));
+    let printed = say(format_args!("{}: {}", remote.shown(), describe(&pulled, args.dry_run)));
     if pulled.passed_over.is_empty() { printed.map(|()| ExitCode::SUCCESS) } else { Ok(ExitCode::FAILURE) }
 }
 

@@ -134,11 +134,15 @@ impl Settings {
     pub fn pipeline(&self, name: &str) -> Result<&Pipeline> {
         self.pipelines.get(name).ok_or_else(|| {
             let names = || self.pipelines.keys().map(String::as_str);
-            Error::new(format!("there is no pipeline named \"{name}\""))
+            Error::new(Self::no_such_pipeline(name))
                 .detail(format!("pipelines: {}", names().collect::<Vec<_>>().join(", ")))
                 .hint("define it under `pipelines` in .claude/pipeline/config.yaml")
                 .suggest(name, names())
         })
+    }
+
+    pub fn no_such_pipeline(name: &str) -> String {
+        format!("there is no pipeline named \"{name}\"")
     }
 
     pub fn step(&self, pipeline: &str, name: &str) -> Option<&StepSettings> {

@@ -9,6 +9,8 @@ use crate::model::text::{count, one_line, printable};
 use crate::model::time::{Millis, Timestamp};
 use crate::model::usage::UsageTotals;
 use crate::model::verdict::{CheckResult, Outcome, Phase};
+use crate::model::wrap::{fill, wrap};
+use crate::report::summary::TESTS_ONLY;
 use crate::report::table::{Cell, Screen, TerminalTable};
 
 /// `shown` says of each step whether it is wanted, with its checks and events.
@@ -20,7 +22,7 @@ pub fn text(run: &Run, shown: &[bool], now: Timestamp, screen: Screen) -> String
         screen,
         one_day: run.started_at.local().date_naive() == run.updated_at.local().date_naive(),
     };
-    let sections = [page.facts(), page.attempts(), page.details(), page.events()];
+    let sections = [page.fitted(&page.facts(), 10), page.attempts(), page.fitted(&page.details(), 12), page.events()];
     sections.into_iter().filter(|section| !section.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
@@ -36,6 +38,19 @@ struct Page<'a> {
 impl Page<'_> {
     fn steps(&self) -> impl Iterator<Item = (usize, &Step)> {
         self.run.steps.iter().enumerate().filter(|(position, _)| self.shown[*position])
+    }
+
+    /// A line that is too long goes on under its text, and not under its label.
+    fn fitted(&self, text: &str, label_width: usize) -> String {
+        let Some(width) = self.screen.width.map(usize::from) else { return text.to_owned() };
+        let fitted = |line: &str| {
+            let first = wrap(line, width).into_iter().next().unwrap_or_default();
+            match line[first.len()..].trim() {
+                "" => format!("{first}\n"),
+                rest => format!("{first}\n{}\n", fill(&format!("{:label_width$}{rest}", ""), width)),
+            }
+        };
+        text.lines().map(fitted).collect()
     }
 
     fn clock(&self, time: Timestamp) -> String {
@@ -102,7 +117,7 @@ impl Page<'_> {
         let width = if self.screen.width.is_some_and(|width| width < 110) { 16 } else { 32 };
         let headings =
             ["STEP", "#", "STATUS", "EVIDENCE", "STARTED", "DURATION", "CHECKS", "WAITING", "COST", "TIMELINE"];
-        let mut table = TerminalTable::new(&headings).optional(&["STARTED", "CHECKS", "WAITING", "COST"]);
+        let mut table = TerminalTable::new(&headings).optional(&["STARTED", "CHECKS", "WAITING", "COST", "TIMELINE"]);
         // A column of nothing but zeros is left out, like an empty one.
         let attempts = || self.steps().flat_map(|(_, step)| &step.attempts);
         let has_checks = attempts().any(|attempt| unless_zero(attempt.check_ms).is_some());
@@ -111,11 +126,15 @@ impl Page<'_> {
             let mut name = format!("{}{}", one_line(&step.name, 200), if step.optional { " (optional)" } else { "" });
             for attempt in &step.attempts {
                 let started = attempt.started_at.map(|time| self.clock(time));
+                let evidence = attempt.evidence.map(|evidence| match attempt.tests_only {
+                    true => format!("{evidence}, tests only"),
+                    false => evidence.to_string(),
+                });
                 table.row(&[
                     Cell::Text(&std::mem::take(&mut name)),
                     attempt.number.into(),
                     Cell::Word(attempt.status.shown(self.run.has_ended())),
-                    attempt.evidence.map_or(Cell::Null, |evidence| Cell::Word(evidence.as_str())),
+                    evidence.as_deref().map_or(Cell::Null, Cell::Mark),
                     started.as_deref().map_or(Cell::Null, Cell::Mark),
                     attempt.duration_ms.into(),
                     attempt.check_ms.filter(|_| has_checks).into(),
@@ -165,7 +184,7 @@ impl Page<'_> {
     fn events(&self) -> String {
         let several_sessions = self.sessions().len() > 1;
         let headings = ["TIME", "EVENT", "STEP", "#", "SOURCE", "SESSION", "USER", "DETAIL"];
-        let mut table = TerminalTable::new(&headings).optional(&["SESSION", "#", "USER"]);
+        let mut table = TerminalTable::new(&headings).optional(&["SESSION", "#", "SOURCE", "USER"]);
         for event in
             self.run.events.iter().filter(|event| event.step.is_none_or(|step| self.shown.get(step) == Some(&true)))
         {
@@ -226,7 +245,9 @@ fn notes(attempt: &Attempt) -> String {
         let code = code.as_ref().map_or(String::new(), |code| format!("[{code}] "));
         labelled(&format!("  {:10}", severity.as_str()), &format!("{code}{message}"))
     };
-    reason
+    let mark = attempt.tests_only.then(|| labelled("  ! tests   ", TESTS_ONLY));
+    let person = attempt.decided_by.iter().map(|user| labelled("  by        ", user));
+    (mark.into_iter().chain(person).chain(reason))
         .chain(paused)
         .chain(attempt.errors.iter().map(error))
         .chain([labelled("  metadata  ", &pairs(&attempt.metadata))])

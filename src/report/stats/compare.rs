@@ -224,9 +224,11 @@ impl Measure for Comparison {
         "RETRY",
         "P50",
         "COST",
-        "IN",
         "BASE FAIL",
         "Δ COST",
+        "BASE N",
+        "Δ P95",
+        "IN",
     ];
 
     fn cells<'a>(&'a self, row: &mut Vec<Cell<'a>>) {

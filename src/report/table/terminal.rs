@@ -7,6 +7,7 @@ use unicode_width::UnicodeWidthStr;
 
 use super::Cell;
 use crate::model::text::one_line;
+use crate::model::wrap::{widest_word, wrap_within};
 
 /// Where a table will be read. The default is a pipe: any width, no colour.
 #[derive(Debug, Clone, Copy, Default)]
@@ -19,6 +20,8 @@ const GAP: usize = 2;
 /// Text is wrapped to no less than this, unless the screen leaves no choice.
 const READABLE: usize = 20;
 const NARROWEST: usize = 8;
+/// A column makes room for a word up to this wide, if need be by leaving another column out.
+const WIDEST_WORD: usize = 24;
 /// A cell is for a glance. JSON and CSV have the whole text.
 const LONGEST_TEXT: usize = 1000;
 /// A long table is drawn this many rows at a time, as drawing takes far more memory than the text does.
@@ -29,12 +32,15 @@ pub struct TerminalTable {
     /// Indexes of the columns that may go, the least needed first.
     optional: Vec<usize>,
     rows: Vec<Vec<ShownCell>>,
+    /// The most that a cell may take.
+    lines: usize,
 }
 
 #[derive(Default)]
 struct Column {
     heading: String,
     width: usize,
+    widest_word: usize,
     has_value: bool,
     has_number: bool,
     has_user_text: bool,
@@ -54,7 +60,12 @@ impl TerminalTable {
             let heading = one_line(heading, LONGEST_TEXT);
             Column { width: heading.width(), heading, ..Column::default() }
         };
-        Self { columns: headings.iter().map(column).collect(), optional: Vec::new(), rows: Vec::new() }
+        Self {
+            columns: headings.iter().map(column).collect(),
+            optional: Vec::new(),
+            rows: Vec::new(),
+            lines: usize::MAX,
+        }
     }
 
     /// These columns are left out when they are empty and, in this order, while the screen is too narrow.
@@ -62,6 +73,11 @@ impl TerminalTable {
         let position = |heading: &&str| self.columns.iter().position(|column| column.heading == *heading);
         self.optional = headings.iter().filter_map(position).collect();
         self
+    }
+
+    /// Text that does not fit is cut instead of wrapped.
+    pub fn with_single_lines(self) -> Self {
+        Self { lines: 1, ..self }
     }
 
     /// It must have a cell for each column.
@@ -91,25 +107,32 @@ impl TerminalTable {
         })
     }
 
-    /// Leaves out optional columns and then wraps text, no more than it takes to fit the room.
+    /// Leaves out empty columns, then optional ones, and then wraps text, no more than it takes to fit the room.
     fn fit(&self, room: usize) -> Widths {
         let fits = |widths: &Widths| {
             widths.iter().flatten().map(|width| width + GAP).sum::<usize>() <= room.saturating_add(GAP)
         };
-        let wrapped_at = |limit: usize, dropped: &[usize]| -> Widths {
-            let columns = self.columns.iter().enumerate();
-            columns.map(|(index, column)| (!dropped.contains(&index)).then(|| column.wrapped_width(limit))).collect()
+        let wrapped_at = |limit: usize, word: usize, dropped: &[usize]| -> Widths {
+            let width = |(index, column): (usize, &Column)| {
+                (!dropped.contains(&index)).then(|| column.wrapped_width(limit.max(column.widest_word.min(word))))
+            };
+            self.columns.iter().enumerate().map(width).collect()
         };
-        let (droppable, mut dropped): (Vec<usize>, Vec<usize>) =
-            self.optional.iter().partition(|&&index| self.columns[index].has_value);
-        for index in droppable {
-            if !fits(&wrapped_at(READABLE, &dropped)) {
+        let is_empty = |index: &usize| !self.columns[*index].has_value;
+        let (mut dropped, droppable): (Vec<usize>, Vec<usize>) = self.optional.iter().copied().partition(is_empty);
+        // A table with no optional columns is somebody's own query, which gets all that it asked for.
+        let other_empty = (0..self.columns.len()).rev().filter(is_empty).filter(|_| !self.optional.is_empty());
+        for index in other_empty.chain(droppable) {
+            if !fits(&wrapped_at(READABLE, WIDEST_WORD, &dropped)) {
                 dropped.push(index);
             }
         }
         let widest = self.columns.iter().map(|column| column.width).max().unwrap_or(0);
-        let fitting = (NARROWEST..=widest).rev().map(|limit| wrapped_at(limit, &dropped)).find(fits);
-        fitting.unwrap_or_else(|| wrapped_at(NARROWEST, &dropped))
+        let fitting = |word: usize, least: usize| {
+            (least..=widest.max(least)).rev().map(|limit| wrapped_at(limit, word, &dropped)).find(fits)
+        };
+        (fitting(usize::MAX, READABLE).or_else(|| fitting(WIDEST_WORD, NARROWEST)).or_else(|| fitting(0, NARROWEST)))
+            .unwrap_or_else(|| wrapped_at(NARROWEST, WIDEST_WORD, &dropped))
     }
 
     fn draw(&self, rows: &[Vec<ShownCell>], widths: &Widths, with_headings: bool) -> Table {
@@ -120,8 +143,9 @@ impl TerminalTable {
             table.set_header(headings.map(|heading| heading.add_attribute(Attribute::Bold)));
         }
         for row in rows {
-            table.add_row(kept(row, widths).map(|(cell, _)| {
-                cell.colour.into_iter().fold(comfy_table::Cell::new(&cell.text), comfy_table::Cell::fg)
+            table.add_row(kept(row, widths).map(|(cell, width)| {
+                let text = wrap_within(&cell.text, width, self.lines).join("\n");
+                cell.colour.into_iter().fold(comfy_table::Cell::new(text), comfy_table::Cell::fg)
             }));
         }
         for (drawn, (column, width)) in table.column_iter_mut().zip(kept(&self.columns, widths)) {
@@ -149,7 +173,8 @@ impl Column {
             other => other.to_string(),
         };
         self.width = self.width.max(text.width());
-        self.has_value |= *cell != Null;
+        self.widest_word = self.widest_word.max(widest_word(&text));
+        self.has_value |= *cell != Null && !text.is_empty();
         self.has_number |=
             matches!(cell, Integer(_) | Real(_) | Duration(_) | Average(_) | Rate(_) | Change(_) | Cost(_));
         self.has_user_text |= matches!(cell, Text(_) | Json(_));
@@ -165,10 +190,14 @@ impl Column {
 fn colour(cell: &Cell) -> Option<Color> {
     let Cell::Word(word) = *cell else { return None };
     match word {
-        "succeeded" | "completed" | "passed" | "improved" => Some(Color::DarkGreen),
-        "failed" | "timeout" | "error" | "blocked" | "denied" | "regressed" => Some(Color::DarkRed),
-        "paused" | "abandoned" | "stopped" | "warning" | "released" => Some(Color::DarkYellow),
-        "running" | "in_progress" => Some(Color::DarkCyan),
+        "succeeded" | "completed" | "passed" | "improved" | "✓" => Some(Color::DarkGreen),
+        "failed" | "timeout" | "error" | "blocked" | "denied" | "regressed" | "rejected" | "✗" => {
+            Some(Color::DarkRed)
+        }
+        "paused" | "abandoned" | "stopped" | "warning" | "released" | "deferred" | "!" | "~" | "⏸" => {
+            Some(Color::DarkYellow)
+        }
+        "running" | "in_progress" | "▶" => Some(Color::DarkCyan),
         _ => None,
     }
 }

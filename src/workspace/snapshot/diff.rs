@@ -35,7 +35,7 @@ impl SnapshotStore {
     }
 }
 
-fn diff_tree(git: Git, from: &str, to: &ObjectId) -> Result<Vec<FileChange>> {
+pub(super) fn diff_tree(git: Git, from: &str, to: &ObjectId) -> Result<Vec<FileChange>> {
     let options = ["diff-tree", "-r", "-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=none"];
     let output = git.args(options).args([from, to.as_str(), "--"]).output()?;
     let records: Vec<_> = records(&output).collect();

@@ -8,6 +8,7 @@ mod committed;
 mod diff;
 mod exclusions;
 mod listing;
+mod patch;
 mod retention;
 mod stage;
 
@@ -18,6 +19,7 @@ use std::time::{Duration, Instant};
 
 pub use committed::CommittedFiles;
 pub use exclusions::Exclusions;
+pub use patch::{Patch, PatchForm};
 use stage::Staged;
 
 use super::git::Git;
@@ -144,10 +146,22 @@ impl SnapshotStore {
 
     /// Like `git`, and able to read the repository's own objects.
     fn git_borrowing(&self, tree: WorkTree, index: &Path) -> Git {
-        let Some(dirs) = tree.git else { return self.git(tree, index) };
+        self.git_borrowing_from(tree, index, tree.git)
+    }
+
+    fn git_borrowing_from<'a>(
+        &self,
+        tree: WorkTree,
+        index: &Path,
+        lenders: impl IntoIterator<Item = &'a GitDirs>,
+    ) -> Git {
         // Unquoted, a colon in the path would make it two.
-        let path = dirs.common.join("objects").to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
-        self.git(tree, index).env("GIT_ALTERNATE_OBJECT_DIRECTORIES", format!("\"{path}\""))
+        let quoted = |dirs: &GitDirs| {
+            let path = dirs.common.join("objects").to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
+            format!("\"{path}\"")
+        };
+        let paths: Vec<_> = lenders.into_iter().map(quoted).collect();
+        self.git(tree, index).env("GIT_ALTERNATE_OBJECT_DIRECTORIES", paths.join(if cfg!(windows) { ";" } else { ":" }))
     }
 
     /// For a command that needs no index, and is quicker without reading one.

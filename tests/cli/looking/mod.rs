@@ -1,6 +1,9 @@
 //! What a person sees of a run: `status`, `show` and `diff`.
 
 mod changes;
+mod conventions;
+mod diff;
+mod screens;
 
 use serde_json::json;
 

@@ -81,7 +81,7 @@ TIME      EVENT           STEP   #  SOURCE  SESSION  DETAIL
 10:00:32  run_reopened    -      -  cli     -
 10:00:32  released        -      -  hook    two      no progress
 "#;
-    assert_eq!(History::of(&[eventful_run()]).ask("show 7F3A").ok().stdout, expected);
+    assert_eq!(History::of(&[eventful_run()]).ask("show 7F3A --full").ok().stdout, expected);
 }
 
 #[test]
@@ -107,7 +107,7 @@ fn json_has_the_columns_of_history_and_names_its_steps() {
 fn the_latest_run_is_one_that_was_recorded_here() {
     let imported = Run { imported: true, ..quick_run(time(NOW), 5) };
     let history = History::of(std::slice::from_ref(&imported));
-    assert_has(&history.ask("show").ok().stdout, &imported.run_id.to_string());
+    assert_has(&history.ask("show --full").ok().stdout, &imported.run_id.to_string());
     history.add(&[eventful_run(), quick_run(time("2027-01-01T00:00:00Z"), 5)]);
     assert_has(&history.ask("show latest").ok().stdout, "7f3a9c21");
 }
@@ -119,7 +119,7 @@ fn each_work_tree_has_its_own_latest_run() {
     let trees = [sandbox.root.clone(), sandbox.home.join("other")];
     let ids = trees.each_ref().map(|tree| sandbox.pipeline(&["start"]).within(tree).ok().stdout);
     for (tree, id) in trees.iter().zip(ids) {
-        assert_has(&sandbox.pipeline(&["show"]).within(tree).ok().stdout, id.trim());
+        assert_has(&sandbox.pipeline(&["show", "--full"]).within(tree).ok().stdout, id.trim());
     }
 }
 
@@ -135,7 +135,7 @@ fn two_hundred_tasks_take_a_line_each() {
     let titles: Vec<_> = (0..200).map(|task| format!("{task}. Add the endpoint for invoices")).collect();
     let mut run = begin("tasks", &titles.iter().map(String::as_str).collect::<Vec<_>>(), time("2027-04-01T10:00:00Z"));
     (0..200).for_each(|task| attempt(&mut run, task, 60_000, Notes::default()));
-    let page = History::of(&[run]).ask("show").env("COLUMNS", "100").ok().stdout;
+    let page = History::of(&[run]).ask("show --full").env("COLUMNS", "100").ok().stdout;
     let sections: Vec<_> = page.split("\n\n").map(|section| section.lines().count()).collect();
     assert_eq!(sections[1..], [1 + 200, 1 + 402]);
     assert!(page.lines().all(|line| line.chars().count() <= 100));

@@ -99,7 +99,7 @@ fn users_text_stays_text() {
     attempt(&mut run, 0, 5, error(Some(text), text));
     attempt(&mut run, 0, 5, Notes::reason(text));
     let history = History::of(&[run]);
-    for query in ["history", "durations", "failures", "compare", "show"] {
+    for query in ["history", "durations", "failures", "compare", "show", "show --full", "status latest"] {
         let table = history.ask(query).ok().stdout;
         assert!(table.contains("=cmd") && !table.contains(|c: char| c.is_control() && c != '\n'), "{table:?}");
     }

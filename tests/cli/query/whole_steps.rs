@@ -118,7 +118,7 @@ fn waiting_and_cost_are_shown_wherever_a_run_is() {
     let history = History::of(&[Run { kind: RunKind::Turn, ..retried_run(1) }]);
     let listed = picked(&history.rows("history --kind turn")[0], "duration_ms waiting_ms cost_usd metadata");
     assert_eq!(listed, json!([4000, 20_000, 0.75, {"ticket": "T-7"}]));
-    let page = history.ask("show").ok().stdout;
+    let page = history.ask("show --full").ok().stdout;
     assert_has(
         &page,
         "Duration  4.0s, not counting 20.0s waiting
@@ -149,7 +149,7 @@ fn a_run_that_waits_does_no_work_even_if_it_expires() {
     run.waiting_at = Some(run.updated_at - Millis(2000));
     run.expires_at = Some(time("2027-04-16T00:00:00Z"));
     let history = History::of(&[run]);
-    assert_has(&history.ask("show").ok().stdout, "Duration  7.0s so far");
+    assert_has(&history.ask("show --full").ok().stdout, "Duration  7.0s so far");
     let later = |line| history.ask(line).at("2027-05-01T00:00:00Z").ok().json();
     for run in [&later("history --format json")[0], &later("show --format json")] {
         assert_eq!(picked(run, "status duration_ms waiting_ms"), json!(["abandoned", 7000, 2000]));
@@ -165,7 +165,7 @@ fn an_attempt_is_stopped_once_its_run_is_cancelled_or_has_expired() {
         assert_eq!(column(&sql(&project, "SELECT status FROM steps"), "status"), ["in_progress"]);
         project.pipeline(ending).at(NOW).ok();
         for reader in [
-            &["show"][..],
+            &["show", "--full"][..],
             &["show", "--format", "json"],
             &["export", "steps"],
             &["export", "step_totals"],
@@ -198,7 +198,7 @@ fn a_pass_on_uncommitted_edits_is_not_presented_as_the_commit_s() {
     let dirty = passed_on('a', true);
     assert_eq!(dirty.rows("history --commit aaaa")[0]["dirty"], 1);
     let result = "passed: unit (20ms)\n            on uncommitted edits over commit aaaaaaa, snapshot 5555555";
-    assert_has(&dirty.ask("show").ok().stdout, result);
+    assert_has(&dirty.ask("show --full").ok().stdout, result);
     let shown = dirty.ask("show --format json").ok().json();
     assert_eq!(picked(&shown["checks"][0], "snapshot head_commit dirty"), json!([id('5'), id('a'), 1]));
 }

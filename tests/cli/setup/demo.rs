@@ -12,20 +12,28 @@ fn history(sandbox: &Sandbox, project: &Path) -> Vec<String> {
     runs.as_array().unwrap().iter().map(summary).collect()
 }
 
-const EVERY_KIND: [&str; 4] = ["skill succeeded", "tasks succeeded", "steps succeeded", "steps succeeded"];
+/// Ids and the real clock's readings become `#`, and the spaces that depend on their widths become one.
+fn stable(line: &str) -> String {
+    let varies = |word: &str| {
+        let word = word.trim_matches(|c: char| !c.is_alphanumeric());
+        let is_id = word.len() >= 7 && word.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_time =
+            word.starts_with(|c: char| c.is_ascii_digit()) && (word.ends_with('s') || word.contains(['-', ':']));
+        is_id || is_time || word.starts_with("demo/.git")
+    };
+    line.split_whitespace().map(|word| if varies(word) { "#" } else { word }).collect::<Vec<_>>().join(" ")
+}
 
 #[test]
-fn the_demo_leaves_a_clean_git_project_with_every_kind_of_run() {
+fn the_demo_tells_its_story_with_git_and_a_shell_and_leaves_a_clean_project() {
     let sandbox = Sandbox::plain();
-    let shown = sandbox.pipeline(&["demo", "."]).ok().stdout;
-    for part in ["Pipeline status:", "✓ Ready for delivery", "Count the pears", "must say please", "run_id,kind,"] {
-        assert_has(&shown, part);
-    }
+    let only_two = "mkdir ~/bin; ln -s \"$(command -v git)\" \"$(command -v sh)\" ~/bin";
+    sandbox.program("sh", &["-ec", only_two]).ok();
+    let demo = sandbox.pipeline(&["demo", "."]).env("PATH", sandbox.home.join("bin")).env("COLUMNS", "500");
+    let shown = demo.ok().stdout.replace(sandbox.root.to_str().unwrap(), "demo");
+    insta::assert_snapshot!("demo", shown.lines().map(stable).collect::<Vec<_>>().join("\n"));
 
-    assert_eq!(history(&sandbox, &sandbox.root), EVERY_KIND);
-    let query = "SELECT step FROM steps WHERE status = 'failed' ORDER BY step";
-    let failed = sandbox.pipeline(&["sql", query, "--format", "csv"]).ok().stdout;
-    assert_eq!(failed.lines().collect::<Vec<_>>(), ["step", "verification", "write-note"]);
+    assert_eq!(history(&sandbox, &sandbox.root), ["tasks succeeded", "turn succeeded"]);
     assert_eq!(sandbox.git(&["status", "--porcelain"]), "");
     sandbox.pipeline(&["doctor"]).ok();
 }

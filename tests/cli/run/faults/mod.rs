@@ -176,5 +176,5 @@ fn an_idle_database_is_whole_when_copied_alone() {
     let project = looping();
     project.stop("A");
     fs::copy(project.database(), project.path("copy.db")).unwrap();
-    assert_has(&project.person("show --db copy.db").stdout, "blocked");
+    assert_has(&project.person("show --full --db copy.db").stdout, "blocked");
 }

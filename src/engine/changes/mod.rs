@@ -1,7 +1,11 @@
 //! Giving each attempt its share of a run's changes, for `status` and `diff`. No decision depends on them.
 
+mod extent;
+
 use std::collections::HashSet;
 use std::path::Path;
+
+pub use extent::{Extent, extent, present_of_named, reaches_present};
 
 use super::{Context, Result, snapshots};
 use crate::model::live::LiveRun;
@@ -64,8 +68,13 @@ pub(super) fn note_ends(live: &mut LiveRun, ended: &[AttemptIndex], cx: &Context
         if attempt.number.is_none() {
             continue;
         }
-        attempt.began_on = attempt.began_on.take().or(if shares { before_all.clone() } else { previous });
-        previous = attempt.tree.as_ref().map(|tree| tree.snapshot.clone());
+        let ended_on = attempt.tree.as_ref().map(|tree| tree.snapshot.clone());
+        attempt.began_on = match attempt.evidence {
+            // A person's ruling changes no file.
+            Some(Evidence::Approved) => ended_on.clone(),
+            _ => attempt.began_on.take().or(if shares { before_all.clone() } else { previous }),
+        };
+        previous = ended_on;
         live.run.ended_on = previous.clone();
         let changed_files = count_files(live, (position, index), cx)?;
         let tests_only = passed_by_changing_tests(live, (position, index), cx)?;
