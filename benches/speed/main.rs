@@ -35,6 +35,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("transcript", usage::long_transcript),
     ("queries", queries::statistics),
     ("agreement", queries::agreement),
+    ("report", queries::report),
     ("export", queries::export),
     ("import", writes::import),
     ("sharing", sharing::after_many_runs),

@@ -1,4 +1,4 @@
-//! Statistics and the export, beside DuckDB. Both sides write CSV to a file.
+//! Statistics and the export, beside DuckDB, where both sides write CSV to a file; and the report.
 
 use std::path::{Path, PathBuf};
 
@@ -146,6 +146,18 @@ pub fn statistics(workspace: &Workspace) -> Result<(), String> {
             table::faster(&work, beside, factor, interleave(jobs));
         }
     }
+    Ok(())
+}
+
+pub fn report(workspace: &Workspace) -> Result<(), String> {
+    let runs = workspace.scaled(100_000);
+    let project = workspace.project().with_history(&history::database(workspace, runs));
+    // The history is of 2025. A report that is made at its end has recent runs to compare, and periods to choose.
+    let [time] = interleave([project.command("report --until 2025-12-31 -o report.html")]);
+    let megabytes = std::fs::metadata(project.root.join("report.html")).unwrap().len() as f64 / 1e6;
+    let work = format!("`report`, {} runs", table::number(runs));
+    table::row(&work, "", "under 2 s", &format!("{time:.2?}"), time.as_secs() < 2);
+    table::row(&work, "", "under 5 MB", &format!("{megabytes:.1} MB"), megabytes < 5.0);
     Ok(())
 }
 

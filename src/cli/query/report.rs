@@ -12,7 +12,7 @@ use crate::cli::{Environment, remark};
 use crate::error::Result;
 use crate::report::html::Report;
 
-/// Write a self-contained HTML report, with charts
+/// Write one HTML page in which a reader can narrow, compare and open runs
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   pipeline report -o report.html

@@ -1,127 +1,150 @@
-//! The report: one HTML file with no script, which asks the network for nothing.
+//! The report: one HTML file that asks the network for nothing.
 //!
-//! Every list in it is bounded, so its size does not depend on the history's.
+//! Every figure and all markup are made here. The page's script only chooses among views that are ready, so it has no
+//! arithmetic that could disagree with the commands'. Every part has a bound, so the file's size has one too.
 
-mod chart;
-mod overview;
-mod recent;
-mod steps;
+mod bar;
+mod choices;
+mod format;
+mod history;
+mod interner;
+mod library;
+mod run;
+mod runs;
+mod slice;
+mod view;
+mod views;
+mod window;
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
 
 use askama::Template;
+use serde::Serialize;
 
 use super::scope::describe;
-use super::stats::failures::{self, CommonError};
-use super::stats::flaky::{self, Flakiness};
-use super::stats::{Counts, Grouping, Measure, Row, keep_foremost};
-use super::table::Cell;
 use crate::error::{Error, Result};
-use crate::model::text::one_line;
-use crate::model::time::Timestamp;
 use crate::store::Store;
-use crate::store::query::{Dimension, Filter, Label, Per, Selection};
-use overview::Overview;
-use recent::RecentRun;
-use steps::Steps;
+use crate::store::query::{Filter, Per, Selection};
+use choices::Choices;
+use format::Excerpt;
+use history::History;
+use library::{Packed, script_json};
+use runs::{Held, LATEST, LATEST_STUCK, Listed, Loader, is_stuck};
+use slice::Slice;
+use view::{Context, View};
+use views::Views;
+use window::Window;
 
-/// Rows in each list of the worst offenders.
-const WORST: usize = 10;
+/// In bytes, for the whole file.
+const ROOM: usize = 4_800_000;
+/// Of what is left for the script's data, the views may take this many tenths, and the runs the rest.
+const VIEWS_TENTHS: usize = 6;
 
 #[derive(Template, Default)]
 #[template(path = "report.html")]
 pub struct Report {
     scope: String,
-    per: Per,
+    is_filtered: bool,
     made_at: String,
-    overview: Overview,
-    steps: Steps,
-    failing: Vec<(Names, Counts)>,
-    errors: Vec<CommonError>,
-    flaky: Vec<(Names, Flakiness)>,
-    recent: Vec<RecentRun>,
+    choices: Choices,
+    /// None if there are no runs.
+    body: Option<Body>,
+    data: String,
+    /// Lets our script run and no other. It is a hash of the users' text, so that text cannot contain it.
+    nonce: String,
 }
 
-/// A group's pipeline and step, and perhaps its check.
-struct Names {
-    pipeline: String,
-    step: String,
-    check: String,
+/// The page as it is without its script.
+struct Body {
+    view: String,
+    stuck: Excerpt<Listed>,
+    latest: Excerpt<Listed>,
+    /// Other runs that the view links to.
+    named: Vec<Listed>,
 }
 
-impl Names {
-    fn of(labels: &[Label]) -> Self {
-        let name = |place: usize| labels.get(place).and_then(Label::name).map(tidy);
-        Self {
-            pipeline: name(0).unwrap_or_default(),
-            step: name(1).unwrap_or_else(|| "(any task)".to_owned()),
-            check: name(2).unwrap_or_default(),
-        }
-    }
+/// What the script is given.
+#[derive(Serialize)]
+struct Data<'a> {
+    views: Packed<'a>,
+    view_by_choices: &'a BTreeMap<String, usize>,
+    complete_to: usize,
+    runs: Packed<'a>,
+    held: &'a [Held],
+    all_runs: usize,
 }
 
 impl Report {
     pub fn gather(store: Option<&Store>, filter: &Filter, per: Per) -> Result<Self> {
-        let made_at = filter.now.local().format("%Y-%m-%d %H:%M (UTC%:z)").to_string();
-        let mut report = Self { scope: tidy(&describe(filter)), made_at, per, ..Self::default() };
+        let mut report = Self {
+            scope: format::tidy(&describe(filter)),
+            is_filtered: !filter.is_all(),
+            made_at: filter.now.local().format("%Y-%m-%d %H:%M (UTC%:z)").to_string(),
+            ..Self::default()
+        };
         if let Some(store) = store {
-            store.select(filter, |selection| report.fill(selection))?;
+            store.select(filter, |selection| report.fill(selection, per))?;
         }
         Ok(report)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.overview.runs == 0
+        self.body.is_none()
     }
 
     pub fn html(&self) -> Result<String> {
-        self.render().map_err(|error| Error::new(format!("the report could not be laid out: {error}")))
+        self.render().map_err(layout_failed)
     }
 
-    fn fill(&mut self, selection: Selection) -> Result<()> {
-        self.overview = Overview::gather(selection)?;
-        self.recent = RecentRun::gather(selection)?;
+    fn fill(&mut self, selection: Selection, per: Per) -> Result<()> {
+        let filter = selection.filter;
+        let history = History::read(selection.with_filter(&Window::widen(filter)), per)?;
+        let whole = Slice::whole(history.by_start(), Window::whole(filter));
+        let runs = whole.runs().to_vec();
+        if runs.is_empty() {
+            return Ok(());
+        }
+        self.choices = Choices::new(&history, &runs, filter);
+        let context = Context::new(&history, &self.choices, &runs, filter, per);
+        let mut loader = Loader::new(selection);
+        self.body = Some(Body::of(&whole, &context, &mut loader)?);
 
-        let by_step = Grouping::new(&[Dimension::Pipeline, Dimension::Step])?.merging_tasks();
-        self.steps = Steps::gather(selection, &by_step, self.per)?;
-        self.failing = worst(failures::measure(selection, &by_step)?);
-        self.failing.retain(|(_, counts)| counts.failures > 0);
-        self.errors = failures::commonest_errors(selection, WORST)?;
-
-        let by_check = Grouping::new(&[Dimension::Pipeline, Dimension::Step, Dimension::Check])?.merging_tasks();
-        self.flaky = worst(flaky::measure(selection, &by_check)?);
+        let room = ROOM.saturating_sub(self.html()?.len());
+        let views = Views::of(whole, &context, room / 10 * VIEWS_TENTHS)?;
+        let room = room.saturating_sub(views.size());
+        let (library, held) = loader.library((&history, &self.choices), &runs, &views.wanted_runs, room)?;
+        self.data = script_json(&Data {
+            views: views.library.packed(),
+            view_by_choices: &views.by_choices,
+            complete_to: views.complete_to,
+            runs: library.packed(),
+            held: &held,
+            all_runs: runs.len(),
+        })?;
+        self.nonce = blake3::hash(self.data.as_bytes()).to_hex()[..32].to_owned();
         Ok(())
     }
 }
 
-fn worst<M: Measure>(mut rows: Vec<Row<M>>) -> Vec<(Names, M)> {
-    keep_foremost(&mut rows, WORST);
-    rows.into_iter().map(|row| (Names::of(&row.labels), row.figures)).collect()
+impl Body {
+    fn of(whole: &Slice, context: &Context, loader: &mut Loader) -> Result<Self> {
+        let view = View::of(whole, context);
+        let latest = || whole.runs().iter().rev();
+        let stuck = || latest().filter(|run| is_stuck(run));
+        let stuck_items = loader.list(stuck().take(LATEST_STUCK).map(|run| run.figures.key))?;
+        let latest_items = loader.list(latest().take(LATEST).map(|run| run.figures.key))?;
+        let mut named = view.linked_runs();
+        named.retain(|&key| !loader.is_listed(key));
+        Ok(Self {
+            stuck: Excerpt { items: stuck_items, all: stuck().count() },
+            latest: Excerpt { items: latest_items, all: whole.runs().len() },
+            named: loader.list(named)?,
+            view: view.render().map_err(layout_failed)?,
+        })
+    }
 }
 
-/// Users' text, on one line of bounded length. The template escapes it.
-fn tidy(text: &str) -> String {
-    one_line(text, 200)
-}
-
-fn rate(share: Option<f64>) -> Cell<'static> {
-    share.map_or(Cell::Null, Cell::Rate)
-}
-
-fn when(time: &Timestamp) -> Cell<'static> {
-    Cell::Time(*time)
-}
-
-fn length(millis: &Option<f64>) -> Cell<'static> {
-    millis.map_or(Cell::Null, Cell::Average)
-}
-
-/// 1,234,567.
-fn grouped(number: impl ToString) -> String {
-    let digits = number.to_string();
-    let thousands: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    thousands.join(",")
-}
-
-/// A place across a bar, from its share.
-fn percent(share: f64) -> String {
-    format!("{:.2}%", share * 100.0)
+fn layout_failed(error: impl Display) -> Error {
+    Error::new(format!("the report could not be laid out: {error}"))
 }

@@ -60,16 +60,6 @@ pub struct TreeRow<'a> {
     pub dirty: Option<bool>,
 }
 
-/// The little of a run that statistics of whole runs need.
-pub struct RunFigures {
-    pub started_at: Timestamp,
-    pub status: RunStatus,
-    pub duration: Option<Millis>,
-    pub waiting: Option<Millis>,
-    pub used_a_model: bool,
-    pub cost_usd: Option<f64>,
-}
-
 impl<'a> RunRow<'a> {
     /// A query for what `read` expects, up to its WHERE.
     pub(in crate::store) fn select(now: Timestamp) -> String {
@@ -157,27 +147,6 @@ impl Store {
         )?;
         let counts = select.query_map((run, StepStatus::Completed, StepStatus::Failed), |row| row.try_into())?;
         Ok(counts.collect::<Result<_, _>>()?)
-    }
-
-    /// Of the matching runs, earliest start first.
-    pub fn run_figures(&self, filter: &Filter) -> Result<Vec<RunFigures>> {
-        let condition = filter.condition();
-        let sql = format!(
-            "SELECT started_at, {}, {} - started_at, paused_ms, {}, model NOTNULL, cost_usd FROM run WHERE {}",
-            expiry::status(filter.now),
-            expiry::ended_at(filter.now),
-            expiry::waiting_ms(filter.now),
-            condition.sql,
-        );
-        let read = |row: &Row| {
-            let (started_at, status, passed, paused, waiting, used_a_model, cost_usd) = row.try_into()?;
-            let duration = Option::map(passed, |passed| working_time(passed, paused, waiting));
-            Ok(RunFigures { started_at, status, duration, waiting, used_a_model, cost_usd })
-        };
-        let mut statement = self.connection.prepare(&sql)?;
-        let mut runs: Vec<_> = statement.query_map(condition.params(), read)?.collect::<Result<_, _>>()?;
-        runs.sort_by_key(|run| run.started_at);
-        Ok(runs)
     }
 
     /// The run that started last in this work tree; failing that, of those that were not imported; failing that, of all.

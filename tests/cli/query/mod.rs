@@ -7,6 +7,7 @@ mod long;
 pub mod measured;
 mod naive;
 mod report;
+mod report_in_browser;
 mod show;
 mod statistics;
 mod tables;
