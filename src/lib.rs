@@ -14,3 +14,9 @@ mod report;
 mod setup;
 pub mod store;
 pub mod workspace;
+
+/// What the targets in `fuzz/` need from the private modules.
+pub mod parsers {
+    pub use crate::app::import;
+    pub use crate::checks::output::{Capture, summarize};
+}

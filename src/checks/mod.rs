@@ -3,7 +3,7 @@
 mod environment;
 mod files;
 mod kinds;
-mod output;
+pub(crate) mod output;
 mod runner;
 mod shell;
 

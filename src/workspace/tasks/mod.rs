@@ -51,7 +51,8 @@ pub fn require(path: &Path) -> Result<TaskList> {
     Ok(list)
 }
 
-fn parse(mut text: String, path: &Path, subtasks: Subtasks) -> Result<TaskList> {
+/// `path` tells the format, if its extension is known.
+pub fn parse(mut text: String, path: &Path, subtasks: Subtasks) -> Result<TaskList> {
     if text.contains('\r') {
         text = text.replace("\r\n", "\n").replace('\r', "\n");
     }
