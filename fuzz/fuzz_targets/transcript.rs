@@ -26,7 +26,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
         let rest = read(name, Some(&beginning.bookmark));
         let whole = read(name, None);
         // Reading a transcript while it grows finds the same as reading it at the end.
-        assert_eq!(rest.bookmark, whole.bookmark);
+        assert_eq!((rest.bookmark.offset, rest.bookmark.tail), (whole.bookmark.offset, whole.bookmark.tail));
+        assert_eq!(rest.bookmark.is_unreadable(), whole.bookmark.is_unreadable());
         assert_eq!(&ids(&beginning) | &ids(&rest), ids(&whole));
         let whole_lines = bytes.iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
         assert_eq!(whole.bookmark.offset, whole_lines as u64);

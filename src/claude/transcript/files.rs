@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
 use serde::Deserialize;
 use walkdir::WalkDir;
 
@@ -53,7 +54,7 @@ pub fn of_project(
     project: &Project,
     config: &Path,
     home: Option<&Path>,
-    is_known: impl Fn(&str) -> bool,
+    is_known: impl Fn(&str) -> bool + Sync,
 ) -> Vec<TranscriptFile> {
     let slugs: Vec<_> = project.roots().iter().flat_map(|root| slugs(root)).collect();
     let may_be_ours = |directory: &PathBuf| {
@@ -62,20 +63,20 @@ pub fn of_project(
     };
     // `app/web` and `app-web` have one slug, so only the transcript can say whose it is.
     let is_ours = |main: &Path| first_directory(main).is_some_and(|start| Project::locate(&start, home).is(project));
-    let mut files = Vec::new();
-    for main in entries(&config.join("projects")).into_iter().filter(may_be_ours).flat_map(|path| entries(&path)) {
-        let session = main.file_name().and_then(|name| name.to_str()?.strip_suffix(".jsonl"));
-        if let Some(session) = session.filter(|session| is_known(session) || is_ours(&main)) {
-            files.extend(of_session(session, &main));
-        }
-    }
-    files
+    let files_of = |main: &PathBuf| {
+        let session = main.file_name()?.to_str()?.strip_suffix(".jsonl")?;
+        (is_known(session) || is_ours(main)).then(|| of_session(session, main))
+    };
+    let directories = entries(&config.join("projects")).into_iter().filter(may_be_ours);
+    let candidates: Vec<_> = directories.flat_map(|path| entries(&path)).collect();
+    candidates.par_iter().filter_map(files_of).flatten_iter().collect()
 }
 
 fn entries(directory: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(directory).into_iter().flatten().flatten().map(|entry| entry.path()).collect();
-    paths.sort();
-    paths
+    let found = fs::read_dir(directory).into_iter().flatten().flatten();
+    let mut names: Vec<_> = found.map(|entry| entry.file_name()).collect();
+    names.sort_unstable();
+    names.into_iter().map(|name| directory.join(name)).collect()
 }
 
 /// How the name of the client's directory for this one may begin, in lower case. The client spells the path as it was

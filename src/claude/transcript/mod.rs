@@ -3,6 +3,7 @@
 mod files;
 mod line;
 mod reader;
+mod repetition;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom};

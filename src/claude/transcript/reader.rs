@@ -8,6 +8,7 @@ use memchr::{memchr, memrchr};
 
 use super::TranscriptFile;
 use super::line::{self, Found, Understood};
+use super::repetition::Signature;
 use crate::model::id::Fingerprint;
 use crate::model::secrets::mask_name;
 use crate::model::text::one_line;
@@ -46,8 +47,13 @@ impl TranscriptFile {
         let mut reading = Reading { transcript: self.id.clone(), bookmark, groups: Vec::new() };
         // Inside a JSON string the quotes would be escaped, so these skip nearly every line that is of no use.
         let marker = if self.is_compaction_record() { "\"model_call\"" } else { "\"assistant\"" };
+        let mut last_counted = None;
         let length = each_line_with(marker, &mut file, |line| {
-            self.read_line(line, &mut reading);
+            let signature = Signature::of(line);
+            let is_repeated = signature.is_some() && signature == last_counted;
+            if !is_repeated && self.read_line(line, &mut reading) {
+                last_counted = signature;
+            }
             !is_enough(&reading.bookmark)
         })?;
         reading.bookmark.offset += length;
@@ -55,17 +61,25 @@ impl TranscriptFile {
         Ok(reading)
     }
 
-    fn read_line(&self, bytes: &[u8], reading: &mut Reading) {
+    /// Returns whether it held a response of an agent's that counts.
+    fn read_line(&self, bytes: &[u8], reading: &mut Reading) -> bool {
         let Reading { bookmark, groups, .. } = reading;
-        let keep = |found: Found| add(groups, found);
+        let session = &self.id.session_id;
         if self.is_compaction_record() {
-            return line::read_compaction(bytes, &self.id.session_id, &mut bookmark.compacting_model, keep);
+            line::read_compaction(bytes, session, &mut bookmark.compacting_model, |found| add(groups, found));
+            return false;
         }
-        match line::read_response(bytes, &self.id.session_id, keep) {
+        let mut counts = false;
+        let keep = |found: Found| {
+            counts = true;
+            add(groups, found);
+        };
+        match line::read_response(bytes, session, keep) {
             Understood::Yes => bookmark.has_readable = true,
             Understood::No => bookmark.has_unreadable = true,
             Understood::NoResponse => {}
         }
+        counts
     }
 }
 

@@ -35,20 +35,35 @@ fn source_from(row: &Row) -> rusqlite::Result<ResponseSource> {
 /// From the columns of `USED`, which begin at `first`.
 fn used_from(row: &Row, first: usize) -> rusqlite::Result<(Used, Option<f64>)> {
     let used = Used {
-        input_tokens: row.get(first)?,
-        output_tokens: row.get(first + 1)?,
-        cache_write_tokens: row.get(first + 2)?,
         cache_write_1h_tokens: row.get(first + 3)?,
-        cache_read_tokens: row.get(first + 4)?,
         web_searches: row.get(first + 5)?,
         fast: row.get(first + 6)?,
         us_only: row.get(first + 7)?,
+        ..tokens_from(row, first)?
     };
-    Ok((used, row.get(first + 8)?))
+    Ok((used, cost_from(row, first)?))
 }
 
+/// Leaves out what matters only to the price.
+fn tokens_from(row: &Row, first: usize) -> rusqlite::Result<Used> {
+    Ok(Used {
+        input_tokens: row.get(first)?,
+        output_tokens: row.get(first + 1)?,
+        cache_write_tokens: row.get(first + 2)?,
+        cache_read_tokens: row.get(first + 4)?,
+        ..Used::default()
+    })
+}
+
+fn cost_from(row: &Row, first: usize) -> rusqlite::Result<Option<f64>> {
+    row.get(first + 8)
+}
+
+/// Every column that is read costs time, and a response that has its cost needs no price.
 fn sum_from(row: &Row, first: usize) -> rusqlite::Result<ModelSum> {
-    used_from(row, first).map(|(used, cost_usd)| ModelSum::of(&used, cost_usd))
+    let cost_usd = cost_from(row, first)?;
+    let used = if cost_usd.is_some() { tokens_from(row, first)? } else { used_from(row, first)?.0 };
+    Ok(ModelSum::of(&used, cost_usd))
 }
 
 /// From the columns `position, seq`, which begin at `first`.

@@ -47,7 +47,8 @@ impl Store {
             )?;
             for Stretch { place: (source, run, position), period, sum } in self.stretches(filter, period_around)? {
                 let Some(source) = sources.get(&source) else { continue };
-                let (pipeline, step) = names.query_row((run, position), |row| row.try_into())?;
+                let named = run.map(|run| names.query_row((run, position), |row| row.try_into()));
+                let (pipeline, step) = named.transpose()?.unwrap_or_default();
                 visit(UsageSlice { source, period_start: period.start, pipeline, step, sum });
             }
             Ok(())
@@ -66,7 +67,8 @@ impl Store {
         let mut rows = select.query(condition.params())?;
         let mut stretches: Vec<Stretch> = Vec::new();
         while let Some(row) = rows.next()? {
-            let place = (row.get(0)?, row.get(1)?, row.get(2)?);
+            let run: Option<RunKey> = row.get(1)?;
+            let place = (row.get(0)?, run, if run.is_some() { row.get(2)? } else { None });
             let at = row.get(3)?;
             let sum = sum_from(row, 4)?;
             match stretches.last_mut().filter(|last| last.place == place && last.period.contains(&at)) {
