@@ -275,7 +275,7 @@ pub fn measure(baseline: Selection, recent: Selection, grouping: &Grouping, per:
     let mut groups: BTreeMap<Vec<Label>, [Side; 2]> = BTreeMap::new();
     for (side, selection) in [baseline, recent].into_iter().enumerate() {
         for group in selection.groups(&Records::attempts(), &grouping.keys())? {
-            groups.entry(group.labels).or_default()[side].counts = Counts::of(&group.records);
+            groups.entry(group.labels).or_default()[side].counts = group.records;
         }
         for group in selection.groups(&Records::durations_and_costs(per), &grouping.keys())? {
             groups.entry(group.labels).or_default()[side].spending = Spending::of(group.records);

@@ -3,7 +3,7 @@
 use std::ops::Add;
 
 use crate::model::time::Timestamp;
-use crate::store::query::Outcome;
+use crate::store::query::{Outcome, Tally};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Counts {
@@ -23,7 +23,7 @@ impl Counts {
             first_failures: (outcome.first && !outcome.passed).into(),
             last_failed_at: outcome.failed_at,
         };
-        outcomes.iter().map(one).fold(Self::default(), Self::add)
+        outcomes.iter().map(one).fold(Self::default(), Add::add)
     }
 
     pub fn total(&self) -> u32 {
@@ -60,6 +60,22 @@ impl Add for Counts {
             first_failures: self.first_failures + other.first_failures,
             last_failed_at: self.last_failed_at.max(other.last_failed_at),
         }
+    }
+}
+
+impl Tally for Counts {
+    type Record = Outcome;
+
+    fn add(&mut self, outcome: Outcome) {
+        self.merge(Self::of(&[outcome]));
+    }
+
+    fn merge(&mut self, other: Self) {
+        *self = *self + other;
+    }
+
+    fn is_empty(&self) -> bool {
+        self.total() == 0
     }
 }
 

@@ -10,7 +10,7 @@ use crate::report::table::{Cell, CsvStyle, CsvWriter, Format, Screen, TableWrite
 use crate::store::query::By;
 
 /// Fewer rows than this take less time than a thread.
-const ROWS_PER_THREAD: usize = 4000;
+const ROWS_PER_THREAD: usize = 1000;
 
 /// Writes a column for each of the grouping's labels, and then for each figure.
 pub fn write_data<M: Measure>(

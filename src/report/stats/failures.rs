@@ -36,7 +36,7 @@ impl Measure for Counts {
 
 pub fn measure(selection: Selection, grouping: &Grouping) -> Result<Vec<Row<Counts>>> {
     let groups = selection.groups(&grouping.outcomes(), &grouping.keys())?;
-    let rows = groups.into_iter().map(|Group { labels, records }| Row { labels, figures: Counts::of(&records) });
+    let rows = groups.into_iter().map(|Group { labels, records }| Row { labels, figures: records });
     Ok(if grouping.has(Dimension::Code) { failures_by_code(rows.collect()) } else { rows.collect() })
 }
 

@@ -5,12 +5,12 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::{Measure, Row};
+use super::{Counts, Measure, Row};
 use crate::error::{Error, Result};
 use crate::model::time::Timestamp;
 use crate::report::calendar::Period;
 use crate::report::table::Cell;
-use crate::store::query::{By, Dimension, Key, Label, Outcome, Records};
+use crate::store::query::{By, Dimension, Key, Label, Records};
 
 fn period_of(by: &By) -> Option<Period> {
     match by.dimension()? {
@@ -85,7 +85,7 @@ impl Grouping {
     }
 
     /// What passes and fails in these groups.
-    pub(super) fn outcomes(&self) -> Records<Vec<Outcome>> {
+    pub(super) fn outcomes(&self) -> Records<Counts> {
         if self.has(Dimension::Check) { Records::checks() } else { Records::attempts() }
     }
 

@@ -47,7 +47,7 @@ impl Trend {
                 selection.groups(&Records::durations(per), by)?.into_iter().map(median).collect()
             }
             Self::FailureRate => {
-                let rate = |group: Group<Vec<_>>| (group.labels, Counts::of(&group.records).failure_rate());
+                let rate = |group: Group<Counts>| (group.labels, group.records.failure_rate());
                 selection.groups(&grouping.outcomes(), by)?.into_iter().map(rate).collect()
             }
         })

@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::ops::Range;
 use std::sync::mpsc;
 
+use rayon::ThreadPoolBuilder;
 use rayon::prelude::*;
 use rusqlite::functions::FunctionFlags;
 use rusqlite::params_from_iter;
@@ -24,7 +25,7 @@ const SCAN_CACHE_KIB: i64 = 256;
 pub struct Selection<'a> {
     pub store: &'a Store,
     pub filter: &'a Filter,
-    /// More connections to the same state, one for each thread.
+    /// More connections to the same state, one for each further thread.
     connections: &'a RefCell<Vec<Store>>,
 }
 
@@ -34,7 +35,7 @@ impl Store {
         let keys = self.key_range()?;
         let useful = ((keys.end - keys.start) / RUNS_PER_THREAD) as usize;
         let threads = useful.min(MOST_THREADS).min(std::thread::available_parallelism().map_or(1, usize::from));
-        self.read_with_connections(if threads > 1 { threads } else { 0 }, |connections| {
+        self.read_with_connections(threads.saturating_sub(1), |connections| {
             ask(Selection { store: self, filter, connections: &RefCell::new(connections) })
         })
     }
@@ -96,23 +97,26 @@ impl<'a> Selection<'a> {
         let filter = self.filter;
         let keys = self.store.key_range()?;
         let connections = &mut *self.connections.borrow_mut();
-        let threads = connections.len();
-        let pool = (threads > 1).then(|| rayon::ThreadPoolBuilder::new().num_threads(threads).build());
+        let pool = (!connections.is_empty()).then(|| ThreadPoolBuilder::new().num_threads(connections.len()).build());
         let Some(Ok(pool)) = pool else { return self.store.read_groups(records, filter, by, keys) };
 
-        let boundary = |part: usize| keys.start + (keys.end - keys.start) * part as i64 / threads as i64;
-        let read_part = |(part, store): (usize, &mut Store)| {
-            store.read_groups(records, filter, by, boundary(part)..boundary(part + 1))
-        };
-        let parts = pool.install(|| connections.par_iter_mut().enumerate().map(read_part).collect::<Result<_>>())?;
-        Ok(merge(parts))
+        let parts = connections.len() as i64 + 1;
+        let boundary = |part: usize| keys.start + (keys.end - keys.start) * part as i64 / parts;
+        let read_part =
+            |part: usize, store: &Store| store.read_groups(records, filter, by, boundary(part)..boundary(part + 1));
+        let mut later: Result<Vec<_>> = Ok(Vec::new());
+        let first = pool.in_place_scope(|scope| {
+            let others = connections.par_iter_mut().enumerate();
+            scope.spawn(|_| later = others.map(|(index, store)| read_part(index + 1, store)).collect());
+            read_part(0, self.store)
+        });
+        Ok(merge(first?, later?))
     }
 }
 
 /// Joins the groups that have the same labels.
-fn merge<T: Tally>(parts: Vec<Vec<Group<T>>>) -> Vec<Group<T>> {
-    let mut groups = Vec::with_capacity(parts.iter().map(Vec::len).sum());
-    parts.into_iter().for_each(|part| groups.extend(part));
+fn merge<T: Tally>(mut groups: Vec<Group<T>>, more: Vec<Vec<Group<T>>>) -> Vec<Group<T>> {
+    more.into_iter().for_each(|part| groups.extend(part));
     // The stable sort notices that each part is in order already.
     groups.sort_by(|a, b| a.labels.cmp(&b.labels));
     groups.dedup_by(|later, earlier| {

@@ -64,7 +64,7 @@ pub struct CheckOnFiles<Inputs = String> {
     pub inputs: Option<Inputs>,
 }
 
-impl Records<Vec<Outcome>> {
+impl<T: Tally<Record = Outcome>> Records<T> {
     /// Completed and failed attempts.
     pub fn attempts() -> Self {
         Self {
