@@ -1,6 +1,6 @@
 //! Rendering batches of runs on several threads, and writing them in order.
 
-use rayon::prelude::*;
+use std::sync::mpsc;
 
 use crate::error::Result;
 use crate::store::{RunKey, Store};
@@ -15,7 +15,7 @@ pub(super) fn threads() -> usize {
 /// Each of `connections` gets a thread. With fewer than two, or if no thread can be started, `store` does the work.
 pub(super) fn render_in_order<T: Send>(
     store: &Store,
-    mut connections: Vec<Store>,
+    connections: Vec<Store>,
     batches: &[&[RunKey]],
     render: impl Fn(&Store, &[RunKey]) -> Result<T> + Sync,
     mut write: impl FnMut(T) -> Result<()>,
@@ -25,16 +25,21 @@ pub(super) fn render_in_order<T: Send>(
     let Some(Ok(pool)) = pool else {
         return batches.iter().try_for_each(|keys| write(render(store, keys)?));
     };
-    let mut rendered: Result<Vec<T>> = Ok(Vec::new());
-    for round in batches.chunks(threads) {
-        let previous = std::mem::replace(&mut rendered, Ok(Vec::new()))?;
-        // This thread writes one round while the pool renders the next.
-        pool.in_place_scope(|scope| {
-            scope.spawn(|_| {
-                rendered = connections.par_iter_mut().zip(round).map(|(store, keys)| render(store, keys)).collect();
+    let render = &render;
+    pool.in_place_scope(|scope| {
+        // The threads take the batches in turn, and this one writes what they send in the same order.
+        let start = |(first, store): (usize, Store)| {
+            let (sender, receiver) = mpsc::sync_channel(1);
+            scope.spawn(move |_| {
+                let mut own = batches[first..].iter().step_by(threads);
+                // A send fails only once the writing has failed.
+                let _ = own.try_for_each(|keys| sender.send(render(&store, keys)));
             });
-            previous.into_iter().try_for_each(&mut write)
-        })?;
-    }
-    rendered?.into_iter().try_for_each(write)
+            receiver
+        };
+        let receivers: Vec<_> = connections.into_iter().take(threads).enumerate().map(start).collect();
+        // A thread that ends early has panicked, and the scope passes that on.
+        let mut rendered = receivers.iter().cycle().take(batches.len()).map_while(|receiver| receiver.recv().ok());
+        rendered.try_for_each(|batch| write(batch?))
+    })
 }

@@ -93,7 +93,9 @@ impl Table {
             ["step", "evidence"].map(|wanted| names.iter().position(|&name| name == wanted));
         let mut previous_run = None;
         store.scan(&table, keys, filter.now, |row| {
-            let cells: Vec<_> = row.run_values.iter().chain(row.own_values).map(Cell::from).collect();
+            let mut cells = Vec::with_capacity(names.len());
+            cells.extend(row.run_values.iter().map(Cell::from));
+            cells.extend(row.own_values.iter().map(Cell::from));
             let has_step = match step_column.map(|index| cells[index]) {
                 Some(Cell::Text(step)) => filter.keeps_step(step),
                 _ => filter.steps.is_empty(),

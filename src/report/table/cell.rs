@@ -11,6 +11,8 @@ use crate::store::transfer::Value;
 
 /// `Display` is the form for people, and `Serialize` the form for programs.
 #[derive(Debug, Clone, Copy, PartialEq)]
+// With a tag of one byte, an id would lie unaligned and make every copy of a cell slow.
+#[repr(u64)]
 pub enum Cell<'a> {
     Null,
     /// Anything that a user wrote.

@@ -38,7 +38,7 @@ impl<W: Write> CsvWriter<W> {
         let writer = csv::WriterBuilder::new()
             .delimiter(style.separator)
             .terminator(Terminator::CRLF)
-            // The crate cannot be told to quote a separator other than its own, so `write_text` does the quoting.
+            // The crate cannot be told to quote a separator other than its own, so `spell_text` does the quoting.
             .quote_style(QuoteStyle::Never)
             .from_writer(output);
         Self { writer, excel: style.excel, record: ByteRecord::new(), field: Vec::new() }
@@ -57,12 +57,9 @@ impl<W: Write> CsvWriter<W> {
         self.record.truncate(repeated);
         for &cell in &cells[repeated..] {
             self.field.clear();
-            if self.excel {
-                write_for_excel(&mut self.field, cell)?;
-            } else {
-                write_cell(&mut self.field, cell)?;
-            }
-            self.record.push_field(&self.field);
+            let field =
+                if self.excel { spell_for_excel(&mut self.field, cell)? } else { spell(&mut self.field, cell)? };
+            self.record.push_field(field);
         }
         // The crate's own conversion would hide that the pipe was closed.
         self.writer.write_byte_record(&self.record).map_err(|error| match error.kind() {
@@ -76,51 +73,56 @@ impl<W: Write> CsvWriter<W> {
     }
 }
 
-fn write_cell(field: &mut Vec<u8>, cell: Cell) -> io::Result<()> {
+/// The cell's field. It is written to the empty `buffer` only if the cell does not hold it already.
+fn spell<'a>(buffer: &'a mut Vec<u8>, cell: Cell<'a>) -> io::Result<&'a [u8]> {
     match cell {
-        Cell::Null => Ok(()),
+        Cell::Null => {}
         Cell::Real(value) | Cell::Average(value) | Cell::Rate(value) | Cell::Change(value) | Cell::Cost(value)
-            if !value.is_finite() =>
-        {
-            Ok(())
-        }
-        Cell::Text(text) | Cell::Mark(text) | Cell::Json(text) => write_text(field, text),
-        Cell::Word(word) => field.write_all(word.as_bytes()),
-        Cell::Id(id) => write!(field, "{id}"),
-        Cell::Time(time) => write!(field, "{time}"),
-        number => Ok(serde_json::to_writer(field, &number)?),
+            if !value.is_finite() => {}
+        Cell::Text(text) | Cell::Mark(text) | Cell::Json(text) => return Ok(spell_text(buffer, text.into())),
+        Cell::Word(word) => return Ok(word.as_bytes()),
+        Cell::Id(id) => write!(buffer, "{id}")?,
+        Cell::Time(time) => write!(buffer, "{time}")?,
+        number => serde_json::to_writer(&mut *buffer, &number)?,
     }
+    Ok(buffer)
 }
 
 /// Every usual separator is quoted, so that a reader which guesses another one cannot split a formula out of the text.
-fn write_text(field: &mut Vec<u8>, text: &str) -> io::Result<()> {
-    let text = defuse(text);
+fn spell_text<'a>(buffer: &'a mut Vec<u8>, text: Cow<'a, str>) -> &'a [u8] {
+    let mut text = defuse(text);
     if text.bytes().any(|byte| matches!(byte, b'"' | b'\n' | b'\r' | b',' | b';' | b'\t')) {
-        write!(field, "\"{}\"", text.replace('"', "\"\""))
-    } else {
-        field.write_all(text.as_bytes())
+        text = format!("\"{}\"", text.replace('"', "\"\"")).into();
+    }
+    match text {
+        Cow::Borrowed(text) => text.as_bytes(),
+        Cow::Owned(text) => {
+            buffer.extend_from_slice(text.as_bytes());
+            buffer
+        }
     }
 }
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula.
-fn defuse(text: &str) -> Cow<'_, str> {
+fn defuse(text: Cow<str>) -> Cow<str> {
     // Spreadsheets may trim a cell first, and East Asian versions take the full-width signs too.
     let runs =
         text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠']);
-    if runs { Cow::Owned(format!("'{text}")) } else { Cow::Borrowed(text) }
+    if runs { Cow::Owned(format!("'{text}")) } else { text }
 }
 
-fn write_for_excel(field: &mut Vec<u8>, cell: Cell) -> io::Result<()> {
-    match cell {
+fn spell_for_excel<'a>(buffer: &'a mut Vec<u8>, cell: Cell<'a>) -> io::Result<&'a [u8]> {
+    let text = match cell {
         // With a T, a zone or a fraction, some locales take it for text and others show only its minutes.
-        Cell::Time(time) => write!(field, "{}", time.utc().naive_utc().format("%Y-%m-%d %H:%M:%S")),
-        Cell::Text(text) if would_become_a_number(text) => write_text(field, &format!("'{text}")),
+        Cell::Time(time) => time.utc().naive_utc().format("%Y-%m-%d %H:%M:%S").to_string().into(),
+        Cell::Text(text) if would_become_a_number(text) => format!("'{text}").into(),
         Cell::Text(text) | Cell::Json(text) if text.len() > EXCEL_CELL && text.encode_utf16().count() > EXCEL_CELL => {
             let widest = if text.chars().any(|c| c.len_utf16() > 1) { 2 } else { 1 };
-            write_text(field, &shorten(text, EXCEL_CELL / widest))
+            shorten(text, EXCEL_CELL / widest)
         }
-        _ => write_cell(field, cell),
-    }
+        _ => return spell(buffer, cell),
+    };
+    Ok(spell_text(buffer, text))
 }
 
 /// Whether a spreadsheet may change the text by taking it for a number or a date: `1.10`, `007`, `3/4`, `12e45`.
@@ -155,7 +157,7 @@ mod tests {
             let mut reader =
                 csv::ReaderBuilder::new().delimiter(separator).has_headers(false).from_reader(line.as_bytes());
             let records: Vec<_> = reader.records().map(Result::unwrap).collect();
-            assert_eq!(records, [vec![&*defuse(&text), "-1"]]);
+            assert_eq!(records, [vec![&*defuse(text.into()), "-1"]]);
             assert!(!records[0][0].trim_start().starts_with(['=', '+', '-', '@']));
         }
     }
