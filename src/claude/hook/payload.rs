@@ -58,7 +58,7 @@ pub struct Payload {
     tool_name: Option<String>,
     #[serde(deserialize_with = "lenient")]
     tool_input: ToolInput,
-    #[serde(deserialize_with = "lenient")]
+    #[serde(deserialize_with = "tool_response")]
     pub tool_response: ToolResponse,
     /// Why the session ended.
     #[serde(deserialize_with = "lenient")]
@@ -107,6 +107,14 @@ pub struct ToolResponse {
 
 fn lenient<'de, D: Deserializer<'de>, T: DeserializeOwned + Default>(deserializer: D) -> Result<T, D::Error> {
     Ok(serde_json::from_str(<&RawValue>::deserialize(deserializer)?.get()).unwrap_or_default())
+}
+
+/// As `lenient`, but a tool's output can be huge, so it is read a second time only if it may have one of our fields.
+fn tool_response<'de, D: Deserializer<'de>>(deserializer: D) -> Result<ToolResponse, D::Error> {
+    let text = <&RawValue>::deserialize(deserializer)?.get();
+    let may_have = |key: &str| memchr::memmem::find(text.as_bytes(), key.as_bytes()).is_some();
+    let parsed = ["\"agentId\"", "\"success\""].into_iter().any(may_have).then(|| serde_json::from_str(text).ok());
+    Ok(parsed.flatten().unwrap_or_default())
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
