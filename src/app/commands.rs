@@ -70,7 +70,7 @@ impl Tracker {
 
     /// For a prompt in an attended session.
     pub fn approve_in_session(&mut self, ruling: &Ruling) -> Result<Moved> {
-        self.decide(&for_command(None), |state, cx| approvals::rule_in_session(state, ruling, cx))
+        self.decide(&for_command(None), |state, cx| approvals::rule(state, ruling, cx))
     }
 
     pub fn pause(&mut self, run: Option<&str>, reason: Option<&str>) -> Result<LiveRun> {

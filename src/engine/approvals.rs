@@ -143,16 +143,6 @@ pub fn rule(state: &mut State, ruling: &Ruling, cx: &Context) -> Result<Moved> {
     Ok(Moved { repeated, next, ..Moved::new(live, position) }.after(recheck, live))
 }
 
-/// `rule`, for a prompt. The agent can have the client send one later, which looks just like a person's.
-pub fn rule_in_session(state: &mut State, ruling: &Ruling, cx: &Context) -> Result<Moved> {
-    if cx.session().is_none_or(|session| state.schedules_approval(session)) {
-        return Err(Error::new("the agent has scheduled such a prompt itself, so this one may not be a person's")
-            .hint("a person can run `pipeline approve` in a terminal")
-            .into());
-    }
-    rule(state, ruling, cx)
-}
-
 /// Returns whether the same ruling on the same files stood already.
 fn record(live: &mut LiveRun, position: usize, ruling: &Ruling, stamp: Stamp, cx: &Context) -> Result<bool> {
     let (action, event) = match ruling.is_rejection {

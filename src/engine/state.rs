@@ -52,10 +52,6 @@ impl State {
         self.sessions.get(session).is_some_and(|session| session.ended)
     }
 
-    pub fn schedules_approval(&self, session: &str) -> bool {
-        self.sessions.get(session).is_some_and(|session| session.schedules_approval)
-    }
-
     /// Whether the run belongs to another session that is still going.
     pub fn is_taken(&self, index: usize, cx: &Context) -> bool {
         let owner = self[index].owner.as_deref();

@@ -27,8 +27,6 @@ pub struct Session {
     pub waiting_at: Option<Timestamp>,
     /// The subagent whose dialog began the wait. Only that agent's tools end it.
     pub waiting_agent: Option<String>,
-    /// At its last Stop the agent had a wake-up set whose prompt is an approval.
-    pub schedules_approval: bool,
     /// Kept only in a project that has checks.
     pub turn: Option<TurnState>,
 }

@@ -1,4 +1,6 @@
 //! `/approve STEP`. The hook records the decision before the model sees the prompt, so the model has no part in it.
+//!
+//! The agent can schedule such a prompt for itself, but the client does not expand that one, so it never gets here.
 
 use super::{Call, Reply, run_tasks};
 use crate::app::Tracker;
@@ -7,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::model::secrets::{mask_given, mask_name};
 use crate::model::text::shorten;
 
-pub const SKILL: &str = "approve";
+const SKILL: &str = "approve";
 const REJECT: &str = "--reject";
 const REASON: &str = "--reason";
 

@@ -78,7 +78,6 @@ struct BackgroundTask {
 #[derive(Debug, Default, Deserialize)]
 struct WakeUp {
     recurring: Option<bool>,
-    prompt: Option<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -181,12 +180,6 @@ impl Payload {
     /// A recurring wake-up is always set, so it cannot be what the agent stopped for.
     pub fn will_wake(&self) -> bool {
         self.session_crons.iter().any(|wake_up| wake_up.recurring == Some(false))
-    }
-
-    /// Whether a wake-up would send a prompt with this command in it.
-    pub fn schedules(&self, command: &str) -> bool {
-        let mut prompts = self.session_crons.iter().filter_map(|wake_up| wake_up.prompt.as_deref());
-        prompts.any(|prompt| prompt.to_lowercase().contains(&format!("/{command}")))
     }
 
     pub fn skill_arguments(&self) -> &str {

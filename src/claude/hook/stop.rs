@@ -25,7 +25,6 @@ pub fn main_agent(tracker: &mut Tracker, payload: &Payload, has_work_elsewhere: 
         waits_for: payload.waits_for(),
         is_planning: payload.is_planning(),
         will_wake: payload.will_wake(),
-        schedules_approval: payload.schedules(super::approve::SKILL),
         has_work_elsewhere,
         driver,
     };

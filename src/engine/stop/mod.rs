@@ -29,8 +29,6 @@ pub struct Turn<'a> {
     pub is_planning: bool,
     /// It has set itself a one-time wake-up.
     pub will_wake: bool,
-    /// A wake-up of its would send a prompt that looks like a person's approval.
-    pub schedules_approval: bool,
     /// The session has unfinished work in another history.
     pub has_work_elsewhere: bool,
     pub driver: Option<&'a dyn LoopDriver>,
@@ -87,9 +85,6 @@ pub struct Stop<'a> {
 
 pub fn main_agent(state: &mut State, turn: &Turn, cx: &Context) -> Result<Decision> {
     waiting::end(state, cx.asked_at(), cx);
-    if let Some(session) = cx.session().filter(|session| turn.schedules_approval || state.schedules_approval(session)) {
-        state.session_mut(session).schedules_approval = turn.schedules_approval;
-    }
     let waits_for = turn.waits_for.or(turn.is_planning.then_some("a person to approve its plan"));
     let hand_written = hand_written::mirror(state, cx)?;
     let expiries = session::expiries(state, cx);

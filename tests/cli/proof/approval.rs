@@ -88,8 +88,7 @@ fn only_a_prompt_that_a_person_typed_approves() {
     assert_has(&refusal(typed(&project, "").env("CLAUDE_PROJECT_DIR", "")), "nobody attends");
     assert_has(&refusal(typed(&project, "test")), "no approval step");
     project.event("PostToolUse", "A", json!({"tool_name": "Skill", "tool_input": {"skill": "approve"}}));
-    project.event("Stop", "A", json!({"session_crons": [{"recurring": false, "prompt": "/approve sign-off"}]}));
-    assert_has(&refusal(typed(&project, "sign-off")), "scheduled");
+    project.event("UserPromptSubmit", "A", json!({"prompt": "/approve sign-off"}));
     assert_eq!(project.lines(RULINGS), [""; 0]);
 
     project.stop("A").allowed();
