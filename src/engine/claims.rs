@@ -187,6 +187,10 @@ pub(super) fn conclude_as(
                 attempt.check_ms = Some(attempt.check_ms.unwrap_or_default() + check_time);
             }
         }
+        if !verdict.passed && !cx.stamp.actor.is_agent() && live.owner.is_some() {
+            // A person's tries are not taken from the agent's.
+            live.gate_mut(position).forgiven += 1;
+        }
         close_gate(live, position, verdict.passed, claim.positions.len() == 1);
     }
     // Checks that ran once for several tasks are counted once.

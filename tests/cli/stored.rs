@@ -130,3 +130,17 @@ fn every_released_history_opens_whole_and_can_be_worked_on() {
         assert_has(&project.hook("Stop", "A", Value::Null).ok().stdout, "3. Print");
     }
 }
+
+#[test]
+fn every_command_in_the_first_releases_manual_still_works() {
+    let pages = fs::read_dir(fixture("manual-0.1.0")).unwrap().map(|entry| entry.unwrap().path());
+    let mut followed = 0;
+    for page in pages {
+        let project = Sandbox::new();
+        project.pipeline(&["import", "-"]).input(fs::read(fixture("v3.jsonl")).unwrap()).ok();
+        let finished = project.program("sh", &["-exc", &fs::read_to_string(&page).unwrap()]).run();
+        assert_eq!(finished.code, Some(0), "{}:\n{}", page.display(), finished.stderr);
+        followed += 1;
+    }
+    assert_eq!(followed, 11);
+}

@@ -32,6 +32,10 @@ pub fn checks(project: &Project, variable: impl Fn(&str) -> Option<OsString>) ->
             format!("run `{line}`"),
         )];
     }
+    if !is_on_path("git") {
+        let message = "git was not found, and no check can pass without a snapshot of the files";
+        return vec![Diagnosis::warning(message, "install git, and put it on the PATH")];
+    }
     let mut missing = BTreeSet::new();
     for check in settings.all_checks() {
         let directory = project.root.join(check.cwd.as_deref().unwrap_or_default());

@@ -181,6 +181,9 @@ fn no_check_and_a_missing_program_are_warnings() {
     finds(&sandbox, 0, &["`no-such-runner`, which was not found", "`./test.sh`", "0 problems, 2 warnings"]);
     sandbox.write("test.sh", "");
     finds(&sandbox, 0, &["0 problems, 1 warning"]);
+
+    let without_git = std::path::Path::new(crate::support::BINARY).parent().unwrap();
+    assert_has(&sandbox.pipeline(&["doctor"]).env("PATH", without_git).run().stdout, "git was not found");
 }
 
 #[test]

@@ -86,3 +86,18 @@ fn tasks_ticked_together_share_one_round_of_checks() {
     assert_eq!(world.executed, ["tests"]);
     assert_eq!(world.last().run.progress(), (2, 3));
 }
+
+#[test]
+fn a_persons_failures_leave_the_agent_all_its_attempts() {
+    let mut world = World::running(&[("test", &[Tests])]);
+    world.write("a.rs", BUG);
+    for _ in 0..6 {
+        world.in_terminal(|world| world.complete("test"));
+    }
+    for _ in 1..world.settings.limits.max_attempts {
+        world.complete("test");
+    }
+    assert_eq!(world.status(), RunStatus::Running);
+    world.complete("test");
+    assert_eq!(world.status(), RunStatus::Paused);
+}
