@@ -53,8 +53,7 @@ impl Tracker {
         if lacks_settings {
             proof.advice = vec![format!("This commit has no {}. Commit that file.", settings::PATH)];
         } else if proof.requirements.iter().any(|one| one.result == Finding::Missing) {
-            let causes = self.likely_causes(&commit, &content, &settings);
-            proof.advice.splice(..0, causes);
+            proof.advice.splice(..0, self.likely_cause(&content, &settings, pipeline));
         }
         Ok(proof)
     }
@@ -83,37 +82,28 @@ impl Tracker {
         })
     }
 
-    /// What may have kept a pass from counting, as far as this clone can tell.
-    fn likely_causes(&self, commit: &Commit, content: &CommitContent, settings: &Settings) -> Vec<String> {
+    /// What may have kept a success from counting, as far as this clone can tell.
+    fn likely_cause(&self, content: &CommitContent, settings: &Settings, pipeline: Option<&str>) -> Option<String> {
         let submodules = listed(content.missing_submodules.iter().cloned(), 5);
         if !submodules.is_empty() {
-            return vec![format!(
+            return Some(format!(
                 "The files of {submodules} are not here. Run `git submodule update --init --recursive`."
-            )];
+            ));
         }
-        let differing = self.differing_from_last_pass(commit, content, settings).unwrap_or_default();
-        let names = listed(differing, 5);
-        let cause = || format!("The last pass here was on files that differ from this commit in: {names}.");
-        Vec::from_iter((!names.is_empty()).then(cause))
-    }
-
-    /// `None` if there was no such pass, or its snapshot is gone.
-    fn differing_from_last_pass(
-        &self,
-        commit: &Commit,
-        content: &CommitContent,
-        settings: &Settings,
-    ) -> Option<Vec<String>> {
-        let check = settings.checks.iter().find(|check| !check.needs_changes())?;
-        let (snapshot, extent) = self.store.as_ref()?.last_pass(check.hash(None)).ok()??;
+        let (snapshot, extent) = self.store.as_ref()?.last_success(pipeline).ok()??;
         let directory = history::snapshot_directory(&self.history);
         if content.snapshots.get(&extent)? == &snapshot || !directory.exists() {
             return None;
         }
         let exclusions = self.exclusions(&self.place(), settings, &extent.left_out);
-        let baseline = Baseline::Commit(commit.id.clone());
+        let commit = Baseline::Commit(content.commit.clone());
         let changes =
-            SnapshotStore::open(&directory).ok()?.diff(&self.project, &exclusions, &baseline, &snapshot).ok()?;
-        Some(changes.iter().map(|change| change.path.display().to_string()).collect())
+            SnapshotStore::open(&directory).ok()?.diff(&self.project, &exclusions, &commit, &snapshot).ok()?;
+        let names = listed(changes.iter().map(|change| change.path.display().to_string()), 5);
+        let has_extra_file = changes.iter().any(|change| change.before.is_none());
+        let remedy =
+            if has_extra_file { " Commit what belongs to the code, and have git ignore the rest." } else { "" };
+        (!names.is_empty())
+            .then(|| format!("The last success here was on files that differ from this commit in: {names}.{remedy}"))
     }
 }

@@ -56,7 +56,7 @@ pub(super) fn upcoming(live: &mut LiveRun, cx: &Context) -> Result<Option<Upcomi
         approval.get_or_insert(next);
     }
     let Some(position) = approval else { return Ok(None) };
-    let was_rejected = live.run.steps[position].status == StepStatus::Failed;
+    let was_rejected = live.run.steps[position].rejection().is_some();
     let stands_rejected = was_rejected && order::changes_since_end(live, position, cx)?.is_none();
     Ok(Some(if stands_rejected { Upcoming::Rejected(position) } else { Upcoming::Approval(position) }))
 }
@@ -123,13 +123,18 @@ pub(super) fn refuse_command(live: &LiveRun, position: usize, action: Action, cx
 pub fn rule(state: &mut State, ruling: &Ruling, cx: &Context) -> Result<Moved> {
     cx.facts.settings(&cx.here.place)?;
     let index = target(state, ruling, cx)?;
+    let is_anothers = cx.session().is_some() && state.is_taken(index, cx);
     let live = &mut state[index];
     let position = step_of(live, ruling, cx)?;
+    if live.place.tree != cx.tree() {
+        cx.notice(format!("This is about the files in {}, where the run is.", live.place.tree.display()));
+    }
     let stamp = Stamp { actor: Actor::Terminal, user: cx.facts.origin()?.user.as_deref(), ..cx.stamp };
     if !live.is_open(cx.now()) {
         lifecycle::reopen(live, stamp)?;
     }
     if !ruling.is_rejection {
+        note_rejection(live, position, ruling, cx)?;
         snapshots::present(live, cx)?.as_ref().map_err(|error| error.clone().at("nothing can be approved"))?;
         if let Some(obstacle) = order::obstacle(live, position, cx)? {
             follow(false, live, cx)?;
@@ -139,8 +144,23 @@ pub fn rule(state: &mut State, ruling: &Ruling, cx: &Context) -> Result<Moved> {
     let repeated = record(live, position, ruling, stamp, cx)?;
     live.state.closed_by = Some(position);
     let recheck = success::finish(live, cx)?;
-    let next = overview::next_action(live, cx)?;
+    let left_to_owner = || "The run is another session's, and goes on there. Do nothing about it here.".to_owned();
+    let next = if is_anothers { Some(left_to_owner()) } else { overview::next_action(live, cx)? };
     Ok(Moved { repeated, next, ..Moved::new(live, position) }.after(recheck, live))
+}
+
+/// A rejection of these very files is overruled only by name.
+fn note_rejection(live: &mut LiveRun, position: usize, ruling: &Ruling, cx: &Context) -> Result<()> {
+    let Some(rejection) = live.run.steps[position].rejection() else { return Ok(()) };
+    if order::changes_since_end(live, position, cx)?.is_some() {
+        return Ok(());
+    }
+    if ruling.step.is_none() {
+        let hint = format!("to overrule that, name the step: {}", live.run.steps[position].name);
+        return Err(Error::new(format!("{rejection}, and no file has changed since")).hint(hint).into());
+    }
+    cx.notice(format!("This overrules a rejection of the same files: {rejection}."));
+    Ok(())
 }
 
 /// Returns whether the same ruling on the same files stood already.
@@ -159,6 +179,7 @@ fn record(live: &mut LiveRun, position: usize, ruling: &Ruling, stamp: Stamp, cx
     let notes = Notes { reason: ruling.reason.clone(), ..Notes::default() };
     live.run.record(position, action, Evidence::Approved, notes, stamp);
     live.run.log(event, Some(position), ruling.reason.clone(), stamp);
+    snapshots::attach_to_ended_attempts(live, cx)?;
     if live.state.pause.is_some_and(|pause| pause <= PauseCause::Approval) {
         lifecycle::unpause(live, Some("a person decided"), stamp);
     }
@@ -191,7 +212,13 @@ fn step_of(live: &mut LiveRun, ruling: &Ruling, cx: &Context) -> Result<usize> {
                 .hint("give a step `approval: true` in .claude/pipeline/config.yaml, and start a new run")
                 .into());
         }
-        (Some(name), ..) => live.run.step_named(name)?,
+        (Some(name), ..) => live.run.step_named(name).map_err(|error| {
+            let hint = format!("name one of its approval steps ({names}), and put any remark after --reason");
+            error.hint(hint).suggest(
+                name,
+                approvals.iter().map(|&position| &*live.run.steps[position].name).filter(|_| !name.contains(' ')),
+            )
+        })?,
         (None, Some(Upcoming::Approval(position) | Upcoming::Rejected(position)), _) | (None, _, &[position]) => {
             position
         }

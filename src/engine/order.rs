@@ -2,11 +2,12 @@
 
 use super::claims::Failure;
 use super::success::{self, Recheck};
-use super::{Context, Result, evidence, gates, snapshots};
+use super::{Context, Result, State, evidence, gates, snapshots};
 use crate::error::Error;
 use crate::model::live::LiveRun;
 use crate::model::order;
 use crate::model::run::{Evidence, StepStatus};
+use crate::model::settings::StepSettings;
 use crate::model::snapshot::{Baseline, FileChange};
 use crate::model::text::{listed, shell_word};
 
@@ -102,16 +103,42 @@ pub(super) fn obstacle(live: &mut LiveRun, position: usize, cx: &Context) -> Res
     }
     let mut checked = needs(live, position);
     checked.retain(|&need| gates::hash(live, need).is_some() && !holds_for_good(live, need));
-    if checked.is_empty() {
+    // Nobody should be asked to approve what could never succeed, or what a `fix` would then change.
+    let with_project =
+        live.is_approval(position) && !holds_for_good(live, position) && live.state.project_hash.is_some();
+    if checked.is_empty() && !with_project {
         return Ok(None);
     }
-    Ok(match success::recheck(live, success::Which::NeedsOf(position, &checked), cx.here.may_run_checks, cx)? {
+    let which = success::Which::NeedsOf { position, needs: &checked, with_project };
+    Ok(match success::recheck(live, which, cx.here.may_run_checks, cx)? {
         // The checks may have changed files, as a formatter does.
         Recheck::Holds(_) => first_unmet(live, position, cx)?.map(Obstacle::Unmet),
         Recheck::Failed(failures) => Some(Obstacle::Failed(failures)),
         Recheck::Due => Some(Obstacle::Unchecked("files kept changing while their checks ran".to_owned())),
         Recheck::NeedsPerson(reason) => Some(Obstacle::Unchecked(reason)),
     })
+}
+
+/// Why work that `is_meant` picks among the steps with needs may not go ahead where no open run has its step.
+/// Without this, forgetting to start the pipeline would be the way round its order.
+pub(super) fn outside_its_run(
+    state: &State,
+    is_meant: impl Fn(&StepSettings) -> bool,
+    cx: &Context,
+) -> Result<Option<Error>> {
+    let pipelines = cx.facts.settings(&cx.here.place)?.pipelines.iter();
+    let mut steps = pipelines.flat_map(|(name, pipeline)| pipeline.steps.iter().map(move |step| (name, step)));
+    let is_ordered = |step: &StepSettings| step.approval || !step.needs.is_empty();
+    let Some((pipeline, step)) = steps.find(|(_, step)| is_ordered(step) && is_meant(step)) else { return Ok(None) };
+    let error = Error::new(format!("\"{}\" is a step of the pipeline {pipeline}, and comes after others", step.name));
+    let open = state.open_here(cx, |live| live.state.mode.is_pipeline() && live.run.pipeline == *pipeline);
+    Ok(Some(error.hint(match open.last().map(|&index| (state.is_taken(index, cx), state[index].run.run_id.short())) {
+        Some((true, run)) if cx.session().is_some() => {
+            format!("run {run} is another session's; take it over with `pipeline resume --run {run}`")
+        }
+        Some((_, run)) => format!("in run {run} its name is {}", shell_word(&step.name)),
+        None => format!("begin a run with `pipeline start {}`", shell_word(pipeline)),
+    })))
 }
 
 impl Unmet {

@@ -156,7 +156,10 @@ pub(super) fn next_action(live: &LiveRun, cx: &Context) -> Result<Option<String>
         Some(Upcoming::Approval(position)) => {
             return Ok(Some(format!("Only an approval is left: {}.", live.how_to_approve(position))));
         }
-        Some(Upcoming::Rejected(position)) => return Ok(Some(rejection(live, position))),
+        Some(Upcoming::Rejected(position)) => {
+            let rejection = live.run.steps[position].rejection().unwrap_or_default();
+            return Ok(Some(format!("{rejection}. Once the files have changed, it waits for approval again.")));
+        }
         None => return Ok(None),
     };
     let is_on_offer = |&later: &usize| {
@@ -176,24 +179,18 @@ pub(super) fn next_action(live: &LiveRun, cx: &Context) -> Result<Option<String>
     }))
 }
 
-pub(super) fn rejection(live: &LiveRun, position: usize) -> String {
-    let step = &live.run.steps[position];
-    let last = step.attempts.last();
-    let who = last.and_then(|attempt| attempt.decided_by.as_deref()).unwrap_or("A person");
-    let why = last.and_then(|attempt| attempt.reason.as_deref()).map(|reason| format!(" ({})", one_line(reason, 1000)));
-    let name = one_line(&step.name, 200);
-    format!(
-        "{who} rejected \"{name}\"{}. Once the files have changed, it waits for approval again.",
-        why.unwrap_or_default()
-    )
-}
-
 fn next_step(live: &LiveRun, position: usize, cx: &Context) -> Result<String> {
     let step = &live.run.steps[position];
     let word = shell_word(&step.name);
+    // Only `exec` gives a step with no checks any evidence, which `verify` will want.
+    let wants_exec =
+        gates::hash(live, position).is_none() && live.state.order.get(position).is_some_and(|step| !step.once);
     let begin = match (step.status, skills::installed_for(live, position, cx)?) {
         (StepStatus::InProgress, _) => "Finish it".to_owned(),
         (_, Some(skill)) => format!("Load the skill {skill} or run `pipeline step start {word}`, do the work"),
+        (_, None) if wants_exec => {
+            format!("Run its command as `pipeline exec {word} -- COMMAND`. If it has none, do the work")
+        }
         (_, None) => format!("Run `pipeline step start {word}`, do the work"),
     };
     let failed = step.attempts.last().filter(|_| step.status == StepStatus::Failed);

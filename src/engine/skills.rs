@@ -12,6 +12,7 @@ use crate::model::check::Gate;
 use crate::model::event::{EventKind, Stamp};
 use crate::model::live::{LiveRun, Mode, Worker};
 use crate::model::run::{Evidence, Run, RunKind, Step, StepStatus};
+use crate::model::settings::StepSettings;
 use crate::model::snapshot::ObjectId;
 use crate::model::text::one_line;
 use crate::model::time::Timestamp;
@@ -49,11 +50,8 @@ pub fn request(state: &mut State, invocation: &Invocation, cx: &Context) -> Resu
         Ok(gate) => gate.skill.as_ref().map(jobs::of_prerequisites).unwrap_or_default(),
         Err(error) => return Ok(Some(Refusal::Unreadable(error))),
     };
-    if let Some((index, position)) = step_of(state, invocation, cx)?
-        && let Some(obstacle) = order::obstacle(&mut state[index], position, cx)?
-    {
-        approvals::follow(false, &mut state[index], cx)?;
-        return Ok(Some(Refusal::OutOfOrder(obstacle.error(&state[index], position))));
+    if let Some(error) = out_of_order(state, invocation, cx)? {
+        return Ok(Some(Refusal::OutOfOrder(error)));
     }
     if jobs.is_empty() {
         return Ok(None);
@@ -74,6 +72,16 @@ pub fn request(state: &mut State, invocation: &Invocation, cx: &Context) -> Resu
         state.session_mut(session).prerequisites.insert(invocation.name.clone(), verdict.results);
     }
     Ok(None)
+}
+
+fn out_of_order(state: &mut State, invocation: &Invocation, cx: &Context) -> Result<Option<Error>> {
+    let Some((index, position)) = step_of(state, invocation, cx)? else {
+        let names_it = |step: &StepSettings| step.skill.as_ref().is_some_and(|name| invocation.aliases.contains(name));
+        return order::outside_its_run(state, names_it, cx);
+    };
+    let Some(obstacle) = order::obstacle(&mut state[index], position, cx)? else { return Ok(None) };
+    approvals::follow(false, &mut state[index], cx)?;
+    Ok(Some(obstacle.error(&state[index], position)))
 }
 
 /// Records that a skill was refused. In a pipeline its step stays as it was; alone, it is a run that failed at once.

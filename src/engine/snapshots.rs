@@ -9,7 +9,7 @@ use crate::error::Error;
 use crate::model::check::is_source;
 use crate::model::event::{Event, EventKind};
 use crate::model::live::{LiveRun, Mode, Place};
-use crate::model::run::StepStatus;
+use crate::model::run::{Evidence, StepStatus};
 use crate::model::snapshot::{Baseline, FileChange, ObjectId, Snapshot};
 use crate::model::text::with_slashes;
 
@@ -121,8 +121,12 @@ pub fn attach_to_ended_attempts(live: &mut LiveRun, cx: &Context) -> Result<Vec<
         return Ok(Vec::new());
     }
     for &(position, index) in &ended {
-        if live.run.steps[position].attempts[index].tree.is_none() {
-            live.run.steps[position].attempts[index].tree = present(live, cx)?.as_ref().ok().map(Snapshot::state);
+        let attempt = &live.run.steps[position].attempts[index];
+        if attempt.tree.is_none() {
+            // A command or a person saw the files as they were before any check of this call could change them.
+            let came_first = matches!(attempt.evidence, Some(Evidence::Executed | Evidence::Approved));
+            let snapshot = cx.facts.snapshot(scope(live, cx), if came_first { 0 } else { cx.facts.rounds_run() })?;
+            live.run.steps[position].attempts[index].tree = snapshot.as_ref().ok().map(Snapshot::state);
         }
     }
     Ok(ended)

@@ -5,11 +5,11 @@ use super::order::{self, Obstacle};
 use super::ownership::{self, Reach};
 use super::success::{self, Recheck, Which};
 use super::transition::{Action, Notes};
-use super::{Context, Result, State, approvals, gates, lifecycle, task_commands};
+use super::{Context, Result, State, approvals, gates, lifecycle, snapshots, task_commands};
 use crate::error::{Error, nearest};
 use crate::model::live::{LiveRun, Mode, PauseCause, Worker};
 use crate::model::run::{Evidence, Run, RunKind, RunStatus, Step, StepStatus};
-use crate::model::text::shell_word;
+use crate::model::settings::StepSettings;
 
 const LONE_PIPELINE: &str = "exec";
 
@@ -155,6 +155,9 @@ pub fn transition(state: &mut State, request: &Transition, cx: &Context) -> Resu
     let was_killed = live.is_executing(position) && request.evidence != Evidence::Executed;
     let attempt = live.run.steps[position].attempts.len().saturating_sub(1);
     let moved = Moved { repeated, ..move_step(live, position, request, cx)? };
+    if request.evidence == Evidence::Executed {
+        snapshots::attach_to_ended_attempts(live, cx)?;
+    }
     if was_killed {
         live.run.steps[position].attempts[attempt].duration_ms = None;
     }
@@ -262,6 +265,10 @@ pub fn begin_exec(state: &mut State, step: &str, notes: &Notes, cx: &Context) ->
     ownership::claim(state, index, cx);
     let live = &mut state[index];
     ownership::follow_command(live, cx)?;
+    if live.place.tree != cx.tree() && snapshots::takes_snapshots(live) {
+        let message = format!("nothing was run, as run {} is about another work tree's files", live.run.headline());
+        return Err(Error::new(message).hint(format!("run this in {}", live.place.tree.display())).into());
+    }
     if let Some(obstacle) = order::obstacle(live, position, cx)? {
         approvals::follow(false, live, cx)?;
         return Moved::refused(live, position, obstacle);
@@ -278,7 +285,12 @@ fn is_failed_exec(live: &LiveRun, step: &str) -> bool {
 
 /// The caller's last `exec` of this step if it failed, so that a retry is a second attempt; else a new run.
 fn lone_run(state: &mut State, step: &str, cx: &Context) -> Result<usize> {
-    refuse_out_of_order(step, cx)?;
+    let settings = cx.facts.settings(&cx.here.place)?;
+    let is_declared = settings.pipelines.values().flat_map(|pipeline| &pipeline.steps).any(|one| one.name == step);
+    let is_meant = |one: &StepSettings| one.name == step || (!is_declared && is_slip_for(step, &one.name));
+    if let Some(error) = order::outside_its_run(state, is_meant, cx)? {
+        return Err(error.at("nothing was run").into());
+    }
     let pipelines = state.open_here(cx, |live| live.state.mode.is_pipeline());
     let names = pipelines.iter().flat_map(|&index| &state[index].run.steps).map(|step| step.name.as_str());
     if let Some(meant) = nearest(step, names).filter(|near| *near != step) {
@@ -294,17 +306,9 @@ fn lone_run(state: &mut State, step: &str, cx: &Context) -> Result<usize> {
     state.add(run, Mode::LoneExec, cx)
 }
 
-/// Without this, forgetting to start the pipeline would be the way round its order.
-fn refuse_out_of_order(step: &str, cx: &Context) -> Result<()> {
-    for (name, pipeline) in &cx.facts.settings(&cx.here.place)?.pipelines {
-        if pipeline.steps.iter().any(|one| one.name == step && (one.approval || !one.needs.is_empty())) {
-            let message =
-                format!("nothing was run: \"{step}\" has its place in the pipeline {name}, and no open run has it");
-            let hint = format!("begin a run with `pipeline start {}`, or name one with --run ID", shell_word(name));
-            return Err(Error::new(message).hint(hint).into());
-        }
-    }
-    Ok(())
+/// Differs only by letter case and one slip of a finger.
+fn is_slip_for(typed: &str, name: &str) -> bool {
+    strsim::damerau_levenshtein(&typed.to_lowercase(), &name.to_lowercase()) <= usize::from(name.len() > 3)
 }
 
 /// A step that has now passed no longer stands failed in this tree, whoever saw it fail.

@@ -86,8 +86,12 @@ pub(super) enum Which<'a> {
     /// With the project's checks.
     All,
     Step(usize),
-    /// A step, and those that it needs.
-    NeedsOf(usize, &'a [usize]),
+    /// Those that one step needs.
+    NeedsOf {
+        position: usize,
+        needs: &'a [usize],
+        with_project: bool,
+    },
 }
 
 /// Runs those of the steps' checks that have not passed on the present snapshot.
@@ -96,12 +100,15 @@ pub(super) fn recheck(live: &mut LiveRun, which: Which, may_run_checks: bool, cx
     let key_of = |look| match which {
         Which::All => BatchKey::Recheck(id, None, look),
         Which::Step(position) => BatchKey::Recheck(id, Some(position), look),
-        Which::NeedsOf(position, _) => BatchKey::Needs(id, position, look),
+        Which::NeedsOf { position, .. } => BatchKey::Needs(id, position, look),
     };
     let (positions, answers_for_project) = match which {
         Which::All => (completed(live), ended_last(live)),
         Which::Step(position) => (vec![position], None),
-        Which::NeedsOf(_, needs) => (needs.to_vec(), None),
+        Which::NeedsOf { needs, with_project, .. } => {
+            let answering = ended_last(live).filter(|&last| with_project && !live.is_approval(last));
+            (needs.iter().copied().chain(answering.filter(|last| !needs.contains(last))).collect(), answering)
+        }
     };
     let mut guards = Vec::new();
     for position in positions {
@@ -145,8 +152,10 @@ fn all_completed(live: &LiveRun) -> impl Iterator<Item = usize> {
 }
 
 /// The step that answers for the checks that are no single step's: the project's, and those that tasks share.
+/// That is an approval only if there is no other.
 fn ended_last(live: &LiveRun) -> Option<usize> {
-    all_completed(live).max_by_key(|&position| live.run.steps[position].attempts.last().and_then(|last| last.ended_at))
+    let ended_at = |position: usize| live.run.steps[position].attempts.last().and_then(|last| last.ended_at);
+    all_completed(live).max_by_key(|&position| (!live.is_approval(position), ended_at(position)))
 }
 
 fn completed(live: &LiveRun) -> Vec<usize> {
@@ -192,6 +201,11 @@ fn record(
         let stamp = Stamp { at: cx.now() - judgement.check_time, ..cx.stamp };
         live.run.record(*position, Action::Start, Evidence::Claimed, Notes::default(), stamp);
         let failure = claims::conclude(live, &Claim::bare(vec![*position]), judgement, cx)?;
+        if live.is_approval(*position) {
+            // Passing the checks later must not complete it in a person's place.
+            live.state.gates.remove(position);
+            live.run.reset(*position, "the project's checks failed on what was approved", cx.stamp);
+        }
         failures.extend(failure.map(|failure| Failure { had_completed: true, ..failure }));
     }
     Ok(failures)

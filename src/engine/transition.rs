@@ -160,7 +160,7 @@ impl Run {
             return (RunStatus::Succeeded, None);
         };
         let reason = if let Some(failed) = self.steps.iter().find(|step| step.status == StepStatus::Failed) {
-            format!("step \"{}\" failed", failed.name)
+            failed.rejection().unwrap_or_else(|| format!("step \"{}\" failed", failed.name))
         } else if required().any(|step| step.status == StepStatus::Pending) {
             return (RunStatus::Running, None);
         } else if short.status == StepStatus::Skipped {

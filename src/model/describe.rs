@@ -1,7 +1,7 @@
 //! A run in words, the same for the agent, the terminal and the status line.
 
 use super::live::{LiveRun, Mode, PauseCause};
-use super::run::{Run, RunKind};
+use super::run::{Attempt, Evidence, Run, RunKind, Step, StepStatus};
 use super::text::{one_line, shell_word};
 
 impl Run {
@@ -37,6 +37,17 @@ impl Run {
     }
 }
 
+impl Step {
+    /// Who rejected the step and why, if that is how it stands.
+    pub fn rejection(&self) -> Option<String> {
+        let is_ruling = |attempt: &&Attempt| attempt.evidence == Some(Evidence::Approved);
+        let attempt = self.attempts.last().filter(is_ruling).filter(|_| self.status == StepStatus::Failed)?;
+        let who = attempt.decided_by.as_deref().unwrap_or("a person");
+        let why = attempt.reason.as_deref().map(|reason| format!(" ({})", one_line(reason, 1000))).unwrap_or_default();
+        Some(format!("{who} rejected \"{}\"{why}", one_line(&self.name, 200)))
+    }
+}
+
 impl LiveRun {
     /// The command that gives a task run to the session that types it.
     pub fn adoption_command(&self) -> String {
@@ -51,8 +62,9 @@ impl LiveRun {
     pub fn how_to_approve(&self, position: usize) -> String {
         let step = &self.run.steps[position].name;
         format!(
-            "a person can run `pipeline approve {}` in a terminal, or type `/approve {}` in Claude Code",
+            "a person can run `pipeline approve {} --run {}` in a terminal, or type `/approve {}` in Claude Code",
             shell_word(step),
+            self.run.run_id.short(),
             one_line(step, 200)
         )
     }

@@ -4,9 +4,8 @@ use std::collections::{BTreeSet, HashSet};
 
 use super::{RunKey, Store};
 use crate::error::Result;
-use crate::model::id::Fingerprint;
+use crate::model::run::RunStatus;
 use crate::model::snapshot::{Extent, ObjectId};
-use crate::model::verdict::Outcome;
 
 impl Store {
     /// Every way in which snapshots have been taken, the whole tree included.
@@ -43,15 +42,15 @@ impl Store {
         Ok(runs)
     }
 
-    /// The snapshot on which a check last passed here. Only recent runs are searched.
-    pub fn last_pass(&self, check: Fingerprint) -> Result<Option<(ObjectId, Extent)>> {
+    /// The snapshot on which the latest success here ended, of this pipeline or of any. Only recent runs are searched.
+    pub fn last_success(&self, pipeline: Option<&str>) -> Result<Option<(ObjectId, Extent)>> {
         let mut statement = self.connection.prepare(
-            "SELECT snapshot, scope FROM run CROSS JOIN check_result ON run = id
-             WHERE id > (SELECT max(id) - 100 FROM run) AND NOT imported
-               AND check_hash = ? AND outcome = ? AND snapshot NOTNULL
-             ORDER BY id DESC, seq DESC LIMIT 1",
+            "SELECT snapshot, scope FROM run CROSS JOIN attempt a ON a.run = id
+             WHERE id > (SELECT max(id) - 100 FROM run) AND NOT imported AND run.status = ?1
+               AND pipeline = ifnull(?2, pipeline) AND snapshot NOTNULL
+             ORDER BY id DESC, a.ended_at DESC LIMIT 1",
         )?;
-        let mut passes = statement.query_map((check, Outcome::Passed), |row| row.try_into())?;
-        Ok(passes.next().transpose()?)
+        let mut successes = statement.query_map((RunStatus::Succeeded, pipeline), |row| row.try_into())?;
+        Ok(successes.next().transpose()?)
     }
 }

@@ -31,7 +31,7 @@ fn look_up<'a>(tracker: &Tracker, name: &'a str, call: &Call) -> Result<Named<'a
 
 /// Runs the skill's prerequisites, and returns why it may not start, if it may not.
 fn refusal(tracker: &mut Tracker, skill: &Named) -> Result<Option<String>> {
-    let query = Query::default();
+    let query = Query { others: true, ..Query::default() };
     let Some(refusal) = tracker.decide(&query, |state, cx| rules::request(state, &skill.invocation, cx))? else {
         return Ok(None);
     };

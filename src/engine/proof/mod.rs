@@ -41,7 +41,7 @@ pub fn prove(case: &Case, pipeline: Option<&str>) -> Result<Proof> {
         pipeline: pipeline.map(str::to_owned),
         verified,
         not_compared: not_compared(&requirements, case),
-        advice: if verified { Vec::new() } else { advice(&requirements, pipeline, case.settings) },
+        advice: if verified { Vec::new() } else { advice(&requirements, pipeline, case) },
         requirements,
     })
 }
@@ -71,7 +71,7 @@ fn not_compared(requirements: &[Requirement], case: &Case) -> BTreeSet<String> {
     left_out.filter(|path| case.content.not_compared.contains(*path)).cloned().collect()
 }
 
-fn advice(requirements: &[Requirement], pipeline: Option<&str>, settings: &Settings) -> Vec<String> {
+fn advice(requirements: &[Requirement], pipeline: Option<&str>, case: &Case) -> Vec<String> {
     let blocking = || requirements.iter().filter(|requirement| requirement.blocks());
     let of_project = |result| blocking().any(|requirement| requirement.step.is_none() && requirement.result == result);
     let mut advice = Vec::new();
@@ -85,10 +85,14 @@ fn advice(requirements: &[Requirement], pipeline: Option<&str>, settings: &Setti
         );
     }
     if let Some(name) = pipeline.filter(|_| blocking().any(|requirement| requirement.step.is_some())) {
+        let is_open = |run: &&Run| run.pipeline == name && !run.has_ended() && !run.imported;
+        let start = match case.runs.iter().find(is_open) {
+            Some(open) => format!("finish run {}", open.run_id.short()),
+            None => format!("run `pipeline start {}` and do its steps", shell_word(name)),
+        };
         advice.push(format!(
-            "With this commit checked out and nothing else changed, run `pipeline start {}` and do its steps. \
-             A step that has no checks counts if `pipeline exec` ran it.",
-            shell_word(name)
+            "With this commit checked out and nothing else changed, {start}. \
+             A step that has no checks counts if `pipeline exec` ran it."
         ));
     }
     if !advice.is_empty() {
@@ -100,7 +104,7 @@ fn advice(requirements: &[Requirement], pipeline: Option<&str>, settings: &Setti
         "Nothing here saw the whole of the code."
     };
     let remedy = "Add a check of the whole project, as with `pipeline init --check \"npm test\"`, and commit it.";
-    let other_pipeline = settings.pipelines.iter().find(|(_, pipeline)| pipeline.can_be_proven());
+    let other_pipeline = case.settings.pipelines.iter().find(|(_, pipeline)| pipeline.can_be_proven());
     let alternative = other_pipeline.filter(|_| pipeline.is_none());
     let alternative =
         alternative.map(|(name, _)| format!("Or ask about a pipeline: add --pipeline {}.", shell_word(name)));

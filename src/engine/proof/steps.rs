@@ -4,6 +4,7 @@ use super::{Case, checks, missing};
 use crate::engine::jobs::{self, CheckJob};
 use crate::engine::transition::COMMAND;
 use crate::model::check::Gate;
+use crate::model::order;
 use crate::model::proof::{Finding, Requirement, Weight};
 use crate::model::run::{Attempt, Evidence, Run, RunKind, RunStatus, StepStatus};
 use crate::model::settings::{Pipeline, StepSettings};
@@ -11,16 +12,27 @@ use crate::model::verdict::Phase;
 
 /// The required steps, as the succeeded run that comes closest shows them.
 pub(super) fn of_best_run(name: &str, pipeline: &Pipeline, case: &Case) -> Vec<Requirement> {
-    let required = || pipeline.steps.iter().filter(|step| !step.optional);
+    let required = required_steps(pipeline);
+    let required = || required.iter().copied();
     let is_success = |run: &&Run| run.status == RunStatus::Succeeded && is_of(run, name);
     let candidates = case.runs.iter().filter(is_success).filter(|run| ended_on_content(run, case));
-    let judged = candidates.map(|run| (run, required().flat_map(|step| judge(step, run, case)).collect::<Vec<_>>()));
+    let judged =
+        candidates.map(|run| (run, required().flat_map(|step| judge(step, pipeline, run, case)).collect::<Vec<_>>()));
     let best = judged.max_by_key(|(run, found)| (!found.iter().any(Requirement::blocks), run.ended_at));
     let unproven = |step: &StepSettings| Requirement {
         note: Some(why_no_success(name, case)),
         ..missing(Some(step.name.clone()), None)
     };
     best.map_or_else(|| required().map(unproven).collect(), |(_, found)| found)
+}
+
+/// An optional step is required if a required one needs it.
+fn required_steps(pipeline: &Pipeline) -> Vec<&StepSettings> {
+    let steps = &pipeline.steps;
+    let declared = (0..steps.len()).filter(|&position| !steps[position].optional);
+    let order = order::of(steps).ok().filter(|order| !order.is_empty());
+    let with_needs = order.and_then(|order| order::sorted(&order, declared.clone()).ok());
+    with_needs.unwrap_or_else(|| declared.collect()).into_iter().map(|position| &steps[position]).collect()
 }
 
 fn is_of(run: &Run, pipeline: &str) -> bool {
@@ -52,25 +64,31 @@ fn last_attempt<'a>(run: &'a Run, step: &str) -> Option<&'a Attempt> {
 }
 
 /// One requirement for each of the step's checks, or one for the step itself.
-fn judge(step: &StepSettings, run: &Run, case: &Case) -> Vec<Requirement> {
+fn judge(step: &StepSettings, pipeline: &Pipeline, run: &Run, case: &Case) -> Vec<Requirement> {
     let absent = |note| vec![Requirement { note: Some(note), ..missing(Some(step.name.clone()), None) }];
     let Some(attempt) = last_attempt(run, &step.name).filter(|attempt| attempt.status == StepStatus::Completed) else {
         return absent(format!("run {} did not complete it", run.run_id.short()));
     };
-    if let Some(need) = step.needs.iter().find(|need| !had_completed(run, need, attempt)) {
-        return absent(format!("it came before \"{need}\""));
+    let mut needs = pipeline.steps.iter().filter(|other| step.needs.contains(&other.name));
+    if let Some(need) = needs.find(|need| !came_first(need, step, attempt, run, case)) {
+        return absent(format!("it came before \"{}\" held on this content", need.name));
     }
     let mut found = of_checks(step, run, case);
     let was_checked = !found.is_empty() && attempt.evidence == Some(Evidence::Checked);
-    if !was_checked {
+    if !was_checked || later_failure(step, attempt, run, case).is_some() {
         found.push(of_attempt(step, attempt, run, case));
     }
     found
 }
 
-fn had_completed(run: &Run, need: &str, by: &Attempt) -> bool {
-    let mut attempts = run.position(need).into_iter().flat_map(|position| &run.steps[position].attempts);
-    attempts.any(|attempt| attempt.status == StepStatus::Completed && attempt.ended_at <= by.ended_at)
+/// Whether the need had been met when the step's attempt ended. An approval of other files does not meet it.
+fn came_first(need: &StepSettings, step: &StepSettings, attempt: &Attempt, run: &Run, case: &Case) -> bool {
+    let is_met = |earlier: &Attempt| {
+        let is_bound_to_files = earlier.evidence != Some(Evidence::Checked) && !need.once && !step.once;
+        earlier.status == StepStatus::Completed && (!is_bound_to_files || case.content.is(earlier.tree.as_ref()))
+    };
+    let mut attempts = run.position(&need.name).into_iter().flat_map(|position| &run.steps[position].attempts);
+    attempts.any(|earlier| earlier.ended_at <= attempt.ended_at && is_met(earlier))
 }
 
 fn of_checks(step: &StepSettings, run: &Run, case: &Case) -> Vec<Requirement> {
@@ -121,7 +139,12 @@ fn of_attempt(step: &StepSettings, attempt: &Attempt, run: &Run, case: &Case) ->
         _ if step.once => (finding, Weight::Neutral, Some("once, on other content")),
         _ => (Finding::Missing, Weight::Blocks, Some("it ended on other content")),
     };
-    described(attempt, run, result, weight, note)
+    let attempts = run.position(&step.name).into_iter().flat_map(|position| &run.steps[position].attempts);
+    let mut failures =
+        attempts.filter(|earlier| earlier.status == StepStatus::Failed && case.content.is(earlier.tree.as_ref()));
+    let overruled = failures.find_map(|earlier| earlier.decided_by.as_ref()).filter(|_| result == Finding::Approved);
+    let overruled = overruled.map(|user| format!("after {user} had rejected it"));
+    described(attempt, run, result, weight, overruled.as_deref().or(note))
 }
 
 /// A failure or a rejection of the step on this content, in any run, that nothing has made good since.

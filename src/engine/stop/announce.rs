@@ -3,7 +3,7 @@
 use super::Stop;
 use crate::engine::{Result, claims, evidence, lifecycle, report, snapshots, success};
 use crate::model::live::{LiveRun, Mode};
-use crate::model::run::{RunKind, RunStatus, StepStatus};
+use crate::model::run::{RunKind, RunStatus};
 
 impl Stop<'_> {
     /// Logs why each loop or gate that has work left lets the agent go.
@@ -16,15 +16,13 @@ impl Stop<'_> {
                 || live.state.gates.values().any(|gate| gate.hash.is_some()))
                 && (live.is_paused() || success::is_done(live) || !claims::due(live, None).is_empty());
             let held_back = self.held_back.iter().find(|(held, _)| *held == index);
-            let is_rejected =
-                |position| live.is_approval(position) && live.run.steps[position].status == StepStatus::Failed;
             let reason = match (&paused, waits_for) {
                 _ if !live.is_open(self.cx.now()) || !(was_gated || live.state.mode.is_looping()) => continue,
                 _ if live.is_paused() => live.run.condition(),
                 (Some(other), _) => format!("run {other} of this session is paused"),
                 (_, Some(what)) => format!("the agent is waiting for {what}"),
                 _ if let Some((_, reason)) = held_back => reason.clone(),
-                _ if (0..live.run.steps.len()).any(is_rejected) => live.run.condition(),
+                _ if live.run.steps.iter().any(|step| step.rejection().is_some()) => live.run.condition(),
                 _ if live.has_idle_step() => "no file has changed yet".to_owned(),
                 _ => continue,
             };

@@ -39,7 +39,8 @@ fn no_command_of_an_agents_approves() {
 
 #[test]
 fn a_check_that_the_agent_wrote_cannot_approve() {
-    let project = waiting(&format!("{RELEASE}checks: [{{type: tests_pass, command: 'pipeline approve sign-off'}}]"));
+    let project = waiting(RELEASE);
+    project.configure(&format!("{RELEASE}checks: [{{type: tests_pass, command: 'pipeline approve sign-off'}}]"));
     assert_has(&project.pipeline(&["check"]).session("A").exits(1).stdout, "this is a check");
 }
 
@@ -113,7 +114,39 @@ fn waiting_for_an_approval_does_not_switch_the_projects_checks_off() {
     let project = repository(&format!("checks: [{{type: lint_pass, command: '! grep -H smell app.js'}}]\n{RELEASE}"));
     project.event("UserPromptSubmit", "A", json!({"prompt": "release it"}));
     project.agent("A", "start release");
-    project.write("app.js", "smell\n");
     project.agent("A", "step complete test");
+    project.write("app.js", "smell\n");
     assert_has(project.stop("A").reason(), "app.js:smell");
+}
+
+#[test]
+fn a_rejection_is_overruled_only_by_name() {
+    let project = waiting(RELEASE);
+    project.pipeline(&["approve", "--reject", "--reason", "unsafe"]).env("PIPELINE_USER", "lead").ok();
+    assert_has(project.stop("A").allowed(), "lead rejected \"sign-off\" (unsafe)");
+    assert_has(&project.pipeline(&["approve"]).exits(1).stderr, "to overrule that");
+    assert_has(&project.person("approve sign-off").stderr, "overrules");
+    project.person("exec deploy -- true");
+    assert_has(&project.person("verify --pipeline release").stdout, "after lead had rejected it");
+}
+
+#[test]
+fn the_projects_checks_come_before_the_approval() {
+    let project = repository(&format!("checks: [{{type: lint_pass, command: '! grep -H smell app.js'}}]\n{RELEASE}"));
+    project.agent("A", "start release");
+    project.write("app.js", "smell\n");
+    assert_has(&refused(&project, "step complete test"), "app.js:smell");
+    assert_eq!(project.statuses(), ["running"]);
+}
+
+#[test]
+fn mending_the_projects_checks_does_not_complete_an_approval() {
+    let project = repository(&format!("{CHECKS}pipelines: {{p: {{steps: [{{name: ok, approval: true}}]}}}}"));
+    project.agent("A", "start p");
+    project.person("approve");
+    project.write("app.js", "broken\n");
+    assert!(project.stop("A").blocks());
+    project.write("app.js", "mended, and seen by nobody\n");
+    assert_has(project.stop("A").allowed(), "waiting for the approval");
+    assert_eq!(project.lines("SELECT status FROM runs WHERE pipeline = 'p'"), ["paused"]);
 }

@@ -108,3 +108,25 @@ fn a_cycle_or_an_unknown_name_is_refused_with_its_line() {
     project.configure("pipelines: {p: {steps: [{name: a, needs: a}]}}");
     assert_has(&refused(&project, "start p"), "a → a");
 }
+
+#[test]
+fn a_slip_in_the_name_another_session_or_another_work_tree_is_no_way_round() {
+    let project = started("test, {name: deploy, skill: ship, needs: test}");
+    for name in ["Deploy", "deplyo"] {
+        assert_has(&refused(&project, &format!("exec {name} -- touch ran")), "its name is deploy");
+    }
+    project.agent("A", "exec deploy-docs -- true");
+    let elsewhere = project.pipeline(&["exec", "deploy", "--", "touch", "ran"]).session("B").exits(1);
+    assert_has(&elsewhere.stderr, "pipeline resume --run");
+    assert_has(
+        project.event("UserPromptExpansion", "B", json!({"command_name": "ship"})).reason(),
+        "another session's",
+    );
+
+    project.agent("A", "step complete test");
+    project.git(&["worktree", "add", "-q", "../other"]);
+    let run = project.lines("SELECT run_id FROM runs WHERE pipeline = 'p'").remove(0);
+    let exec = project.pipeline(&["exec", "deploy", "--run", &run, "--", "touch", "ran"]);
+    assert_has(&exec.within(project.home.join("other")).exits(1).stderr, "another work tree's files");
+    assert!(!project.path("ran").exists() && !project.home.join("other/ran").exists());
+}

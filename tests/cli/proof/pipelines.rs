@@ -109,3 +109,53 @@ fn a_skills_checks_count_as_the_commit_has_them() {
         shell(&project, "rm -rf ~/.claude");
     }
 }
+
+#[test]
+fn a_command_or_a_person_is_not_credited_with_what_a_fix_wrote_afterwards() {
+    let fixing = "checks: [{type: lint_pass, command: '! grep ugly app.js', fix: 'echo nice > app.js'}]";
+    for (step, line) in [("unit", "exec unit -- grep ugly app.js"), ("{name: ok, approval: true}", "approve")] {
+        let project = repository(&format!("{fixing}\npipelines: {{release: {{steps: [{step}]}}}}"));
+        project.write("app.js", "ugly\n");
+        project.person("start release");
+        project.person(line);
+        commit(&project);
+        project.person("verify");
+        assert_has(&unverified(&project, &ASK).stdout, "other content");
+    }
+}
+
+#[test]
+fn an_optional_step_counts_if_a_required_one_needs_it() {
+    let project = repository(&RELEASE.replace("approval: true", "approval: true, optional: true"));
+    release(&project, "exec deploy -- true");
+    assert_has(&project.person("verify --pipeline release").stdout, "approved");
+}
+
+#[test]
+fn a_check_on_a_step_hides_neither_its_later_failure_nor_its_place_in_the_order() {
+    let checked = "needs: sign-off, checks: [{type: custom_command, command: 'true'}]}\n      - {name: notes}";
+    let project = repository(&RELEASE.replace("needs: sign-off}", checked));
+    release(&project, "exec deploy -- true");
+    project.write("app.js", "newer than what was deployed\n");
+    commit(&project);
+    project.person("approve sign-off");
+    project.person("exec notes -- true");
+    assert_has(&unverified(&project, &ASK).stdout, "came before");
+
+    release(&project, "exec deploy -- true");
+    project.person("exec notes -- true");
+    project.person("verify --pipeline release");
+    release(&project, "status");
+    project.pipeline(&["exec", "deploy", "--", "false"]).exits(1);
+    assert_has(&unverified(&project, &ASK).stdout, "failed");
+}
+
+#[test]
+fn what_a_step_left_lying_about_is_named() {
+    let project = repository(RELEASE);
+    release(&project, "exec deploy -- touch deploy.log");
+    assert_has(
+        &unverified(&project, &ASK).stdout,
+        "in: deploy.log. Commit what belongs to the code, and have git ignore",
+    );
+}

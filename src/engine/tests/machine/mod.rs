@@ -16,9 +16,10 @@ use turns::TurnAuditor;
 
 use super::world::repository::MAIN;
 use super::world::tools::FINE;
-use super::world::{LIST, World};
+use super::world::{APPROVAL, LIST, World};
 use crate::engine::stop::Decision;
 use crate::model::live::Worker;
+use crate::model::run::{Evidence, StepStatus};
 use crate::model::time::Millis;
 
 const STORIES: u32 = 600;
@@ -96,6 +97,10 @@ impl Machine {
         }
         self.auditor.inspect(&self.world);
         self.world.runs.iter().for_each(time::assert_adds_up);
+        let approvals = self.world.runs.iter().flat_map(|live| &live.run.steps).filter(|step| step.name == APPROVAL);
+        for attempt in approvals.flat_map(|step| &step.attempts).filter(|one| one.status == StepStatus::Completed) {
+            assert_eq!(attempt.evidence, Some(Evidence::Approved), "an approval was completed without a person");
+        }
     }
 
     fn stop(&mut self, stop: fn(&mut World) -> Decision) -> Decision {
