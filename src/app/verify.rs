@@ -46,10 +46,13 @@ impl Tracker {
             keys.into_iter().map(|key| store.load(key, Detail::Whole)).collect::<Result<Vec<_>>>()
         };
         let mut runs = self.store.as_ref().map_or(Ok(Vec::new()), |store| store.snapshot(|| load(store)))?;
-        runs.iter_mut().for_each(|run| run.apply_expiry((self.caller.clock)()));
+        let now = (self.caller.clock)();
+        runs.iter_mut().for_each(|run| run.apply_expiry(now));
 
-        let mut proof =
-            proof::prove(&Case { content: &content, settings: &settings, skills: &skills, runs: &runs }, pipeline)?;
+        let mut proof = proof::prove(
+            &Case { content: &content, settings: &settings, skills: &skills, runs: &runs, now },
+            pipeline,
+        )?;
         if lacks_settings {
             proof.advice = vec![format!("This commit has no {}. Commit that file.", settings::PATH)];
         } else if proof.requirements.iter().any(|one| one.result == Finding::Missing) {

@@ -18,8 +18,10 @@ pub(super) fn on_content(job: &CheckJob, case: &Case) -> Requirement {
     }
     let results = case.runs.iter().flat_map(|run| results_of(run).map(move |result| (run, result)));
     let results: Vec<_> = results.filter(|(_, result)| case.content.is(result.tree.as_ref())).collect();
+    // A clock that runs ahead must not put a pass above every failure to come.
+    let is_postdated = |result: &CheckResult| result.outcome == Outcome::Passed && result.started_at > case.now;
     let own = || results.iter().copied().filter(|(_, result)| result.check_hash == Some(job.hash));
-    let Some((run, latest)) = own().max_by_key(|(_, result)| recency(result)) else {
+    let Some((run, latest)) = own().max_by_key(|(_, result)| (!is_postdated(result), recency(result))) else {
         let is_namesake = |result: &CheckResult| result.name == job.name() && result.outcome == Outcome::Passed;
         let has_namesake = results.iter().any(|(_, result)| is_namesake(result));
         return Requirement { note: has_namesake.then(|| OTHER_SETTINGS.to_owned()), ..unseen(job) };

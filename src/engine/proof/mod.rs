@@ -16,6 +16,7 @@ use crate::model::proof::{CommitContent, Finding, Proof, Requirement, Weight};
 use crate::model::run::Run;
 use crate::model::settings::Settings;
 use crate::model::text::shell_word;
+use crate::model::time::Timestamp;
 
 /// All that the answer is made from.
 pub struct Case<'a> {
@@ -26,6 +27,7 @@ pub struct Case<'a> {
     pub skills: &'a HashMap<String, Validation>,
     /// Every run that has a result or an attempt on this content, loaded whole.
     pub runs: &'a [Run],
+    pub now: Timestamp,
 }
 
 pub fn prove(case: &Case, pipeline: Option<&str>) -> Result<Proof> {

@@ -39,7 +39,11 @@ fn is_verified(checks: &[Check], runs: &[Run]) -> bool {
         missing_submodules: Vec::new(),
     };
     let settings = Settings { checks: checks.to_vec(), ..Settings::default() };
-    let proof = prove(&Case { content: &content, settings: &settings, skills: &HashMap::new(), runs }, None).unwrap();
+    let proof = prove(
+        &Case { content: &content, settings: &settings, skills: &HashMap::new(), runs, now: Timestamp(10) },
+        None,
+    )
+    .unwrap();
     assert_eq!(proof.advice.is_empty(), proof.verified);
     proof.verified
 }
@@ -74,4 +78,12 @@ fn each_whole_check_must_have_a_pass_on_the_content_that_is_later_than_its_failu
         verified += u32::from(expected);
     }
     assert!(verified > 200, "{verified}");
+}
+
+#[test]
+fn a_pass_that_is_dated_in_the_future_outranks_no_failure() {
+    let unit = [check("unit")];
+    let runs = [run(&unit[0], Outcome::Passed, 'a', "", 1000), run(&unit[0], Outcome::Failed, 'a', "", 5)];
+    assert!(is_verified(&unit, &runs[..1]));
+    assert!(!is_verified(&unit, &runs));
 }

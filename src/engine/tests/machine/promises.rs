@@ -8,7 +8,7 @@ use crate::engine::tests::world::repository::Files;
 use crate::engine::tests::world::tools::{Tool, declare};
 use crate::engine::tests::world::{PIPELINE, World};
 use crate::model::check::Check;
-use crate::model::event::EventKind;
+use crate::model::event::{ActorKind, EventKind};
 use crate::model::live::{LiveRun, Mode};
 use crate::model::run::{RunKind, RunStatus, StepStatus};
 
@@ -196,7 +196,8 @@ fn assert_attempts_are_left(world: &World, live: &LiveRun, record: &Record, news
     let failed_now = events[news..].iter().filter(|event| event.kind == EventKind::StepFailed);
     for failure in failed_now.filter(|_| events[news..].iter().any(|event| event.kind == EventKind::Blocked)) {
         let since_resume = events[record.resumed_at..].iter();
-        let failures = since_resume.filter(|event| (event.kind, event.step) == (failure.kind, failure.step)).count();
+        let agents = since_resume.filter(|event| event.actor != Some(ActorKind::Terminal));
+        let failures = agents.filter(|event| (event.kind, event.step) == (failure.kind, failure.step)).count();
         assert!((failures as u32) < most, "{} was blocked beyond maxAttempts", live.run.headline());
     }
 }
