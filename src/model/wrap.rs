@@ -2,6 +2,8 @@
 
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use super::text::one_line;
+
 /// Where a path, a name or a list that is wider than a whole line may be broken.
 fn ends_a_part(c: char) -> bool {
     "/\\,;_-.@=&".contains(c) || c.width() == Some(2)
@@ -73,6 +75,11 @@ pub fn cut(text: &str, width: usize) -> String {
         }
     }
     kept + "…"
+}
+
+/// Anybody's text as one printable line of at most `width` columns.
+pub fn brief(text: &str, width: usize) -> String {
+    cut(&one_line(text, 2 * width + 2), width)
 }
 
 /// `wrap`, in at most `most` lines of which none sticks out.

@@ -5,7 +5,7 @@ use std::io::Write;
 use super::table::{Cell, TableWriter};
 use crate::error::Result;
 use crate::model::run::Evidence;
-use crate::model::text::one_line;
+use crate::model::wrap::brief;
 use crate::store::Store;
 use crate::store::query::{Filter, RunRow, TreeRow};
 use crate::store::transfer::ColumnType::{self, Flag, Integer, Json, Real, Text, Time};
@@ -114,7 +114,7 @@ fn evidence(counts: &[(Evidence, u32)]) -> Option<String> {
 /// A row of `history` for people, with a cell for each heading.
 pub fn write_shown(rows: &mut TableWriter<impl Write>, store: &Store, run: &RunRow, varying: Varying) -> Result<()> {
     let evidence = evidence(&store.evidence_counts(run.key)?);
-    let [label, reason] = [run.label, run.reason].map(|text| text.map(|text| one_line(text, 60)));
+    let [label, reason] = [run.label, run.reason].map(|text| text.map(|text| brief(text, 60)));
     let ended_on = ended_on(run.last_tree);
     let shown: [Cell; HEADINGS.len()] = [
         run.run_id.into(),

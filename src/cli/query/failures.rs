@@ -5,7 +5,7 @@ use super::output;
 use crate::cli::environment::now;
 use crate::cli::{Environment, print};
 use crate::error::Result;
-use crate::model::text::one_line;
+use crate::model::wrap::brief;
 use crate::report::stats::trend::Trend;
 use crate::report::stats::{Counts, failures};
 use crate::report::table::TerminalTable;
@@ -54,7 +54,7 @@ fn print_commonest_errors(selection: Selection) -> Result<()> {
     let mut table =
         TerminalTable::new(&["TIMES", "CODE", "MESSAGE", "LAST SEEN", "RUN"]).optional(&["LAST SEEN", "CODE"]);
     for seen in &errors {
-        let (code, message) = (seen.code.as_ref(), &one_line(&seen.message, 100));
+        let (code, message) = (seen.code.as_ref(), &brief(&seen.message, 100));
         table.row(&[seen.count.into(), code.into(), message.into(), seen.last_seen_at.into(), seen.run_id.into()]);
     }
     print("\nCommonest errors (`pipeline show RUN` has the details)")?;

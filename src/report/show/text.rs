@@ -9,7 +9,7 @@ use crate::model::text::{count, one_line, printable};
 use crate::model::time::{Millis, Timestamp};
 use crate::model::usage::UsageTotals;
 use crate::model::verdict::{CheckResult, Outcome, Phase};
-use crate::model::wrap::{fill, wrap};
+use crate::model::wrap::{brief, fill, wrap};
 use crate::report::summary::TESTS_ONLY;
 use crate::report::table::{Cell, Screen, TerminalTable};
 
@@ -188,7 +188,7 @@ impl Page<'_> {
         for event in
             self.run.events.iter().filter(|event| event.step.is_none_or(|step| self.shown.get(step) == Some(&true)))
         {
-            let step = event.step.map(|step| one_line(&self.run.steps[step].name, 40));
+            let step = event.step.map(|step| brief(&self.run.steps[step].name, 40));
             let session = event.session_id.as_deref().filter(|_| several_sessions);
             table.row(&[
                 Cell::Mark(&self.clock(event.at)),

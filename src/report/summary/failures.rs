@@ -4,9 +4,9 @@ use super::Page;
 use crate::app::Summary;
 use crate::model::event::EventKind;
 use crate::model::run::{Attempt, Run, RunStatus, StepStatus};
-use crate::model::text::{count, listed, one_line};
+use crate::model::text::{count, listed};
 use crate::model::verdict::{CheckResult, Outcome};
-use crate::model::wrap::cut;
+use crate::model::wrap::brief;
 
 /// The gap and the title before the failures, and the gap and the two hints after them.
 const FRAME: usize = 5;
@@ -67,7 +67,7 @@ fn failures(run: &Run) -> Vec<Failure<'_>> {
 fn describe(page: &mut Page, run: &Run, failure: &Failure, lines: usize) {
     let Failure { position, attempt, stands } = *failure;
     let step = &run.steps[position];
-    let name = cut(&one_line(&step.name, 200), page.width() * 3 / 8);
+    let name = brief(&step.name, page.width() * 3 / 8);
     let number = attempt.number.unwrap_or_default();
     let since = if stands { "" } else { ", since mended" };
     let own = run.checks.iter().filter(|record| record.step == position && record.attempt == attempt.number);

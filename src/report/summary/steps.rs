@@ -6,7 +6,8 @@ use super::Page;
 use crate::app::Summary;
 use crate::model::live::PauseCause;
 use crate::model::run::{Evidence, RunKind, Step, StepStatus};
-use crate::model::text::{listed, one_line};
+use crate::model::text::listed;
+use crate::model::wrap::brief;
 use crate::report::table::{Cell, TerminalTable};
 
 /// A longer run has its uneventful stretches folded.
@@ -153,6 +154,6 @@ fn fold(rows: impl Iterator<Item = Row>, summary: &Summary) -> Vec<Row> {
 /// For where the steps are not listed. Empty if there is none.
 pub fn tests_only_steps(summary: &Summary) -> String {
     let marked = summary.live().run.steps.iter().filter(|step| step.passed_by_changing_tests());
-    let names = listed(marked.map(|step| format!("\"{}\"", one_line(&step.name, 40))), 3);
+    let names = listed(marked.map(|step| format!("\"{}\"", brief(&step.name, 40))), 3);
     if names.is_empty() { names } else { format!("{names} {TESTS_ONLY}") }
 }

@@ -4,9 +4,8 @@ use super::Page;
 use crate::app::Summary;
 use crate::model::live::{LiveRun, Mode, PauseCause};
 use crate::model::run::{RunKind, RunStatus};
-use crate::model::text::one_line;
 use crate::model::time::Timestamp;
-use crate::model::wrap::cut;
+use crate::model::wrap::brief;
 use crate::report::table::{Cell, local_time};
 
 const MOST_DEFERRED: usize = 12;
@@ -60,7 +59,7 @@ pub(super) fn items(page: &mut Page, summary: &Summary) {
     page.paragraph("  ", &standstill(summary).unwrap_or_default(), 3);
     let lines = if summary.deferred.len() <= FEW_DEFERRED { 2 } else { 1 };
     for (&position, reason) in summary.deferred.iter().take(MOST_DEFERRED) {
-        let name = cut(&one_line(&live.run.steps[position].name, 200), page.width() * lines / 3);
+        let name = brief(&live.run.steps[position].name, page.width() * lines / 3);
         page.paragraph("  ", &format!("Deferred \"{name}\": {reason}"), lines);
     }
     if summary.deferred.len() > MOST_DEFERRED {
@@ -102,13 +101,13 @@ pub fn status_line(live: &LiveRun, now: Timestamp) -> String {
     let (done, all) = run.progress();
     let step = run.current_step().filter(|_| !matches!(run.kind, RunKind::Skill | RunKind::Turn));
     let state = match live.state.limit_resets_at.filter(|time| *time > now) {
-        _ if run.status != RunStatus::Running => Some(cut(&run.condition(), 50)),
+        _ if run.status != RunStatus::Running => Some(brief(&run.condition(), 50)),
         Some(time) => Some(format!("usage limit until {}", time.local().format("%a %H:%M"))),
         None if is_waiting(live) => Some("waiting for you".to_owned()),
-        None => step.map(|position| cut(&one_line(&run.steps[position].name, 200), 40)),
+        None => step.map(|position| brief(&run.steps[position].name, 40)),
     };
     let parts = [
-        Some(format!("{} {} {done}/{all}", mark(live), one_line(&run.title(), 30))),
+        Some(format!("{} {} {done}/{all}", mark(live), brief(&run.title(), 30))),
         state,
         Some(run.elapsed(now).to_string()),
         run.usage.as_ref().and_then(|usage| usage.cost_usd).map(|cost| Cell::Cost(cost).to_string()),
