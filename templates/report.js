@@ -68,7 +68,9 @@
     view.replaceChildren(unpack(data.views, viewOf(covered)));
     all("th[data-choice]", view).forEach(makeChoosable);
     all(".plot", view).forEach(makeReadable);
-    all("details.error", view).forEach((error) => error.addEventListener("toggle", () => showExample(error), { once: true }));
+    for (const error of all("details.error", view)) {
+      error.addEventListener("toggle", () => showExample(error), { once: true });
+    }
     showPinned();
     showLists();
   }
@@ -123,7 +125,8 @@
 
   /** Two branches, with all else alike, are what `compare` can test. */
   function suggestComparingBranches() {
-    const [before, after] = [[pinnedChoices, covered], [covered, pinnedChoices]].map(([these, others]) => these.filter((option) => !others.includes(option)));
+    const before = pinnedChoices.filter((option) => !covered.includes(option));
+    const after = covered.filter((option) => !pinnedChoices.includes(option));
     const areBranches = [before, after].every((options) => options.length === 1 && options[0].parentNode.name === "branch");
     one("#branches").hidden = !areBranches;
     if (!areBranches) return;
@@ -230,14 +233,16 @@
   function showExample(error) {
     const words = (element) => element.textContent.trim().replace(/\s+/g, " ");
     const headline = words(one(".headline", error)).replace(/…$/, "");
-    const hasError = (attempt) => one(".attempt > .failed", attempt) && all(".reason", attempt).some((reason) => words(reason).includes(headline));
+    const isTheError = (reason) => words(reason).includes(headline);
+    const hasError = (attempt) => one(".attempt > .failed", attempt) && all(".reason", attempt).some(isTheError);
     for (const link of all("a", error)) {
       const run = data.held.find((held) => link.hash === `#run-${held.id}`);
       const attempt = run && all("li", unpack(data.runs, run.text)).findLast(hasError);
       if (!attempt) continue;
       const list = make("ol");
       list.append(attempt);
-      return one(".inside", error).append(make("p", { textContent: `The attempt in ${run.id.slice(0, 8)}:` }), list);
+      one(".inside", error).append(make("p", { textContent: `The attempt in ${run.id.slice(0, 8)}:` }), list);
+      return;
     }
   }
 
@@ -255,7 +260,9 @@
     const id = link.getAttribute("href").slice(1);
     if (id.startsWith("run-")) return openRun(id.slice("run-".length));
     const section = document.getElementById(id);
-    section.style.scrollMarginTop = getComputedStyle(one("#controls")).position === "sticky" ? `${one("#controls").offsetHeight + 12}px` : "";
+    const controls = one("#controls");
+    const hiddenHeight = getComputedStyle(controls).position === "sticky" ? controls.offsetHeight : 0;
+    section.style.scrollMarginTop = `${hiddenHeight + 12}px`;
     section.tabIndex = -1;
     section.focus({ preventScroll: true });
     section.scrollIntoView();

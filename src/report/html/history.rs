@@ -1,5 +1,7 @@
 //! The runs of a report, read once and held in memory.
 
+use foldhash::HashMap;
+
 use super::interner::{Id, Interner};
 use crate::error::Result;
 use crate::model::id::RunId;
@@ -20,6 +22,8 @@ pub struct History {
     /// Code and message.
     pub errors: Interner<(Option<String>, String)>,
     pub checks: Interner<(StepName, Id)>,
+    /// By the inputs of a result, whether another result has the same.
+    pub is_repeated: Vec<bool>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -157,20 +161,30 @@ impl History {
 
     fn read_checks(&mut self, selection: Selection) -> Result<()> {
         let by = Grouping::new(&[Dimension::Pipeline, Dimension::Step, Dimension::Check, Dimension::Evidence])?;
-        let mut files = Interner::<String>::default();
+        let mut files = HashMap::default();
         for Group { labels, records } in selection.groups(&Records::checks_on_files(), &by.merging_tasks().keys())? {
             let [pipeline, step, name] = [0, 1, 2].map(|place| Some(self.names.id(labels[place].name()?)));
             let step = StepName { pipeline: pipeline.unwrap_or_default(), step };
             let check = self.checks.id(&(step, name.unwrap_or_default()));
             let evidence = labels[3].name().and_then(|name| name.parse().ok());
             for CheckOnFiles { run, started_at, passed, inputs } in records {
-                let result = CheckOnFiles { run, started_at, passed, inputs: inputs.map(|inputs| files.id(&inputs)) };
+                let inputs = inputs.map(|inputs| self.number_inputs(inputs, &mut files));
+                let result = CheckOnFiles { run, started_at, passed, inputs };
                 if let Some(place) = self.place_of(run) {
                     self.runs[place].results.push(CheckEntry { check, evidence, result });
                 }
             }
         }
         Ok(())
+    }
+
+    fn number_inputs(&mut self, inputs: String, numbers: &mut HashMap<String, Id>) -> Id {
+        let number = *numbers.entry(inputs).or_insert(self.is_repeated.len() as Id);
+        match self.is_repeated.get_mut(number as usize) {
+            Some(is_repeated) => *is_repeated = true,
+            None => self.is_repeated.push(false),
+        }
+        number
     }
 
     fn place_of(&self, key: RunKey) -> Option<usize> {

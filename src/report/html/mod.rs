@@ -39,7 +39,7 @@ use window::Window;
 /// In bytes, for the whole file.
 const ROOM: usize = 4_800_000;
 /// Of what is left for the script's data, the views may take this many tenths, and the runs the rest.
-const VIEWS_TENTHS: usize = 6;
+const VIEWS_TENTHS: usize = 7;
 
 #[derive(Template, Default)]
 #[template(path = "report.html")]
@@ -108,10 +108,11 @@ impl Report {
         self.choices = Choices::new(&history, &runs, filter);
         let context = Context::new(&history, &self.choices, &runs, filter, per);
         let mut loader = Loader::new(selection);
-        self.body = Some(Body::of(&whole, &context, &mut loader)?);
+        let view = View::of(&whole, &context);
+        self.body = Some(Body::of(&whole, &view, &mut loader)?);
 
         let room = ROOM.saturating_sub(self.html()?.len());
-        let views = Views::of(whole, &context, room / 10 * VIEWS_TENTHS)?;
+        let views = Views::of(whole, &view, &context, room / 10 * VIEWS_TENTHS)?;
         let room = room.saturating_sub(views.size());
         let (library, held) = loader.library((&history, &self.choices), &runs, &views.wanted_runs, room)?;
         self.data = script_json(&Data {
@@ -128,8 +129,7 @@ impl Report {
 }
 
 impl Body {
-    fn of(whole: &Slice, context: &Context, loader: &mut Loader) -> Result<Self> {
-        let view = View::of(whole, context);
+    fn of(whole: &Slice, view: &View, loader: &mut Loader) -> Result<Self> {
         let latest = || whole.runs().iter().rev();
         let stuck = || latest().filter(|run| is_stuck(run));
         let stuck_items = loader.list(stuck().take(LATEST_STUCK).map(|run| run.figures.key))?;

@@ -53,6 +53,8 @@ pub struct RunPage<'r> {
     elapsed: Millis,
     /// Of its completed steps.
     evidence: Vec<(Evidence, usize)>,
+    /// Of its failed steps.
+    failures: Vec<(Evidence, usize)>,
     bar: Vec<Stroke>,
     rows: Excerpt<Row<'r>>,
     events: Excerpt<&'r Event>,
@@ -70,7 +72,8 @@ struct Row<'r> {
 
 impl<'r> Row<'r> {
     fn is_remarkable(&self) -> bool {
-        !matches!(self.status, "completed" | "pending")
+        let is_marked = self.attempt.is_some_and(|attempt| attempt.tests_only || attempt.decided_by.is_some());
+        is_marked || self.step.attempts.len() > 1 || !matches!(self.status, "completed" | "pending")
     }
 
     /// The last is the one that counts, so it comes first.
@@ -106,16 +109,14 @@ impl<'r> RunPage<'r> {
         for row in &mut rows.items {
             row.bar = bar::strokes(&timeline, row.attempt.as_slice(), run.has_ended());
         }
-        let completed = run.steps.iter().filter(|step| step.status == StepStatus::Completed);
-        let evidence_of = |step: &Step| step.attempts.last()?.evidence;
-        let with = |evidence| (evidence, completed.clone().filter(|step| evidence_of(step) == Some(evidence)).count());
         let notable = run.events.iter().rev().filter(|event| NOTABLE.contains(&event.kind));
         let mut events = Excerpt::of(notable.collect(), limits.rows / 3, |event| event);
         events.items.reverse();
         Self {
             run,
             elapsed: run.elapsed(filter.now),
-            evidence: EVIDENCE.into_iter().map(with).filter(|(_, steps)| *steps > 0).collect(),
+            evidence: count_evidence(run, StepStatus::Completed),
+            failures: count_evidence(run, StepStatus::Failed),
             bar: bar::strokes(&timeline, &attempts, run.has_ended()),
             rows,
             events,
@@ -157,6 +158,14 @@ impl<'r> RunPage<'r> {
     }
 }
 
+/// How many of the steps with this status have each kind. A step has that of its last attempt.
+fn count_evidence(run: &Run, status: StepStatus) -> Vec<(Evidence, usize)> {
+    let steps = || run.steps.iter().filter(|step| step.status == status);
+    let kinds = || steps().filter_map(|step| step.attempts.last()?.evidence);
+    let counts = EVIDENCE.into_iter().map(|wanted| (wanted, kinds().filter(|&kind| kind == wanted).count()));
+    counts.filter(|(_, steps)| *steps > 0).collect()
+}
+
 /// In the order of the steps.
 fn rows<'r>(run: &'r Run, filter: &Filter) -> Vec<Row<'r>> {
     let mut checks: BTreeMap<_, Vec<_>> = BTreeMap::new();
@@ -180,7 +189,7 @@ fn rows<'r>(run: &'r Run, filter: &Filter) -> Vec<Row<'r>> {
     rows
 }
 
-/// Keeps the latest of those that did not simply complete, and then the first of the others.
+/// Keeps the latest of those that did not simply pass first time, and then the first of the others.
 fn most_telling(rows: Vec<Row>, limit: usize) -> Excerpt<Row> {
     let all = rows.len();
     let mut rows: Vec<_> = (0_i64..).zip(rows).collect();
@@ -191,7 +200,14 @@ fn most_telling(rows: Vec<Row>, limit: usize) -> Excerpt<Row> {
 }
 
 /// A person's decision that failed the step must not read as an approval.
-fn evidence_word(attempt: &Attempt, evidence: &Evidence) -> &'static str {
-    let is_refusal = *evidence == Evidence::Approved && attempt.status == StepStatus::Failed;
-    if is_refusal { "rejected" } else { evidence.as_str() }
+fn evidence_word(status: StepStatus, evidence: Evidence) -> &'static str {
+    if (status, evidence) == (StepStatus::Failed, Evidence::Approved) { "rejected" } else { evidence.as_str() }
+}
+
+/// Such as "failed (checked)".
+fn failure_words(evidence: Evidence) -> String {
+    match evidence {
+        Evidence::Approved => evidence_word(StepStatus::Failed, evidence).to_owned(),
+        _ => format!("failed ({evidence})"),
+    }
 }

@@ -35,21 +35,26 @@ pub struct Views {
 }
 
 impl Views {
-    pub fn of(whole: Slice, context: &Context, room: usize) -> Result<Self> {
+    /// `view` is that of `whole`.
+    pub fn of(whole: Slice, view: &View, context: &Context, room: usize) -> Result<Self> {
         let library = Library::with_room(room.saturating_sub(MOST_SETS * SET_SIZE));
         let records: usize = whole.runs().iter().map(|run| 1 + run.attempts.len()).sum();
         let records_per_run = records.div_ceil(whole.runs().len().max(1)).max(1);
         let mut views = Self { library, work_left: MOST_WORK / records_per_run, ..Self::default() };
+        views.take_work(&whole);
+        views.by_choices.extend(views.library.add(&Rendering::of(view)?).map(|view| (String::new(), view)));
+        views.wanted_runs.push(view.wanted_runs(&whole));
+
         let mut known = HashMap::default();
         let mut level = vec![whole];
-        for depth in 0..=context.choices.menus.len() {
+        for depth in 1..=context.choices.menus.len() {
+            level = level.par_iter().flat_map_iter(|slice| slice.narrower(context.choices)).collect();
             // A period is what readers most often add to another choice. After that, the more runs the better.
             level.sort_by_key(|slice| (slice.window.days.is_none(), slice.window.days, Reverse(slice.runs().len())));
             if !views.add_level(&level, context, &mut known)? {
                 break;
             }
             views.complete_to = depth;
-            level = level.par_iter().flat_map_iter(|slice| slice.narrower(context.choices)).collect();
         }
         Ok(views)
     }

@@ -70,6 +70,10 @@ impl Spent {
         self.duration
     }
 
+    pub fn known_cost_usd(&self) -> Option<f64> {
+        self.cost_usd.filter(|cost| cost.is_finite())
+    }
+
     fn read_time(row: &Context) -> rusqlite::Result<Self> {
         Ok(Self::new(row.get(0)?, row.get(1)?, row.get(2)?))
     }
@@ -102,7 +106,7 @@ impl Tally for Timings {
             self.waiting = sum_of_known(self.waiting, spent.waiting);
             self.waits += usize::from(spent.waiting.is_some());
         }
-        if let Some(cost) = spent.cost_usd.filter(|cost| cost.is_finite()) {
+        if let Some(cost) = spent.known_cost_usd() {
             self.costs_usd.push(cost);
         }
     }

@@ -5,6 +5,7 @@ use pipeline_history::engine::transition::Notes;
 use pipeline_history::model::event::EventKind;
 use pipeline_history::model::run::{Evidence, Run};
 use pipeline_history::model::time::{Millis, Timestamp};
+use pipeline_history::model::usage::UsageTotals;
 use pipeline_history::model::verdict::Outcome;
 
 use super::fixture::{History, NOW, attempt, begin, check, error, quick_run, random_run, stamp, time};
@@ -19,6 +20,12 @@ fn page(history: &History, filters: &str) -> String {
 /// The paths of the elements of this class.
 fn paths<'h>(html: &'h str, class: &str) -> Vec<&'h str> {
     html.split(&format!("<path class=\"{class}\" d=\"")).skip(1).map(|rest| rest.split('"').next().unwrap()).collect()
+}
+
+pub fn usage(dollars: f64) -> UsageTotals {
+    let [input_tokens, output_tokens, cache_write_tokens, cache_read_tokens] = [1; 4];
+    let (model, cost_usd) = ("a-model".to_owned(), Some(dollars));
+    UsageTotals { model, input_tokens, output_tokens, cache_write_tokens, cache_read_tokens, cost_usd }
 }
 
 fn days_ago(days: i64) -> Timestamp {
@@ -127,6 +134,7 @@ fn each_attempt_and_run_shows_its_evidence() {
         assert_has(&html, &format!("<span class=\"badge {kind}\">1 {kind}</span>"));
         assert_has(&html, &format!("<span class=\"badge {kind}\">{kind}</span>"));
     }
+    assert_has(&html, "<span class=\"badge failed\">1 rejected</span>");
     assert_has(&html, ">rejected</span> <small>by lead@example.com<");
     for mark in [">1 passed by changing only tests<", ">1 changed only tests<", ">changed only tests<"] {
         assert_has(&html, mark);
@@ -140,6 +148,18 @@ fn a_report_on_one_week_is_compared_with_the_weeks_before_it() {
     assert_has(&html, "data-figure=\"runs\">21<");
     assert_has(&html, "<dt>Median <b>+81%</b></dt><dd>1.0s → 1.8s</dd>");
     assert_has(&html, "test <span class=\"badge regressed\">");
+}
+
+#[test]
+fn a_cut_list_of_steps_keeps_the_dearest_and_its_totals_count_them_all() {
+    let names: Vec<_> = (1..=30).map(|step| format!("step {step}")).collect();
+    let mut run = begin("ci", &names.iter().map(String::as_str).collect::<Vec<_>>(), days_ago(1));
+    (0..30).for_each(|step| attempt(&mut run, step, 1000 * (step as i64 + 1), Notes::default()));
+    run.steps[0].attempts[0].usage = Some(usage(1234.5));
+    let html = page(&History::of(&[run]), "");
+    assert_has(&html, "21 of 30 steps");
+    assert_has(&html, "data-figure=\"cost\">$1,234.50<");
+    assert_has(&html, "<th>All steps</th><td data-label=\"Total time\">7m 45s</td><td data-label=\"Count\">30</td>");
 }
 
 #[test]

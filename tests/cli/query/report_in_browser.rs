@@ -7,13 +7,12 @@ use fastrand::Rng;
 use pipeline_history::engine::transition::Notes;
 use pipeline_history::model::run::{Evidence, Run};
 use pipeline_history::model::time::{Millis, Timestamp};
-use pipeline_history::model::usage::UsageTotals;
 use pipeline_history::model::verdict::Outcome;
 use serde_json::{Value, json};
 use strum::VariantArray;
 
 use super::fixture::{History, NOW, attempt, begin, check, error, quick_run, random_run, time};
-use super::report::run_made_of;
+use super::report::{run_made_of, usage};
 
 /// Writes the report, and gives what the script prints about it. The script fails on any console error or request.
 fn drive(script: &str, history: &History, filters: &str, argument: Value) -> Value {
@@ -51,12 +50,6 @@ fn varied_history() -> History {
         run.checks.iter_mut().for_each(|check| check.result.fingerprint.iter_mut().for_each(|files| files.0 %= 20));
     }
     History::of(&runs)
-}
-
-fn usage(dollars: f64) -> UsageTotals {
-    let [input_tokens, output_tokens, cache_write_tokens, cache_read_tokens] = [1; 4];
-    let (model, cost_usd) = ("a-model".to_owned(), Some(dollars));
-    UsageTotals { model, input_tokens, output_tokens, cache_write_tokens, cache_read_tokens, cost_usd }
 }
 
 /// What the commands answer, spelled as the page should spell it.

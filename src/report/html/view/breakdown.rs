@@ -30,18 +30,24 @@ pub struct Part {
 impl Breakdown {
     /// None if no run has such a name.
     pub fn of(facet: Facet, runs: &[&RunEntry], context: &Context) -> Option<Self> {
-        let mut parts: HashMap<Option<Id>, Vec<&RunEntry>> = HashMap::default();
-        for &run in runs {
-            parts.entry(facet.name_of(run)).or_default().push(run);
-        }
-        parts.keys().find(|name| name.is_some())?;
+        let mut sizes: HashMap<Option<Id>, usize> = HashMap::default();
+        runs.iter().for_each(|run| *sizes.entry(facet.name_of(run)).or_default() += 1);
+        sizes.keys().find(|name| name.is_some())?;
         // Of those with as many runs, a name that came later is likelier to be in use.
-        let order = |(name, runs): &(Option<Id>, Vec<_>)| Reverse((runs.len(), *name));
-        let part = |(name, runs): (Option<Id>, Vec<_>)| Part {
+        let order = |&(name, size): &(Option<Id>, usize)| Reverse((size, name));
+        let Excerpt { items: shown, all } = Excerpt::first_by(Vec::from_iter(sizes), SHOWN, order, |part| part);
+
+        let mut parts: HashMap<_, _> = shown.iter().map(|&(name, size)| (name, Vec::with_capacity(size))).collect();
+        for &run in runs {
+            if let Some(part) = parts.get_mut(&facet.name_of(run)) {
+                part.push(run);
+            }
+        }
+        let part = |(name, _): (Option<Id>, usize)| Part {
             name: name.map(|name| tidy(&context.history.names[name])),
             choice: name.and_then(|name| context.choices.of_name(facet, name)),
-            outcomes: Outcomes::of(&runs),
+            outcomes: Outcomes::of(&parts[&name]),
         };
-        Some(Self { facet, rows: Excerpt::first_by(Vec::from_iter(parts), SHOWN, order, part) })
+        Some(Self { facet, rows: Excerpt { items: shown.into_iter().map(part).collect(), all } })
     }
 }

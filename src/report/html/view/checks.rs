@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use crate::model::id::RunId;
 use crate::report::html::format::{Excerpt, StepLabel, tidy};
-use crate::report::html::history::History;
+use crate::report::html::history::{CheckEntry, History};
 use crate::report::html::interner::Id;
 use crate::report::html::slice::Slice;
 use crate::report::stats::Counts;
@@ -36,26 +36,32 @@ pub struct CheckRow {
 
 impl Checks {
     pub fn of(slice: &Slice, history: &History) -> Self {
-        let mut checks: HashMap<Id, Vec<CheckOnFiles<Id>>> = HashMap::default();
-        for entry in slice.runs().iter().flat_map(|run| slice.results(run)) {
-            checks.entry(entry.check).or_default().push(entry.result);
+        let mut counts: HashMap<Id, Counts> = HashMap::default();
+        let mut repeats: HashMap<Id, Vec<CheckOnFiles<Id>>> = HashMap::default();
+        let (mut results, mut on_known_files) = (0, 0);
+        for &CheckEntry { check, result, .. } in slice.runs().iter().flat_map(|run| slice.results(run)) {
+            let counts = counts.entry(check).or_default();
+            *counts = *counts + Counts::of(&[Outcome { passed: result.passed, first: false, failed_at: None }]);
+            results += 1;
+            on_known_files += usize::from(result.inputs.is_some());
+            // The only result on its files has none to disagree with.
+            if result.inputs.is_some_and(|inputs| history.is_repeated[inputs as usize]) {
+                repeats.entry(check).or_default().push(result);
+            }
         }
-        let results = checks.values().map(Vec::len).sum();
-        let on_known_files = checks.values().flatten().filter(|result| result.inputs.is_some()).count();
-        let measure = |(id, mut results): (Id, Vec<CheckOnFiles<Id>>)| {
-            let outcome = |result: &CheckOnFiles<Id>| Outcome { passed: result.passed, first: false, failed_at: None };
-            (id, Counts::of(&results.iter().map(outcome).collect::<Vec<_>>()), Flakiness::of(&mut results))
-        };
-        let mut checks: Vec<_> = checks.into_iter().map(measure).collect();
-        checks.sort_unstable_by_key(|(id, counts, flaky)| {
-            (Reverse((flaky.as_ref().map(|flaky| flaky.file_states), counts.failures)), *id)
-        });
-        let row = |(id, counts, flaky): (Id, Counts, Option<Flakiness<RunKey>>)| {
-            let (step, name) = history.checks[id];
+        let measure = |(check, mut results): (Id, Vec<_>)| Some((check, Flakiness::of(&mut results)?));
+        let mut flaky: HashMap<_, _> = repeats.into_iter().filter_map(measure).collect();
+        let flaky_checks = flaky.len();
+        let with_states = |(check, counts)| (check, counts, flaky.get(&check).map(|flaky| flaky.file_states));
+        let checks: Vec<_> = counts.into_iter().map(with_states).collect();
+        let order =
+            |&(check, counts, states): &(Id, Counts, Option<usize>)| (Reverse((states, counts.failures)), check);
+        let row = |(check, counts, _)| {
+            let (step, name) = history.checks[check];
+            let flaky = flaky.remove(&check);
             let run_id = flaky.as_ref().and_then(|flaky| history.run_id(flaky.run_id));
             CheckRow { name: tidy(&history.names[name]), label: StepLabel::of(step, history), counts, flaky, run_id }
         };
-        let flaky = checks.iter().filter(|(_, _, flaky)| flaky.is_some()).count();
-        Self { rows: Excerpt::of(checks, SHOWN, row), flaky, results, on_known_files }
+        Self { rows: Excerpt::first_by(checks, SHOWN, order, row), flaky: flaky_checks, results, on_known_files }
     }
 }

@@ -76,15 +76,20 @@ impl Failures {
         }
         let counts = steps.values().map(|(counts, _)| *counts).fold(Counts::default(), Add::add);
         let lost = steps.values().filter_map(|(_, lost)| *lost).reduce(Add::add);
-        let mut steps: Vec<_> = steps.into_iter().filter(|(_, (counts, _))| counts.failures > 0).collect();
-        steps.sort_unstable_by_key(|(id, (counts, _))| (Reverse(counts.failures), *id));
+        let steps: Vec<_> = steps.into_iter().filter(|(_, (counts, _))| counts.failures > 0).collect();
+        let order = |&(id, (counts, _)): &(Id, (Counts, _))| (Reverse(counts.failures), id);
         let step =
             |(id, (counts, lost))| FailingStep { id, label: StepLabel::of(history.steps[id], history), counts, lost };
 
         let with_error = |(run, attempt): &Failure| Some((attempt.error?, attempt.outcome.failed_at, run.figures.key));
         let errors = commonest(failures.iter().filter_map(with_error));
         let error = |(error, sightings)| ErrorRow::of(error, sightings, &failures, history);
-        Self { steps: Excerpt::of(steps, SHOWN, step), errors: Excerpt::of(errors, SHOWN, error), counts, lost }
+        Self {
+            steps: Excerpt::first_by(steps, SHOWN, order, step),
+            errors: Excerpt::of(errors, SHOWN, error),
+            counts,
+            lost,
+        }
     }
 }
 
@@ -101,8 +106,6 @@ impl ErrorRow {
                 None => runs.push(Example { key, run_id: run.figures.run_id, failed_at }),
             }
         }
-        runs.sort_by_key(|run| (run.failed_at, run.key));
-        runs.reverse();
         let mut steps = Vec::from_iter(steps);
         steps.sort_unstable_by_key(|&(step, times)| (Reverse(times), step));
 
@@ -115,7 +118,7 @@ impl ErrorRow {
             message: (headline != *message).then(|| passage(message, MESSAGE)),
             headline,
             steps: Excerpt::of(steps, EXAMPLES, |(step, times)| (StepLabel::of(history.steps[step], history), times)),
-            runs: Excerpt::of(runs, EXAMPLES, |run| run),
+            runs: Excerpt::first_by(runs, EXAMPLES, |run| Reverse((run.failed_at, run.key)), |run| run),
         }
     }
 }

@@ -10,7 +10,7 @@ use super::axis::{Axis, thin_below};
 use super::changes::Changes;
 use crate::model::time::Millis;
 use crate::report::html::format::{self, Excerpt, StepLabel};
-use crate::report::html::history::History;
+use crate::report::html::history::{Completion, History, RunEntry};
 use crate::report::html::interner::Id;
 use crate::report::html::slice::Slice;
 use crate::report::stats::Sample;
@@ -64,8 +64,8 @@ impl Totals {
         }
     }
 
-    fn sum(rows: &[(Id, Self, StepTally)]) -> Self {
-        let all = || rows.iter().map(|(_, totals, _)| totals);
+    fn sum(parts: &[Self]) -> Self {
+        let all = || parts.iter();
         Self {
             count: all().map(|totals| totals.count).sum(),
             time: all().map(|totals| totals.time).fold(Millis(0), Add::add),
@@ -89,18 +89,12 @@ impl StepRow {
 
 impl Steps {
     pub fn of(slice: &Slice, history: &History, axis: &Axis, changes: &Changes) -> Self {
-        let known = tally(slice, axis).into_iter().filter(|(_, step)| !step.timings.is_empty());
-        let mut steps: Vec<_> = known.map(|(id, step)| (id, Totals::of(&step.timings), step)).collect();
-        steps.sort_unstable_by_key(|(id, totals, _)| (Reverse(totals.time), *id));
-        let (all, totals) = (steps.len(), Totals::sum(&steps));
-
-        let mut costs: Vec<_> = steps.iter().map(|(id, totals, _)| (Reverse(totals.cost_order()), *id)).collect();
-        costs.retain(|(cost, _)| cost.0 > 0);
-        costs.sort_unstable();
-        let is_dear = |step: Id| costs.iter().take(DEAREST).any(|(_, id)| *id == step);
-        let shown: Vec<_> = (0..).zip(steps).filter(|(rank, step)| *rank < LONGEST || is_dear(step.0)).collect();
-
-        let row = |(_, (id, totals, mut step)): (usize, (Id, Totals, StepTally))| {
+        let Excerpt { items: shown, all } = foremost(slice);
+        let (mut steps, others) = tally(slice, axis, &shown);
+        let parts: Vec<_> = shown.iter().map(|id| &steps[id].timings).chain([&others]).map(Totals::of).collect();
+        let totals = Totals::sum(&parts);
+        let row = |(id, totals): (Id, Totals)| {
+            let mut step = steps.remove(&id).unwrap_or_default();
             // This leaves each stretch in order, so that the whole needs only a merge.
             let trend = trend(&mut step);
             let durations = Sample::of(step.timings.durations);
@@ -114,7 +108,7 @@ impl Steps {
                 trend,
             }
         };
-        let items: Vec<_> = shown.into_iter().map(row).collect();
+        let items: Vec<_> = shown.into_iter().zip(parts).map(row).collect();
         Self { ends: spread_ends(&items), rows: Excerpt { items, all }, totals }
     }
 
@@ -145,6 +139,28 @@ fn spread_ends(rows: &[StepRow]) -> (f64, f64) {
     (first, SPREAD_ENDS.into_iter().find(|&end| end > most).unwrap_or(most * 2.0))
 }
 
+/// The steps to show, by total time. Only sums are kept for this, as there may be as many steps as runs.
+fn foremost(slice: &Slice) -> Excerpt<Id> {
+    let mut sums: HashMap<Id, (Millis, f64)> = HashMap::default();
+    for Completion { place, spent, .. } in slice.runs().iter().flat_map(|run| slice.completions(run)) {
+        let (duration, cost) = (spent.duration(), spent.known_cost_usd());
+        if duration.is_some() || cost.is_some() {
+            let (time, dollars) = sums.entry(place.row).or_default();
+            *time = *time + duration.unwrap_or_default();
+            *dollars += cost.unwrap_or_default();
+        }
+    }
+    let by_time = |&id: &Id| (Reverse(sums[&id].0), id);
+    let times = sums.iter().map(|(&id, &(time, _))| (Reverse(time), id));
+    let costs = sums.iter().map(|(&id, &(_, dollars))| (Reverse((dollars * 1e9) as i64), id));
+    let costs = costs.filter(|(cost, _)| cost.0 > 0);
+    let mut shown = Excerpt::first_by(times.collect(), LONGEST, |step| *step, |(_, id)| id);
+    shown.items.extend(Excerpt::first_by(costs.collect(), DEAREST, |step| *step, |(_, id)| id).items);
+    shown.items.sort_unstable_by_key(by_time);
+    shown.items.dedup();
+    shown
+}
+
 #[derive(Default)]
 struct StepTally {
     timings: Timings,
@@ -152,26 +168,31 @@ struct StepTally {
     stretches: Vec<(usize, usize)>,
 }
 
+/// The steps that are shown, and all the others together.
 /// Each bar of a trend stands for a stretch of whole periods of the axis, and the last ends with the axis.
-fn tally(slice: &Slice, axis: &Axis) -> HashMap<Id, StepTally> {
+fn tally(slice: &Slice, axis: &Axis, shown: &[Id]) -> (HashMap<Id, StepTally>, Timings) {
+    let mut steps: HashMap<_, _> = shown.iter().map(|&id| (id, StepTally::default())).collect();
+    let mut others = Timings::default();
+    let mut add = |runs: &[&RunEntry], bar: Option<usize>| {
+        for Completion { place, spent, .. } in runs.iter().flat_map(|run| slice.completions(run)) {
+            let Some(step) = steps.get_mut(&place.row) else {
+                others.add(*spent);
+                continue;
+            };
+            if let Some(bar) = bar.filter(|&bar| step.stretches.last().is_none_or(|&(last, _)| last != bar)) {
+                step.stretches.push((bar, step.timings.durations.len()));
+            }
+            step.timings.add(*spent);
+        }
+    };
     let periods: Vec<_> = axis.split(slice.runs()).iter().map(|runs| runs.len()).collect();
     let (before_axis, mut rest) = slice.runs().split_at(slice.runs().len() - periods.iter().sum::<usize>());
-    let mut steps: HashMap<Id, StepTally> = HashMap::default();
-    for completion in before_axis.iter().flat_map(|run| slice.completions(run)) {
-        steps.entry(completion.place.row).or_default().timings.add(completion.spent);
-    }
+    add(before_axis, None);
     let stretches = periods.rchunks(periods.len().div_ceil(TREND_BARS)).rev();
-    for (place, periods) in (TREND_BARS - stretches.len()..).zip(stretches) {
-        let runs = rest.split_off(..periods.iter().sum()).unwrap_or_default();
-        for completion in runs.iter().flat_map(|run| slice.completions(run)) {
-            let step = steps.entry(completion.place.row).or_default();
-            if step.stretches.last().is_none_or(|&(last, _)| last != place) {
-                step.stretches.push((place, step.timings.durations.len()));
-            }
-            step.timings.add(completion.spent);
-        }
+    for (bar, periods) in (TREND_BARS - stretches.len()..).zip(stretches) {
+        add(rest.split_off(..periods.iter().sum()).unwrap_or_default(), Some(bar));
     }
-    steps
+    (steps, others)
 }
 
 /// Medians, measured from zero so that noise looks flat. One bar makes no trend.
