@@ -56,11 +56,11 @@ pub fn length(length: impl Borrow<Option<Millis>>) -> String {
     Cell::from(*length.borrow()).to_string()
 }
 
+/// From a thousand dollars, an estimate's cents say nothing and take room.
 pub fn cost(dollars: impl Borrow<Option<f64>>) -> String {
-    let text = Cell::cost(*dollars.borrow()).to_string();
-    match text.strip_prefix('$').and_then(|amount| amount.split_once('.')) {
-        Some((whole, cents)) => format!("${}.{cents}", grouped(whole)),
-        None => text,
+    match *dollars.borrow() {
+        Some(dollars) if dollars >= 1000.0 => format!("${}", grouped(dollars.round() as u64)),
+        dollars => Cell::cost(dollars).to_string(),
     }
 }
 

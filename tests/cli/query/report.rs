@@ -155,10 +155,10 @@ fn a_cut_list_of_steps_keeps_the_dearest_and_its_totals_count_them_all() {
     let names: Vec<_> = (1..=30).map(|step| format!("step {step}")).collect();
     let mut run = begin("ci", &names.iter().map(String::as_str).collect::<Vec<_>>(), days_ago(1));
     (0..30).for_each(|step| attempt(&mut run, step, 1000 * (step as i64 + 1), Notes::default()));
-    run.steps[0].attempts[0].usage = Some(usage(1234.5));
+    run.steps[0].attempts[0].usage = Some(usage(1234.25));
     let html = page(&History::of(&[run]), "");
     assert_has(&html, "21 of 30 steps");
-    assert_has(&html, "data-figure=\"cost\">$1,234.50<");
+    assert_has(&html, "data-figure=\"cost\">$1,234<");
     assert_has(&html, "<th>All steps</th><td data-label=\"Total time\">7m 45s</td><td data-label=\"Count\">30</td>");
 }
 

@@ -73,7 +73,7 @@ impl Point {
             values.reduce(f64::max)
         };
         let thin = most(true).unwrap_or_default();
-        most(false).map_or(thin, |solid| if thin > 3.0 * solid { solid } else { solid.max(thin) })
+        most(false).map_or(thin, |solid| if thin > 1.5 * solid { solid } else { solid.max(thin) })
     }
 }
 
