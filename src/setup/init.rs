@@ -273,9 +273,9 @@ impl<'a> Plan<'a> {
         let path = self.installation.project.root.join(template.path);
         if path.symlink_metadata().is_err() || read(&path)?.is_some_and(|bytes| template.is_outdated(&bytes)) {
             self.write(path, template.text.into(), Vec::new());
-        } else if !text::read(&path, 1 << 20)?
-            .is_some_and(|text| text.contains("pipeline step") || text.contains("pipeline start"))
-        {
+        } else if !text::read(&path, 1 << 20)?.is_some_and(|text| {
+            template.matches(text.as_bytes()) || text.contains("pipeline step") || text.contains("pipeline start")
+        }) {
             let advice = template.reporting_section().map(|lines| format!("; to have it report, add:\n\n{lines}"));
             self.notes.push(format!("{} exists and was left alone{}", template.path, advice.unwrap_or_default()));
         }

@@ -139,7 +139,7 @@ fn examine_history(path: &Path) -> Result<Vec<Diagnosis>> {
     if !audit.damage.is_empty() {
         diagnoses.push(Diagnosis::broken(
             format!("{} is damaged\n{}", path.display(), audit.damage.join("\n")),
-            "move it away, then put a backup in its place, or salvage it as docs/troubleshooting.md shows",
+            "move it away, then put a backup in its place, or salvage it as docs/database.md shows",
         ));
     }
     if audit.disagreements > 0 {

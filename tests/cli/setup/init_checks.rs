@@ -28,7 +28,9 @@ fn checks_are_added_once_and_the_rest_of_the_file_stays() {
     ];
     assert_eq!(sandbox.read(CONFIG), format!("{theirs}{}\r\n", added.join("\r\n")));
     assert_has(&init(), "nothing to change");
-    assert!(!sandbox.pipeline(&["init"]).ok().stdout.contains("--check"));
+    let again = sandbox.pipeline(&["init"]).ok();
+    assert!(!again.stdout.contains("--check"));
+    assert_eq!(again.stderr, "", "the files that init wrote call for no note");
 }
 
 #[test]
