@@ -51,11 +51,16 @@ impl<'a> Environment<'a> {
 
     /// Masks the values of secret-looking variables, and every secret that shows by its form.
     pub fn mask(self, text: &str) -> String {
-        let secret = self.variables.iter().filter(|(name, _)| secrets::is_secret_name(&name.to_string_lossy()));
-        // Line by line, since output is often indented or has other line ends.
-        let mut values: Vec<_> =
-            secret.filter_map(|(_, value)| value.to_str()).flat_map(str::lines).map(str::trim).collect();
-        values.retain(|value| value.len() >= SHORTEST_SECRET && text.contains(value));
+        let mut values = Vec::new();
+        for (name, value) in self.variables {
+            // Line by line, since output is often indented or has other line ends.
+            let lines = value.to_str().unwrap_or_default().lines().map(str::trim);
+            let mut fitting = lines.filter(|line| (SHORTEST_SECRET..=text.len()).contains(&line.len())).peekable();
+            // Most texts are too short for most values, which is quicker to see than what a name means.
+            if fitting.peek().is_some() && secrets::is_secret_name(&name.to_string_lossy()) {
+                values.extend(fitting.filter(|line| text.contains(line)));
+            }
+        }
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
         let text = values.into_iter().fold(text.to_owned(), |text, value| text.replace(value, MASK));
         secrets::mask(&text).into_owned()

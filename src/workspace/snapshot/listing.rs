@@ -6,7 +6,10 @@ use crate::model::snapshot::ObjectId;
 use crate::os;
 
 pub(super) fn records(output: &[u8]) -> impl Iterator<Item = &[u8]> {
-    output.split(|byte| *byte == 0).filter(|record| !record.is_empty())
+    // `split` would look at a large index's megabytes one byte at a time.
+    let mut next_start = 0;
+    let record_before = move |end: usize| &output[std::mem::replace(&mut next_start, end + 1)..end];
+    memchr::memchr_iter(0, output).chain([output.len()]).map(record_before).filter(|record| !record.is_empty())
 }
 
 /// `None` for git's all-zero id, which stands for no object.
