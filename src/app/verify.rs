@@ -46,11 +46,12 @@ impl Tracker {
             keys.into_iter().map(|key| store.load(key, Detail::Whole)).collect::<Result<Vec<_>>>()
         };
         let mut runs = self.store.as_ref().map_or(Ok(Vec::new()), |store| store.snapshot(|| load(store)))?;
+        let pruned_before = self.store.as_ref().map(Store::pruned_before).transpose()?.flatten();
         let now = (self.caller.clock)();
         runs.iter_mut().for_each(|run| run.apply_expiry(now));
 
         let mut proof = proof::prove(
-            &Case { content: &content, settings: &settings, skills: &skills, runs: &runs, now },
+            &Case { content: &content, settings: &settings, skills: &skills, runs: &runs, now, pruned_before },
             pipeline,
         )?;
         if lacks_settings {

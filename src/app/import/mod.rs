@@ -12,9 +12,10 @@ use std::{iter, thread};
 
 use crate::error::Result;
 use crate::model::run::Run;
+use crate::model::sharing::has_failure_missing_from;
 use crate::model::time::Timestamp;
 use crate::store::transfer::Edition;
-use crate::store::{Store, Writer};
+use crate::store::{Detail, Store, Writer};
 pub use reader::LARGEST_RUN;
 use reader::{Content, Reader, Record};
 
@@ -27,7 +28,7 @@ pub struct Summary {
     pub updated: usize,
     /// Already here, as late or later.
     pub unchanged: usize,
-    /// The file's is later, but the run was recorded here.
+    /// The file's is later, but the run was recorded here, or has a failure that the file lacks.
     pub kept: usize,
     /// New responses that belong to no run.
     pub responses: usize,
@@ -98,6 +99,8 @@ fn merge_run(writer: &Writer, run: &Run, undated: bool, summary: &mut Summary) -
         }
         Some(stored) if undated || Edition::of(run) <= stored.edition => summary.unchanged += 1,
         Some(stored) if !stored.imported => summary.kept += 1,
+        // Two copies of a clone can each go on with one run. Neither may hide a failure that the other saw.
+        Some(stored) if has_failure_missing_from(&writer.load(stored.key, Detail::Whole)?, run) => summary.kept += 1,
         Some(stored) => {
             writer.replace(stored, run)?;
             summary.updated += 1;

@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::{BATCH_SIZE, LARGEST_BATCH, parse_batch};
 use crate::error::{Error, Result};
 use crate::model::id::{Fingerprint, RunId};
-use crate::model::run::Run;
+use crate::model::run::{Run, RunStatus};
 use crate::model::sharing::has_failure_missing_from;
 use crate::model::snapshot::ObjectId;
 use crate::model::text::shorten;
@@ -45,8 +45,9 @@ impl Pulled {
     fn pass_over(&mut self, name: &str, mut fault: Error) {
         let hint =
             fault.hint.take().filter(|hint| hint.starts_with("upgrade")).map(|_| "upgrade pipeline, and pull again");
-        let otherwise =
-            "if a newer pipeline wrote it, upgrade; else delete the ref, and its clone's next push mends it";
+        let otherwise = "if a newer pipeline wrote it, upgrade; else run `git push REMOTE --delete REF`, \
+                         and its clone's next push mends it";
+        fault.details.clear();
         let fault = fault.at(format_args!("{} was passed over", shorten(name, 200)));
         self.passed_over.push(fault.hint(hint.unwrap_or(otherwise)));
     }
@@ -207,7 +208,8 @@ fn place(
         if may_replace && !has_failure_missing_from(&earlier, run) {
             return Ok((Arrival::Updated, Some(stored)));
         }
-        if !may_replace && !has_failure_missing_from(run, &earlier) {
+        let was_finished_elsewhere = is_later && run.status == RunStatus::Succeeded && earlier.status != run.status;
+        if !may_replace && !was_finished_elsewhere && !has_failure_missing_from(run, &earlier) {
             return Ok((if is_later { Arrival::LeftAlone } else { Arrival::Unchanged }, None));
         }
         make_separate(run, sender);

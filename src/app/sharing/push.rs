@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use uuid::Uuid;
 
-use super::{BATCH_SIZE, LARGEST_BATCH};
+use super::{BATCH_SIZE, LARGEST_BATCH, parse_batch};
 use crate::app::history_path;
 use crate::app::import::{history_line, sanity};
 use crate::error::{Error, Result};
@@ -15,7 +15,7 @@ use crate::model::time::Timestamp;
 use crate::os;
 use crate::store::transfer::Epoch;
 use crate::store::{Detail, Store};
-use crate::workspace::remote::{BatchCommit, BatchWriter, Objects, PREFIX, Remote, RemoteRef};
+use crate::workspace::remote::{BatchCommit, BatchWriter, Inflation, Objects, PREFIX, Remote, RemoteRef};
 use crate::workspace::{GitDirs, Project, origin};
 
 /// Only a copy of the clone on another machine can get in between, so more would hardly help.
@@ -165,7 +165,15 @@ impl<'a> Push<'a> {
                 return Err(damaged(Error::new("git could not fetch it")));
             }
         }
-        let (_, last_ours) = objects.commits_since(&tip, &pushed.keys().cloned().collect()).map_err(damaged)?;
+        let (others, last_ours) = objects.commits_since(&tip, &pushed.keys().cloned().collect()).map_err(damaged)?;
+        // A pull stops at the first fault, so nobody could read what went after one.
+        let mut inflation = Inflation::default();
+        for commit in others {
+            objects
+                .batch(&commit, LARGEST_BATCH, &mut inflation)
+                .and_then(|bytes| parse_batch(&bytes))
+                .map_err(damaged)?;
+        }
         let epoch = last_ours.map_or(0, |commit| pushed[&commit]).max(self.clone.inherited);
         Ok(Base { tip: Some(objects.commit(&tip).map_err(damaged)?), epoch })
     }

@@ -63,7 +63,7 @@ pub fn run(args: Args, environment: &Environment) -> Result<ExitCode> {
 fn describe(Summary { added, updated, unchanged, kept, responses }: Summary) -> String {
     let mut summary = format!("{} added, {updated} updated, {unchanged} unchanged", count(added, "run"));
     if kept > 0 {
-        summary += &format!(", {kept} left alone (recorded here, though the file's is later)");
+        summary += &format!(", {kept} left alone (recorded here, or with a failure that the file lacks)");
     }
     if responses > 0 {
         summary += &format!(", and {} outside runs", count(responses, "new response"));

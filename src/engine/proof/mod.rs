@@ -28,6 +28,8 @@ pub struct Case<'a> {
     /// Every run that has a result or an attempt on this content, loaded whole.
     pub runs: &'a [Run],
     pub now: Timestamp,
+    /// Runs that ended before this have been pruned.
+    pub pruned_before: Option<Timestamp>,
 }
 
 pub fn prove(case: &Case, pipeline: Option<&str>) -> Result<Proof> {
@@ -35,6 +37,12 @@ pub fn prove(case: &Case, pipeline: Option<&str>) -> Result<Proof> {
     let mut requirements: Vec<_> = jobs::of_gate(&project, 0).iter().map(|job| checks::on_content(job, case)).collect();
     if let Some(name) = pipeline {
         requirements.extend(steps::of_best_run(name, case.settings.pipeline(name)?, case));
+    }
+    // A run can outlive a pruning that took a later failure away.
+    let is_doubtful = |found: &&mut Requirement| found.weight == Weight::Proves && found.at < case.pruned_before;
+    for found in requirements.iter_mut().filter(is_doubtful) {
+        (found.result, found.weight) = (Finding::Missing, Weight::Blocks);
+        found.note = Some("it is older than the last pruning".to_owned());
     }
     let is_proven = requirements.iter().any(|requirement| requirement.weight == Weight::Proves);
     let verified = is_proven && !requirements.iter().any(Requirement::blocks);

@@ -40,7 +40,14 @@ fn is_verified(checks: &[Check], runs: &[Run]) -> bool {
     };
     let settings = Settings { checks: checks.to_vec(), ..Settings::default() };
     let proof = prove(
-        &Case { content: &content, settings: &settings, skills: &HashMap::new(), runs, now: Timestamp(10) },
+        &Case {
+            content: &content,
+            settings: &settings,
+            skills: &HashMap::new(),
+            runs,
+            now: Timestamp(10),
+            pruned_before: None,
+        },
         None,
     )
     .unwrap();

@@ -139,7 +139,7 @@ fn may_begin_path(before: &str) -> bool {
     }
 }
 
-/// How much of `rest` is still the path: up to its closing quote if it has one, and else to the end of the word.
+/// How much of `rest` is still the path: up to its closing quote if it has one, and else to the end of its last word.
 fn length_of_rest(before: &str, rest: &str) -> usize {
     let quote = before.chars().next_back().filter(|c| matches!(c, '"' | '\'' | '`'));
     if let Some(quote) = quote
@@ -147,6 +147,38 @@ fn length_of_rest(before: &str, rest: &str) -> usize {
     {
         return end;
     }
+    let mut length = length_of_word(rest);
+    while let Some(more) = continuation(&rest[..length], &rest[length..]) {
+        length += more;
+    }
+    length
+}
+
+/// The length of the next words, if they look like more of a path that has a space in it. Hiding too much is harmless.
+fn continuation(path: &str, after: &str) -> Option<usize> {
+    const MOST_WORDS: usize = 2;
+    let has_extension = |text: &str| {
+        text.rsplit(is_separator).next().is_some_and(|name| name.get(1..).is_some_and(|end| end.contains('.')))
+    };
+    if has_extension(path) || path.starts_with("/dev/") {
+        return None;
+    }
+    let mut length = 0;
+    for _ in 0..MOST_WORDS {
+        let next = after[length..].strip_prefix(' ').filter(|next| next.starts_with(char::is_alphanumeric))?;
+        let word = &next[..length_of_word(next)];
+        length += 1 + word.len();
+        if word.contains([':', '=']) {
+            return None;
+        }
+        if word.contains(is_separator) || has_extension(word) {
+            return Some(length);
+        }
+    }
+    None
+}
+
+fn length_of_word(rest: &str) -> usize {
     let ends = |&(index, c): &(usize, char)| match c {
         ' ' => !rest[..index].ends_with('\\'),
         ':' => !rest[index + 1..].starts_with(is_separator),
@@ -175,6 +207,7 @@ mod tests {
             (r"/home/a\ dev/x file:///home/a%20dev/shop/a.js", "[path] file://a.js"),
             ("cc -I/usr/include --out=/data/x PATH=/opt/a:/opt/b", "cc -I[path] --out=[path] PATH=[path]"),
             ("open '/Volumes/My Disk/x' now", "open '[path]' now"),
+            ("see /home/a dev/Client Work/big merger.txt for more", "see [path] for more"),
             ("at f (/tmp/x/a.js:3:1)", "at f ([path]:3:1)"),
             ("~/notes.md ~other/x ../../data/x", "[path] [path] ../..[path]"),
             (r"C:\Users\dev\x c:/x \\server\share\x D:\code\shop\a D:/code/shop/b", "[path] [path] [path] a b"),

@@ -169,7 +169,7 @@ impl Remote {
         let is_address = self.name.starts_with('/') || self.name.contains([':', '=']);
         let no_mirror = ["-c".to_owned(), format!("remote.{}.mirror=false", self.name)];
         let git = self.git().args(no_mirror.into_iter().filter(|_| !is_address));
-        git.args(["push", "--quiet", "--no-follow-tags", "--recurse-submodules=no", "--", &self.name])
+        git.args(["push", "--quiet", "--no-follow-tags", "--no-signed", "--recurse-submodules=no", "--", &self.name])
             .args([format!("{}:{name}", write::outgoing_ref())])
             .showing_everything()
             .output()

@@ -215,3 +215,42 @@ fn a_restored_database_adds_to_its_ref_and_hides_no_failure() {
         assert_eq!(member.column("SELECT outcome FROM checks"), ["failed", "passed"]);
     }
 }
+
+#[test]
+fn a_pass_that_outlives_a_pruning_does_not_stand_for_a_failure_that_went() {
+    let team = Team::new();
+    let a = team.join("a");
+    a.call("check --record").at("2027-01-05T09:00:00Z").ok();
+    let mut run: serde_json::Value = serde_json::from_str(&a.run("export history")).unwrap();
+    run["updated_at"] = "2027-01-05T12:00:00Z".into();
+    let b = team.join("b");
+    b.call("import -").input(run.to_string()).ok();
+    team.set_outage(true);
+    b.call("check --record").at("2027-01-05T10:00:00Z").exits(1);
+    b.call("db prune --before 2027-01-05T11:00:00Z --yes").at("2027-01-06T00:00:00Z").ok();
+    assert_eq!(b.column("SELECT outcome FROM checks"), ["passed"]);
+    assert_has(&b.call("verify").at("2027-01-06T00:00:00Z").exits(1).stdout, "older than the last pruning");
+}
+
+#[test]
+fn a_run_that_a_copy_finishes_arrives_and_no_import_takes_a_failure_away() {
+    let team = Team::new();
+    let (a, b) = (team.join("a"), team.join("b"));
+    a.git(&["config", "push.gpgSign", "true"]);
+    a.run("start p");
+    a.run("push");
+    a.program("cp", &["-R", ".", "../copy"]).ok();
+    team.set_outage(true);
+    a.call("step complete test").exits(1);
+    team.set_outage(false);
+    a.run("push");
+    b.run("pull");
+
+    let copy = team.member(&team.sandbox.home.join("copy"));
+    copy.run("step complete test");
+    b.run("import ../copy/.git/pipeline/history.db");
+    assert_eq!(b.column("SELECT outcome FROM checks"), ["failed"]);
+    copy.run("push");
+    b.run("pull");
+    assert_eq!(b.column("SELECT outcome FROM checks"), ["failed", "passed"]);
+}

@@ -142,3 +142,16 @@ fn a_pulled_run_is_history_only() {
     assert!(!team.sandbox.home.join("ran").exists());
     assert_eq!(b.run("push"), "origin: nothing new to send");
 }
+
+#[test]
+fn nothing_is_pushed_to_where_nobody_could_read_it() {
+    let team = Team::new();
+    let a = team.join("a");
+    a.record("first");
+    a.run("push");
+    let name = team.refs().remove(0);
+    team.forge_runs("junk", "junk");
+    team.server().git(&["update-ref", &name, "refs/pipeline/junk"]);
+    a.record("second");
+    assert_has(&a.call("push").exits(1).stderr, &format!("git push origin --delete {name}"));
+}
