@@ -187,7 +187,7 @@ pub(super) fn conclude_as(
                 attempt.check_ms = Some(attempt.check_ms.unwrap_or_default() + check_time);
             }
         }
-        if !verdict.passed && !cx.stamp.actor.is_agent() {
+        if !verdict.passed && limit.is_none() && !cx.stamp.actor.is_agent() {
             // A person's tries are not taken from the agent's.
             live.gate_mut(position).forgiven += 1;
         }

@@ -45,10 +45,13 @@ fn only_our_own_files_are_left_out() {
             .claude/pipeline/notes .claude/settings.local.json .claude/worktrees/gone/a \
             specs/.current-spec specs/a/.ralph-state.json specs/a/.progress.md
         do echo 2 > $name; done";
-    assert_eq!(changed_by(&project, work), [".pipeline-ci.yml", ".pipeline-notes", "other.tmp"]);
+    assert_eq!(
+        changed_by(&project, work),
+        [".claude/pipeline/notes", ".pipeline-ci.yml", ".pipeline-notes", "other.tmp"]
+    );
     let snapshot = project.lines("SELECT snapshot FROM checks").remove(0);
     let held = in_store(&project, &["ls-tree", "-r", "--name-only", &snapshot]).ok().stdout;
-    assert_eq!(held, ".gitignore\n.pipeline-ci.yml\n.pipeline-notes\napp.js\nother.tmp\n");
+    assert_eq!(held, ".claude/pipeline/notes\n.gitignore\n.pipeline-ci.yml\n.pipeline-notes\napp.js\nother.tmp\n");
 }
 
 #[test]

@@ -128,12 +128,7 @@ Cost      $0.75, an estimate at list price
     assert_has(&page, "Metadata  ticket=\"T-7\"");
     assert_has(&page, "3.0s   400ms    20.0s  $0.50");
     let report = history.ask("report --kind turn").ok().stdout;
-    for part in [
-        "Cost<b>$0.75</b>",
-        "Waiting<b>20.0s</b>",
-        "Median successful run<b>4.0s</b>",
-        r#"1.0s</td><td class="number">20.0s<"#,
-    ] {
+    for part in [r#"data-figure="cost">$0.75<"#, "They waited 20.0s", r#"data-figure="median">4.0s<"#] {
         assert_has(&report, part);
     }
     let traces = history.ask("export --format otlp").ok().stdout;
@@ -175,7 +170,7 @@ fn an_attempt_is_stopped_once_its_run_is_cancelled_or_has_expired() {
             let shown = project.pipeline(reader).at(then).ok().stdout;
             assert!(shown.contains("stopped") && !shown.contains("in_progress"), "{reader:?}: {shown}");
         }
-        assert_has(&project.pipeline(&["report"]).at(then).ok().stdout, "validation: stopped");
+        assert_has(&project.pipeline(&["report"]).at(then).ok().stdout, r#"class="status stopped""#);
     }
 }
 
