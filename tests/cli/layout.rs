@@ -30,7 +30,7 @@ fn imports_point_down_and_each_kind_of_outside_contact_has_one_home() {
             {
                 assert!([layer, "error", "os"].contains(&used) || below.contains(&used), "{path} imports {used}");
             }
-            for foreign in ["env::var", "println!", "os::unix", "libc::"]
+            for foreign in ["env::var", "println!", "os::unix", "os::windows", "libc::", "rustix::", "canonicalize"]
                 .into_iter()
                 .chain((layer != "store").then_some("rusqlite"))
                 .chain(IMPURE.into_iter().filter(|_| matches!(layer, "model" | "engine")))

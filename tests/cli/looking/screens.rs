@@ -79,7 +79,7 @@ impl Night {
         for (index, id) in self.project.lines("SELECT run_id FROM runs ORDER BY started_at").iter().enumerate() {
             text = text.replace(id, "RUN-ID").replace(&id[..8], &format!("RUN{:05}", index + 1));
         }
-        text.replace(self.project.home.to_str().unwrap(), "~")
+        self.project.without_home(&text)
     }
 
     #[track_caller]

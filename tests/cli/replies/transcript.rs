@@ -155,6 +155,6 @@ fn without_durations(table: &str) -> String {
 
 impl fmt::Display for Transcript {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.text.trim_start().replace(self.project.home.to_str().unwrap(), "~").as_str())
+        f.write_str(&self.project.without_home(self.text.trim_start()))
     }
 }

@@ -1,5 +1,6 @@
 use std::path::Path;
 
+use pipeline_history::model::text::with_slashes;
 use serde_json::json;
 
 use super::*;
@@ -10,7 +11,7 @@ fn real_payloads(project: &Sandbox) -> Vec<String> {
     let files = std::fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/payloads")).unwrap();
     let moved = |text: String| {
         let mut payload: Value =
-            serde_json::from_str(&text.replace("/home/dev/project", project.root.to_str().unwrap())).unwrap();
+            serde_json::from_str(&text.replace("/home/dev/project", &with_slashes(&project.root))).unwrap();
         payload["session_id"] = "A".into();
         payload.to_string()
     };

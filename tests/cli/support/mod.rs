@@ -2,11 +2,12 @@
 
 use std::ffi::OsString;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 use std::{env, fs};
 
+use pipeline_history::model::text::with_slashes;
 use pipeline_history::os;
 use serde_json::{Value, json};
 
@@ -58,6 +59,11 @@ impl Sandbox {
 
     pub fn path(&self, relative: &str) -> PathBuf {
         self.root.join(relative)
+    }
+
+    /// The text as it would be on any machine, for a snapshot.
+    pub fn without_home(&self, text: &str) -> String {
+        text.replace(MAIN_SEPARATOR, "/").replace(&with_slashes(&self.home), "~")
     }
 
     pub fn write(&self, relative: &str, content: impl AsRef<[u8]>) {
