@@ -23,6 +23,7 @@ const EVERY_KIND_OF_CHANGE: &str = r#"echo more >> src/app.js; printf '\0\1\2' >
     : > empty; ln -s run.sh link; printf 'caf\351\n' > latin1.txt; rm became; mkdir became; echo in > became/dir"#;
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn a_tasks_patch_takes_exactly_its_work_back_whatever_git_is_configured_to_do() {
     let config = "[diff]\nnoprefix = true\nmnemonicPrefix = true\nexternal = false\ncontext = 0\nrelative = true\n\
         renames = false\nsuppressBlankEmpty = true\n[color]\nui = always\n[diff \"up\"]\ntextconv = false\n";

@@ -25,6 +25,7 @@ fn stable(line: &str) -> String {
 }
 
 #[test]
+#[cfg_attr(windows, ignore = "needs symbolic links")]
 fn the_demo_tells_its_story_with_git_and_a_shell_and_leaves_a_clean_project() {
     let sandbox = Sandbox::plain();
     let only_two = "mkdir ~/bin; ln -s \"$(command -v git)\" \"$(command -v sh)\" ~/bin";
