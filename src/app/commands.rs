@@ -5,11 +5,13 @@ use std::path::{Path, PathBuf};
 use super::{FileUse, Query, Tracker};
 use crate::checks::Environment;
 use crate::engine::approvals::{self, Ruling};
+use crate::engine::exec;
 use crate::engine::jobs;
+use crate::engine::moved::Moved;
 use crate::engine::overview::{self, Overview};
 use crate::engine::pauses::{self, Resumed};
 use crate::engine::start::{self, Start, Started};
-use crate::engine::steps::{self, Moved, Transition};
+use crate::engine::steps::{self, Transition};
 use crate::engine::transition::Notes;
 use crate::engine::{task_commands, tasks, trial, turn_runs};
 use crate::error::{Error, Result};
@@ -51,7 +53,7 @@ impl Tracker {
 
     pub fn begin_exec(&mut self, run: Option<&str>, step: &str, notes: &Notes) -> Result<RunId> {
         let query = Query { execs: true, latest: false, ..for_command(run) };
-        let begun = self.decide(&query, |state, cx| steps::begin_exec(state, step, notes, cx))?;
+        let begun = self.decide(&query, |state, cx| exec::begin(state, step, notes, cx))?;
         begun.obstacle.map_or(Ok(begun.live.run.run_id), |obstacle| Err(obstacle.error(&begun.live, begun.position)))
     }
 

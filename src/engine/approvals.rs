@@ -1,8 +1,8 @@
 //! Approval steps, which only a person completes.
 
+use super::moved::Moved;
 use super::order::{self, Obstacle, Unmet};
 use super::ownership::{self, Reach};
-use super::steps::Moved;
 use super::success::{self, Recheck};
 use super::transition::{Action, Notes};
 use super::{Context, Result, State, lifecycle, overview, snapshots};

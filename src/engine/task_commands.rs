@@ -1,7 +1,8 @@
 //! `step` on a task. Only the list can say that a task is done, so `complete` merely has its tick checked.
 
+use super::moved::Moved;
 use super::ownership::{self, Reach};
-use super::steps::{Moved, Transition};
+use super::steps::Transition;
 use super::transition::Action;
 use super::{Context, Result, State, deferral, gates, lifecycle, task_clock, task_names, tasks, ticks};
 use crate::error::Error;

@@ -1,16 +1,15 @@
 //! Whether an agent may end its turn.
 
 mod announce;
+mod judge;
 mod turn;
 
 use turn::TurnVerdict;
 
 use super::approvals::{self, Upcoming};
-use super::claims::{self, Claim, Failure};
+use super::claims;
 use super::demand::{self, Demand, Next};
 use super::limits::{self, AttemptLimit};
-use super::order::{self, Obstacle};
-use super::success::{self, Recheck};
 use super::{
     Context, Result, State, budget, hand_written, lifecycle, overview, report, session, snapshots, tasks, turns,
     waiting,
@@ -18,7 +17,6 @@ use super::{
 use crate::model::event::EventKind;
 use crate::model::live::{LiveRun, Mode, PauseCause};
 use crate::model::run::RunKind;
-use crate::model::text::shorten;
 
 /// What is known about the turn that is ending.
 #[derive(Default)]
@@ -192,74 +190,6 @@ impl<'a> Stop<'a> {
             {
                 live.state.has_unanswered_tick = false;
                 tasks::follow(live, list, self.cx)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// A pause ends once its run's work is done, and then no longer excuses the session's other runs.
-    fn finish_paused_runs(&mut self) -> Result<()> {
-        for &index in &self.runs {
-            if self.state[index].is_paused() {
-                success::finish_if(false, &mut self.state[index], self.cx)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn judge_claims(&mut self, subagent: Option<&str>) -> Result<()> {
-        for index in self.runs.clone() {
-            for claim in claims::due(&self.state[index], subagent) {
-                if !self.is_paused() {
-                    self.judge_claim(index, &claim)?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// A step whose needs no longer hold is still checked, but a pass leaves it open.
-    fn judge_claim(&mut self, index: usize, claim: &Claim) -> Result<()> {
-        let live = &mut self.state[index];
-        let position = claim.positions[0];
-        let obstacle = order::obstacle(live, position, self.cx)?;
-        let failure = claims::settle_due(live, claim, obstacle.is_none(), self.cx)?;
-        match obstacle {
-            Some(Obstacle::Failed(failures)) => self.note_failures(index, failures),
-            Some(obstacle) if failure.is_none() => {
-                let reason = obstacle.error(live, position).message;
-                self.remarks.push(format!("{}.", report::capitalised(&reason)));
-                self.held_back.push((index, reason));
-            }
-            _ => {}
-        }
-        self.note_failures(index, failure);
-        Ok(())
-    }
-
-    /// Sends the agent back for each failure. If the run has paused instead, the person gets the checks' output.
-    pub fn note_failures(&mut self, index: usize, failures: impl IntoIterator<Item = Failure>) {
-        for failure in failures {
-            match demand::for_failure(&self.state[index], &failure) {
-                Some(demand) => self.demands.push((index, demand)),
-                None => self.remarks.push(shorten(&failure.verdict.explain(), 1500).into_owned()),
-            }
-        }
-    }
-
-    /// Gives each run whose steps are all done its last check. That waits while the agent has other work to do first.
-    fn finish_runs(&mut self) -> Result<()> {
-        for index in self.runs.clone() {
-            let may_run_checks = !self.is_held && !self.is_paused() && self.demands.is_empty();
-            let live = &mut self.state[index];
-            match success::finish_if(may_run_checks, live, self.cx)? {
-                Some(Recheck::Holds(_)) => self.confirmed.push(index),
-                Some(Recheck::Failed(failures)) => self.note_failures(index, failures),
-                Some(Recheck::Due) if may_run_checks => {
-                    let reason = "files kept changing while its checks ran".to_owned();
-                    lifecycle::pause(live, PauseCause::Halted, reason, self.cx.stamp);
-                }
-                _ => {}
             }
         }
         Ok(())

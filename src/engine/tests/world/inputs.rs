@@ -3,11 +3,13 @@
 use super::decide::{Channel, Query};
 use super::{LIST, PIPELINE, SKILL, World};
 use crate::engine::approvals::{self, Ruling};
+use crate::engine::exec;
+use crate::engine::moved::Moved;
 use crate::engine::overview::{self, Overview};
 use crate::engine::session::{self, Briefing};
 use crate::engine::skills::{self, Invocation};
 use crate::engine::start::{self, Start};
-use crate::engine::steps::{self, Moved, Transition};
+use crate::engine::steps::{self, Transition};
 use crate::engine::stop::{self, Decision, Turn};
 use crate::engine::transition::{Action, Notes};
 use crate::engine::{budget, pauses, task_commands, tasks, ticks, turn_runs, turns, waiting};
@@ -51,7 +53,7 @@ impl World {
     pub fn exec(&mut self, step: &str, succeeds: bool) -> Result<Moved> {
         let query = Query { execs: true, ..OTHERS };
         let begun =
-            self.decide(Channel::Command, query, |state, cx| steps::begin_exec(state, step, &Notes::default(), cx))?;
+            self.decide(Channel::Command, query, |state, cx| exec::begin(state, step, &Notes::default(), cx))?;
         if let Some(obstacle) = begun.obstacle {
             return Err(obstacle.error(&begun.live, begun.position));
         }
