@@ -25,7 +25,7 @@ CASE kind WHEN 0 THEN 'steps' WHEN 1 THEN 'tasks' WHEN 2 THEN 'skill' ELSE 'turn
 pipeline,project_type,user,project,branch,revision "commit",step,number attempt,
 CASE a.status WHEN 1 THEN 'completed' WHEN 2 THEN 'failed' WHEN 4 THEN 'skipped'
 ELSE iif(run.status=3 OR run.status=0 AND ifnull(expires_at>round((julianday()-2440587.5)*864e5),1),'in_progress','stopped') END status,
-CASE evidence WHEN 0 THEN 'claimed' WHEN 1 THEN 'executed' WHEN 2 THEN 'checked' WHEN 3 THEN 'approved' END evidence,
+CASE evidence WHEN 0 THEN 'claimed' WHEN 1 THEN 'executed' WHEN 2 THEN 'checked' WHEN 3 THEN 'approved' WHEN 4 THEN 'rejected' END evidence,
 strftime('%Y-%m-%dT%H:%M:%fZ',a.started_at/1e3,'unixepoch') started_at,
 strftime('%Y-%m-%dT%H:%M:%fZ',a.ended_at/1e3,'unixepoch') ended_at,
 duration_ms,
@@ -45,7 +45,7 @@ CASE kind WHEN 0 THEN 'steps' WHEN 1 THEN 'tasks' WHEN 2 THEN 'skill' ELSE 'turn
 pipeline,project_type,user,project,branch,revision "commit",name step,
 CASE s.status WHEN 0 THEN 'pending' WHEN 1 THEN 'completed' WHEN 2 THEN 'failed' WHEN 4 THEN 'skipped'
 ELSE iif(run.status=3 OR run.status=0 AND ifnull(expires_at>round((julianday()-2440587.5)*864e5),1),'in_progress','stopped') END status,
-CASE z.evidence WHEN 0 THEN 'claimed' WHEN 1 THEN 'executed' WHEN 2 THEN 'checked' WHEN 3 THEN 'approved' END evidence,
+CASE z.evidence WHEN 0 THEN 'claimed' WHEN 1 THEN 'executed' WHEN 2 THEN 'checked' WHEN 3 THEN 'approved' WHEN 4 THEN 'rejected' END evidence,
 count(a.number) attempts,count(iif(a.status=2,1,NULL)) failures,
 strftime('%Y-%m-%dT%H:%M:%fZ',min(a.started_at)/1e3,'unixepoch') started_at,
 strftime('%Y-%m-%dT%H:%M:%fZ',z.ended_at/1e3,'unixepoch') ended_at,

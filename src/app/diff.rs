@@ -7,6 +7,7 @@ use crate::engine::changes::{self, Extent};
 use crate::engine::task_names;
 use crate::error::{Error, Result};
 use crate::model::live::{LiveRun, Location};
+use crate::model::run::Run;
 use crate::model::snapshot::ObjectId;
 use crate::model::spans::Span;
 use crate::model::text::{count, listed, one_line};
@@ -65,12 +66,11 @@ impl Tracker {
         Ok(Diff { subject, patch, gaps, remarks, top: project.tree })
     }
 
-    /// The run that `diff --step` means when none is named. A later turn or `exec` must not hide a list's tasks.
+    /// The run that `--step` means when none is named. A later turn or `exec` must not hide a list's tasks.
     pub fn run_with_step(&mut self, step: &str) -> Option<String> {
         let latest = self.recorded(super::LATEST, Detail::Steps).ok()?;
-        let has_it = |live: &LiveRun| task_names::find_recorded(&live.run, step).is_ok();
-        let found = if has_it(&latest) { latest } else { self.overview(None).ok()??.live };
-        has_it(&found).then(|| found.run.run_id.to_string())
+        let has_it = |run: &Run| task_names::find_recorded(run, step).is_ok();
+        Some(latest.run).filter(has_it).or_else(|| self.recent_run(has_it)).map(|run| run.run_id.to_string())
     }
 
     pub(super) fn count_changed_files(&self, live: &LiveRun) -> Option<usize> {

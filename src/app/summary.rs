@@ -7,8 +7,8 @@ use super::Tracker;
 use crate::engine::overview::Overview;
 use crate::engine::{deferral, evidence, task_names};
 use crate::error::Result;
-use crate::model::live::{LiveRun, Mode};
-use crate::model::run::{RunKind, RunStatus, StepStatus};
+use crate::model::live::{LiveRun, Mode, PauseCause};
+use crate::model::run::{Run, RunKind, RunStatus, StepStatus};
 use crate::model::text::shell_word;
 use crate::model::time::{Millis, Timestamp};
 use crate::store::Detail;
@@ -21,6 +21,8 @@ pub struct Summary {
     pub deferred: BTreeMap<usize, String>,
     /// It is read from a file that the project writes by hand, and its id and start mean nothing.
     pub is_from_file: bool,
+    /// For a turn, which would otherwise hide it: the latest list or pipeline, in any work tree.
+    pub earlier: Option<Run>,
     pub now: Timestamp,
 }
 
@@ -29,7 +31,11 @@ impl Tracker {
     pub fn summary(&mut self, run: Option<&str>) -> Result<Option<Summary>> {
         Ok(self.overview(run)?.map(|overview| {
             let is_from_file = run.is_none() && overview.live.state.mode == Mode::HandWritten;
-            Summary { is_from_file, ..self.summarize(overview) }
+            let is_listed = |other: &Run| overview.also_open.iter().any(|open| open.run_id == other.run_id);
+            let hides_others = run.is_none() && overview.live.run.kind == RunKind::Turn;
+            let earlier =
+                hides_others.then(|| self.recent_run(is_list_or_pipeline)).flatten().filter(|run| !is_listed(run));
+            Summary { is_from_file, earlier, ..self.summarize(overview) }
         }))
     }
 
@@ -54,6 +60,7 @@ impl Tracker {
             session_blocks: 0,
             has_owner_left: owner.is_some_and(|owner| owner.ended),
             next_action: (live.is_paused() && !live.run.imported).then(|| live.way_out()),
+            awaited_approval: live.state.awaited_approval.filter(|_| live.state.pause == Some(PauseCause::Approval)),
             unrecorded: None,
             evidence: has_succeeded.then(|| evidence::summary(&live)),
             outdated: None,
@@ -71,15 +78,30 @@ impl Tracker {
         })
     }
 
+    /// The latest that fits among the last few recorded here, without its attempts.
+    pub(super) fn recent_run(&self, fits: impl Fn(&Run) -> bool) -> Option<Run> {
+        let store = self.store.as_ref()?;
+        let mut runs = store.recent_runs().ok()?.into_iter().filter_map(|key| store.load(key, Detail::Steps).ok());
+        let mut run = runs.find(fits)?;
+        run.apply_expiry((self.caller.clock)());
+        Some(run)
+    }
+
     fn summarize(&self, overview: Overview) -> Summary {
         Summary {
             changed_files: self.count_changed_files(&overview.live),
             deferred: deferral::reasons(&overview.live).map(|(position, why)| (position, why.to_owned())).collect(),
             is_from_file: false,
+            earlier: None,
             now: (self.caller.clock)(),
             overview,
         }
     }
+}
+
+/// A lone `exec` and `check --record` have one step.
+fn is_list_or_pipeline(run: &Run) -> bool {
+    run.kind == RunKind::Tasks || (run.kind == RunKind::Steps && run.steps.len() > 1)
 }
 
 impl Summary {

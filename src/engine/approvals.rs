@@ -165,9 +165,9 @@ fn note_rejection(live: &mut LiveRun, position: usize, ruling: &Ruling, cx: &Con
 
 /// Returns whether the same ruling on the same files stood already.
 fn record(live: &mut LiveRun, position: usize, ruling: &Ruling, stamp: Stamp, cx: &Context) -> Result<bool> {
-    let (action, event) = match ruling.is_rejection {
-        true => (Action::Fail, EventKind::StepRejected),
-        false => (Action::Complete, EventKind::StepApproved),
+    let (action, evidence, event) = match ruling.is_rejection {
+        true => (Action::Fail, Evidence::Rejected, EventKind::StepRejected),
+        false => (Action::Complete, Evidence::Approved, EventKind::StepApproved),
     };
     let step = &live.run.steps[position];
     let is_by_them = step.attempts.last().is_some_and(|last| last.decided_by.as_deref() == stamp.user);
@@ -177,7 +177,7 @@ fn record(live: &mut LiveRun, position: usize, ruling: &Ruling, stamp: Stamp, cx
     // Each ruling is an attempt of its own, with its own person and snapshot.
     live.run.steps[position].status = StepStatus::Pending;
     let notes = Notes { reason: ruling.reason.clone(), ..Notes::default() };
-    live.run.record(position, action, Evidence::Approved, notes, stamp);
+    live.run.record(position, action, evidence, notes, stamp);
     live.run.log(event, Some(position), ruling.reason.clone(), stamp);
     snapshots::attach_to_ended_attempts(live, cx)?;
     if live.state.pause.is_some_and(|pause| pause <= PauseCause::Approval) {

@@ -57,7 +57,7 @@ impl Moved {
         let took = last.and_then(|attempt| attempt.duration_ms).map(|duration| format!(" ({duration})"));
         let checked = if self.checked { ", checks passed" } else { "" };
         let condition = if run.status == RunStatus::Running { String::new() } else { format!(", {}", run.condition()) };
-        let ruling = last.filter(|attempt| attempt.evidence == Some(Evidence::Approved));
+        let ruling = last.filter(|attempt| attempt.evidence.is_some_and(Evidence::is_ruling));
         let by = ruling.and_then(|attempt| attempt.decided_by.as_ref()).map(|user| format!(" by {user}"));
         let status = match step.status {
             StepStatus::Completed if ruling.is_some() => "approved",

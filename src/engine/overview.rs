@@ -18,6 +18,8 @@ pub struct Overview {
     /// The session that owns it has ended.
     pub has_owner_left: bool,
     pub next_action: Option<String>,
+    /// The approval step that nothing else comes before.
+    pub awaited_approval: Option<usize>,
     /// What the task list says that the run does not know yet.
     pub unrecorded: Option<String>,
     /// Of a success.
@@ -57,12 +59,18 @@ pub fn overview(state: &mut State, cx: &Context) -> Result<Option<Overview>> {
         session_blocks: owner.map_or(0, |owner| owner.blocks),
         has_owner_left: owner.is_some_and(|owner| owner.ended),
         next_action: if is_by_hand || is_gone { None } else { next_action(&live, cx)? },
+        awaited_approval: if is_gone { None } else { awaited_approval(&mut live, cx)? },
         unrecorded: unrecorded(&live, cx)?,
         evidence: (has_succeeded && !live.state.retired).then(|| evidence::summary(&live)),
         outdated: if has_succeeded && state.named.is_none() { outdated(&mut live, state, cx)? } else { None },
         live,
         also_open,
     }))
+}
+
+fn awaited_approval(live: &mut LiveRun, cx: &Context) -> Result<Option<usize>> {
+    let upcoming = if live.is_open(cx.now()) { approvals::upcoming(live, cx)? } else { None };
+    Ok(if let Some(Upcoming::Approval(position)) = upcoming { Some(position) } else { None })
 }
 
 /// The run that changed last, unless its owner still has work open: a finished skill must not hide an unfinished loop.

@@ -3,7 +3,9 @@
 use super::claims::Failure;
 use super::ownership::{self, Reach};
 use super::transition::Notes;
-use super::{Context, Result, State, budget, deferral, gates, lifecycle, overview, success, tasks, turn_runs, turns};
+use super::{
+    Context, Result, State, budget, changes, deferral, gates, lifecycle, overview, success, tasks, turn_runs, turns,
+};
 use crate::error::Error;
 use crate::model::event::{EventKind, Stamp};
 use crate::model::live::{BlockCounts, LiveRun, Location, Mode, PauseCause, Worker};
@@ -67,6 +69,7 @@ pub fn resume(state: &mut State, reason: Option<&str>, cx: &Context) -> Result<R
     }
     lifecycle::adopt(live, stamp);
     gates::trust_present(live, cx)?;
+    changes::note_resume(live, cx)?;
     renew(live, reason, stamp, cx)?;
     let failures = success::finish(live, cx)?.map(success::Recheck::into_failures).unwrap_or_default();
     tasks::offer_if_idle(live, cx)?;
@@ -112,6 +115,7 @@ pub fn cancel(state: &mut State, reason: Option<&str>, cx: &Context) -> Result<L
     let index = last.filter(|_| nothing_open).map_or_else(|| ownership::any_run(state, Reach::Free, cx), Ok)?;
     let live = &mut state[index];
     if live.is_open(cx.now()) {
+        changes::note_cancel(live, cx)?;
         lifecycle::cancel(live, reason.map(str::to_owned), cx.signed_stamp()?);
         if let Some(external) = live.external_mut() {
             external.dismissed = external.file.is_some();

@@ -124,7 +124,8 @@ pub fn attach_to_ended_attempts(live: &mut LiveRun, cx: &Context) -> Result<Vec<
         let attempt = &live.run.steps[position].attempts[index];
         if attempt.tree.is_none() {
             // A command or a person saw the files as they were before any check of this call could change them.
-            let came_first = matches!(attempt.evidence, Some(Evidence::Executed | Evidence::Approved));
+            let came_first =
+                matches!(attempt.evidence, Some(Evidence::Executed | Evidence::Approved | Evidence::Rejected));
             let snapshot = cx.facts.snapshot(scope(live, cx), if came_first { 0 } else { cx.facts.rounds_run() })?;
             live.run.steps[position].attempts[index].tree = snapshot.as_ref().ok().map(Snapshot::state);
         }

@@ -40,8 +40,8 @@ impl Run {
 impl Step {
     /// Who rejected the step and why, if that is how it stands.
     pub fn rejection(&self) -> Option<String> {
-        let is_ruling = |attempt: &&Attempt| attempt.evidence == Some(Evidence::Approved);
-        let attempt = self.attempts.last().filter(is_ruling).filter(|_| self.status == StepStatus::Failed)?;
+        let is_rejection = |attempt: &&Attempt| attempt.evidence == Some(Evidence::Rejected);
+        let attempt = self.attempts.last().filter(is_rejection).filter(|_| self.status == StepStatus::Failed)?;
         let who = attempt.decided_by.as_deref().unwrap_or("a person");
         let why = attempt.reason.as_deref().map(|reason| format!(" ({})", one_line(reason, 1000))).unwrap_or_default();
         Some(format!("{who} rejected \"{}\"{why}", one_line(&self.name, 200)))

@@ -69,8 +69,16 @@ coded_enum! {
         Executed = 1,
         /// Checks ran.
         Checked = 2,
-        /// A person decided.
+        /// A person completed it.
         Approved = 3,
+        /// A person failed it.
+        Rejected = 4,
+    }
+}
+
+impl Evidence {
+    pub fn is_ruling(self) -> bool {
+        matches!(self, Self::Approved | Self::Rejected)
     }
 }
 

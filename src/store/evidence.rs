@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use rusqlite::{OptionalExtension, Row, named_params};
 
 use super::live::KEPT;
-use super::{Store, Writer};
+use super::{RunKey, Store, Writer};
 use crate::error::Result;
 use crate::model::id::Fingerprint;
 use crate::model::snapshot::{FailedFile, ObjectId};
@@ -31,6 +31,13 @@ impl Store {
         let read = |row: &Row| <(Outcome, Option<ObjectId>)>::try_from(row);
         let latest = self.connection.query_row(sql, (check, time, Outcome::Skipped), read).optional()?;
         Ok(latest.and_then(|(outcome, snapshot)| snapshot.filter(|_| outcome.blocks())))
+    }
+
+    /// The last few runs that were recorded here, newest first.
+    pub fn recent_runs(&self) -> Result<Vec<RunKey>> {
+        let sql =
+            "SELECT id FROM run WHERE id > (SELECT max(id) - 1000 FROM run) AND NOT imported ORDER BY id DESC LIMIT 50";
+        Ok(self.connection.prepare(sql)?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
     }
 
     /// The snapshots that sessions' turns count their changes from.

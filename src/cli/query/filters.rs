@@ -38,7 +38,7 @@ pub struct FilterArgs {
     /// Runs that have this step, and only its rows
     #[arg(long, value_name = "NAME")]
     step: Vec<String>,
-    /// Runs with an attempt that was checked, executed, approved or claimed, and only such rows
+    /// Runs with an attempt that was checked, executed, approved, rejected or claimed, and only such rows
     #[arg(long, value_delimiter = ',')]
     evidence: Vec<String>,
     /// Runs started on this branch

@@ -32,7 +32,9 @@ pub struct Args {
 
 pub fn run(args: &Args, environment: &Environment) -> Result<()> {
     empty::require_runs(environment)?;
-    let summary = environment.tracker()?.recorded_summary(args.run.id().as_deref().unwrap_or(LATEST))?;
+    let mut tracker = environment.tracker()?;
+    let named = args.run.id().or_else(|| tracker.run_with_step(args.step.first()?));
+    let summary = tracker.recorded_summary(named.as_deref().unwrap_or(LATEST))?;
     let run = &summary.live().run;
     let chosen = args.step.iter().map(|name| summary.step_named(name)).collect::<Result<Vec<_>>>()?;
     let shown: Vec<bool> = (0..run.steps.len()).map(|step| chosen.is_empty() || chosen.contains(&step)).collect();

@@ -3,7 +3,7 @@
 use crate::engine::{Context, Result, State, snapshots};
 use crate::error::Error;
 use crate::model::live::{LiveRun, Location};
-use crate::model::run::{Attempt, RunStatus, Step, StepStatus};
+use crate::model::run::{Attempt, RunKind, RunStatus, Step, StepStatus};
 use crate::model::snapshot::ObjectId;
 use crate::model::spans::{self, Span};
 use crate::model::text::listed;
@@ -52,7 +52,10 @@ pub fn extent(live: &LiveRun, position: Option<usize>, present: Option<ObjectId>
 fn of_run(live: &LiveRun, present: Option<ObjectId>) -> Extent {
     let run = &live.run;
     let mut extent = Extent::default();
-    let unended = run.steps.iter().find(|step| step.status == StepStatus::InProgress).filter(|_| present.is_none());
+    let lacks_end = |step: &&Step| {
+        step.status == StepStatus::InProgress && step.attempts.last().is_some_and(|attempt| attempt.tree.is_none())
+    };
+    let unended = run.steps.iter().find(lacks_end).filter(|_| present.is_none());
     match (run.began_on.clone(), present.or(run.ended_on.clone())) {
         (Some(from), Some(to)) => extent.spans = spans::joined([Span { from, to }]),
         (Some(_), None) => extent.gaps.push("no snapshot was taken after its start".into()),
@@ -71,7 +74,7 @@ fn of_run(live: &LiveRun, present: Option<ObjectId>) -> Extent {
 fn of_step(live: &LiveRun, position: usize, present: Option<ObjectId>) -> Extent {
     let run = &live.run;
     let span_of = |attempt: &Attempt| match attempt.status {
-        StepStatus::InProgress => {
+        StepStatus::InProgress if attempt.tree.is_none() => {
             let from = attempt.began_on.clone().or(run.ended_on.clone()).or(run.began_on.clone());
             Some(Span { from: from?, to: present.clone()? })
         }
@@ -90,6 +93,14 @@ fn of_step(live: &LiveRun, position: usize, present: Option<ObjectId>) -> Extent
     }
     if known.is_empty() && extent.gaps.is_empty() {
         extent.gaps.push("no work was done on it in this run".into());
+    }
+    // Starting at another task's failure, the patch could be taken back only by bringing that failure back.
+    let shared = run.sharing_changes_with(position).filter(|_| run.kind == RunKind::Tasks);
+    let failures = shared.flat_map(|other| &run.steps[other].attempts).filter(|one| one.status == StepStatus::Failed);
+    for earlier in failures.filter_map(Attempt::span).collect::<Vec<_>>().into_iter().rev() {
+        if let Some(first) = known.first_mut().filter(|first| first.from == earlier.to) {
+            first.from = earlier.from;
+        }
     }
     let others = listed(run.sharing_changes_with(position).map(|other| format!("\"{}\"", run.steps[other].name)), 5);
     if !others.is_empty() {

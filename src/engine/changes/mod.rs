@@ -8,7 +8,7 @@ use std::path::Path;
 pub use extent::{Extent, extent, present_of_named, reaches_present};
 
 use super::{Context, Result, snapshots};
-use crate::model::live::LiveRun;
+use crate::model::live::{LiveRun, Location};
 use crate::model::run::{Evidence, RunKind, RunStatus, StepStatus};
 use crate::model::snapshot::{Baseline, ObjectId};
 use crate::model::spans::{self, Span};
@@ -71,7 +71,7 @@ pub(super) fn note_ends(live: &mut LiveRun, ended: &[AttemptIndex], cx: &Context
         let ended_on = attempt.tree.as_ref().map(|tree| tree.snapshot.clone());
         attempt.began_on = match attempt.evidence {
             // A person's ruling changes no file.
-            Some(Evidence::Approved) => ended_on.clone(),
+            Some(evidence) if evidence.is_ruling() => ended_on.clone(),
             _ => attempt.began_on.take().or(if shares { before_all.clone() } else { previous }),
         };
         previous = ended_on;
@@ -82,8 +82,50 @@ pub(super) fn note_ends(live: &mut LiveRun, ended: &[AttemptIndex], cx: &Context
         attempt.changed_files = changed_files;
         attempt.tests_only = tests_only;
     }
+    if live.run.kind == RunKind::Tasks {
+        share_mark(live, ended);
+    }
     if live.run.status == RunStatus::Succeeded && live.state.checks.succeeded_on.is_some() {
         live.run.ended_on = live.state.checks.succeeded_on.clone();
+    }
+    Ok(())
+}
+
+/// Tasks that pass together pass on one change, and nothing says whose test it was.
+fn share_mark(live: &mut LiveRun, ended: &[AttemptIndex]) {
+    let is_marked = ended.iter().any(|&(position, index)| live.run.steps[position].attempts[index].tests_only);
+    for &(position, index) in ended.iter().filter(|_| is_marked) {
+        let step = &mut live.run.steps[position];
+        let has_failed = step.failures() > 0;
+        let attempt = &mut step.attempts[index];
+        attempt.tests_only |= has_failed && attempt.status == StepStatus::Completed;
+    }
+}
+
+/// Call before a run is cancelled. Its unfinished work is what a person is most likely to take back.
+pub(super) fn note_cancel(live: &mut LiveRun, cx: &Context) -> Result<()> {
+    let is_unfinished = |position: &usize| live.run.steps[*position].status == StepStatus::InProgress;
+    let unfinished = (0..live.run.steps.len()).filter(is_unfinished).filter(|&position| !live.is_executing(position));
+    let unfinished: Vec<_> = unfinished.collect();
+    if unfinished.is_empty() || !snapshots::takes_snapshots(live) || live.location == Location::Gone {
+        return Ok(());
+    }
+    let Ok(present) = snapshots::present(live, cx)? else { return Ok(()) };
+    let previous = live.run.ended_on.replace(present.id.clone()).or(live.run.began_on.clone());
+    for position in unfinished {
+        if let Some(attempt) = live.run.steps[position].attempts.last_mut() {
+            attempt.began_on = attempt.began_on.take().or(previous.clone());
+            attempt.tree = Some(present.state());
+        }
+    }
+    Ok(())
+}
+
+/// Call when a list is taken up again with no task under way. What a person did meanwhile is not the next task's work.
+pub(super) fn note_resume(live: &mut LiveRun, cx: &Context) -> Result<()> {
+    let is_idle = live.run.attempts_in_progress().next().is_none() && live.ticks().next().is_none();
+    if live.run.kind == RunKind::Tasks && live.run.ended_on.is_some() && is_idle {
+        live.run.ended_on = snapshots::present_id(live, cx)?.or(live.run.ended_on.take());
     }
     Ok(())
 }

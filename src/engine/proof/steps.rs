@@ -159,7 +159,8 @@ fn later_failure<'a>(
         let attempts = other.position(&step.name).into_iter().flat_map(|position| &other.steps[position].attempts);
         attempts.map(move |attempt| (other, attempt))
     });
-    let was_seen = |later: &Attempt| matches!(later.evidence, Some(Evidence::Executed | Evidence::Approved));
+    let was_seen =
+        |later: &Attempt| matches!(later.evidence, Some(Evidence::Executed | Evidence::Approved | Evidence::Rejected));
     let is_later = |later: &Attempt| later.ended_at >= attempt.ended_at && case.content.is(later.tree.as_ref());
     let later = attempts.filter(|(_, later)| was_seen(later) && is_later(later));
     let latest = later.max_by_key(|(_, later)| (later.ended_at, later.status == StepStatus::Failed));

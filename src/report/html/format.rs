@@ -9,7 +9,8 @@ use crate::model::time::{Millis, Timestamp};
 use crate::report::table::Cell;
 
 /// In the order in which the page lists them.
-pub const EVIDENCE: [Evidence; 4] = [Evidence::Checked, Evidence::Executed, Evidence::Approved, Evidence::Claimed];
+pub const EVIDENCE: [Evidence; 5] =
+    [Evidence::Checked, Evidence::Executed, Evidence::Approved, Evidence::Claimed, Evidence::Rejected];
 
 /// Users' text, on one line of bounded length.
 pub fn tidy(text: &str) -> String {

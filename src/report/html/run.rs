@@ -199,15 +199,10 @@ fn most_telling(rows: Vec<Row>, limit: usize) -> Excerpt<Row> {
     Excerpt { items: rows.into_iter().map(|(_, row)| row).collect(), all }
 }
 
-/// A person's decision that failed the step must not read as an approval.
-fn evidence_word(status: StepStatus, evidence: Evidence) -> &'static str {
-    if (status, evidence) == (StepStatus::Failed, Evidence::Approved) { "rejected" } else { evidence.as_str() }
-}
-
 /// Such as "failed (checked)".
 fn failure_words(evidence: Evidence) -> String {
     match evidence {
-        Evidence::Approved => evidence_word(StepStatus::Failed, evidence).to_owned(),
+        Evidence::Rejected => evidence.to_string(),
         _ => format!("failed ({evidence})"),
     }
 }

@@ -111,7 +111,7 @@ fn outlook(page: &mut Page, summary: &Summary) {
     let overview = &summary.overview;
     let (live, limits) = (&overview.live, &overview.limits);
     page.gap();
-    if !live.is_paused() {
+    if !live.is_paused() && overview.awaited_approval.is_none() {
         overview.next_action.iter().for_each(|next| page.paragraph("", next, 6));
     }
     overview.unrecorded.iter().for_each(|unrecorded| page.paragraph("", &format!("List: {unrecorded}"), 3));
@@ -131,6 +131,14 @@ fn outlook(page: &mut Page, summary: &Summary) {
     }
     if let Some(owner) = live.owner.as_deref().filter(|_| is_open && !live.is_paused()) {
         page.paragraph("", &format!("Session: {}", one_line(owner, 80)), 1);
+    }
+    if let Some(earlier) = &summary.earlier {
+        let id = earlier.run_id.short();
+        page.paragraph(
+            "",
+            &format!("Last run of steps or tasks: {}, {}; `pipeline show {id}`", earlier.headline(), earlier.status),
+            2,
+        );
     }
     for other in overview.also_open.iter().rev().take(MOST_OTHER_RUNS) {
         page.paragraph("", &format!("Also open: {}, {}", other.headline(), other.condition()), 1);

@@ -4,7 +4,6 @@ use std::ops::Range;
 
 use super::Page;
 use crate::app::Summary;
-use crate::model::live::PauseCause;
 use crate::model::run::{Evidence, RunKind, Step, StepStatus};
 use crate::model::text::listed;
 use crate::model::wrap::brief;
@@ -89,14 +88,14 @@ fn row(summary: &Summary, position: usize, form: Form) -> Row {
     let live = summary.live();
     let step = &live.run.steps[position];
     let last = step.attempts.last();
-    let is_awaited = live.state.pause == Some(PauseCause::Approval) && live.state.awaited_approval == Some(position);
+    let is_awaited = summary.overview.awaited_approval == Some(position);
     let (mark, outcome) = match (step.status, last.and_then(|attempt| attempt.evidence)) {
-        _ if is_awaited && live.is_paused() => ("⏸", "to approve"),
+        _ if is_awaited => ("⏸", "to approve"),
         (StepStatus::Completed, None) => ("~", "done before"),
         (StepStatus::Completed, Some(Evidence::Claimed)) => ("~", "claimed"),
         (StepStatus::Completed, Some(evidence)) if step.passed_by_changing_tests() => ("!", evidence.as_str()),
         (StepStatus::Completed, Some(evidence)) => ("✓", evidence.as_str()),
-        (StepStatus::Failed, Some(Evidence::Approved)) => ("✗", "rejected"),
+        (StepStatus::Failed, Some(Evidence::Rejected)) => ("✗", "rejected"),
         (StepStatus::Failed, _) => ("✗", "failed"),
         (StepStatus::Skipped, _) => ("-", "skipped"),
         (StepStatus::InProgress, _) if live.run.has_ended() => ("-", "stopped"),
@@ -117,7 +116,13 @@ fn note(summary: &Summary, position: usize, outcome: &str, form: Form) -> Option
     if let Some(user) = ended.decided_by.as_ref().filter(|_| is_decision) {
         return Some(format!("{outcome} by {user}{why}"));
     }
+    if let Some(rejection) = step.rejection() {
+        return Some(format!("earlier, {rejection}"));
+    }
     match step.status {
+        StepStatus::Completed if summary.overview.awaited_approval == Some(position) => {
+            Some("it was approved, and files have changed since".to_owned())
+        }
         StepStatus::Completed if step.passed_by_changing_tests() => Some(TESTS_ONLY.to_owned()),
         StepStatus::Completed => {
             let mut following = (position + 1..run.steps.len()).take(MOST_UNFOLDED);

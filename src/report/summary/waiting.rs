@@ -21,6 +21,7 @@ pub fn waits_for_person(summary: &Summary) -> bool {
     let live = summary.live();
     let is_at_limit = live.state.limit_resets_at.is_some_and(|time| time > summary.now);
     let waits = live.is_paused() || (is_waiting(live) && !is_at_limit) || !summary.deferred.is_empty();
+    let waits = waits || summary.overview.awaited_approval.is_some();
     waits && !live.run.has_ended() && !live.run.imported
 }
 
@@ -55,6 +56,9 @@ pub(super) fn items(page: &mut Page, summary: &Summary) {
     }
     if live.run.imported {
         return;
+    }
+    if summary.overview.awaited_approval.is_some() && !live.is_paused() {
+        summary.overview.next_action.iter().for_each(|how| page.paragraph("  ", how, 5));
     }
     page.paragraph("  ", &standstill(summary).unwrap_or_default(), 3);
     let lines = if summary.deferred.len() <= FEW_DEFERRED { 2 } else { 1 };

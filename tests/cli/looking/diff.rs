@@ -89,10 +89,11 @@ fn an_open_run_goes_up_to_the_present_and_a_stopped_one_says_what_it_lacks() {
     assert_has(&project.person("diff").stderr, "as they are now");
     assert_has(&project.pipeline(&["diff", "--step", "3"]).exits(1).stderr, "no work was done");
 
-    project.person("cancel latest");
-    assert_eq!(changed(&project, ""), "src/one.js");
-    assert_has(&project.person("diff").stderr, "later work on \"2. Job 2\" is not in it");
-    assert_has(&project.pipeline(&["diff", "--step", "2"]).exits(1).stderr, "no snapshot was taken after attempt 1");
+    let once_expired = |arguments| project.pipeline(arguments).at("2099-01-01T00:00:00Z");
+    let whole = once_expired(&["diff"]).ok();
+    assert!(whole.stdout.contains("src/one.js") && !whole.stdout.contains("src/two.js"));
+    assert_has(&whole.stderr, "later work on \"2. Job 2\" is not in it");
+    assert_has(&once_expired(&["diff", "--step", "2"]).exits(1).stderr, "no snapshot was taken after attempt 1");
 }
 
 #[test]
@@ -220,4 +221,57 @@ fn only_a_terminal_is_spared_a_files_control_characters() {
     assert_has(&project.person("diff").stdout, "+\x1b]0;title\x07\n");
     let shown = project.program("script", &["-qec", "pipeline diff", "/dev/null"]).env("NO_COLOR", "1").ok().stdout;
     assert_has(&shown, "+\u{fffd}]0;title\u{fffd}");
+}
+
+#[test]
+fn taking_back_a_task_never_brings_back_the_failure_of_one_that_ended_with_it() {
+    let project = with_list(3);
+    work(&project, &[1], "echo BUG > tests/1.js");
+    work(&project, &[], "echo fine > tests/1.js");
+    work(&project, &[2], "echo fine > src/2.js");
+    assert_eq!(project.person("diff --step 1").stdout, project.person("diff --step 2").stdout);
+    shell(&project, "pipeline diff --step 2 | git apply -R && pipeline check");
+}
+
+#[test]
+fn what_a_person_does_before_resuming_is_no_tasks_work_and_a_later_turn_hides_no_task() {
+    let project = with_list(2);
+    project.agent("s", "step defer 1 --reason later");
+    work(&project, &[2], "echo fine > src/2.js");
+    project.stop("s").allowed();
+    project.write("src/mine.js", "fine");
+    project.person("resume");
+    project.event("UserPromptSubmit", "s", json!({"prompt": "go on"}));
+    work(&project, &[1], "echo fine > src/1.js");
+    project.stop("s").allowed();
+
+    project.event("UserPromptSubmit", "s", json!({"prompt": "one more thing"}));
+    project.write("src/later.js", "fine");
+    project.stop("s").allowed();
+    assert_eq!(changed(&project, "--step 1"), "src/1.js");
+    assert_has(&project.person("show --step 1").stdout, "Job 1");
+    assert_has(&project.person("status").stdout, "(tasks.md, 2/2 tasks)");
+}
+
+#[test]
+fn the_unfinished_task_of_a_cancelled_run_can_be_taken_back() {
+    let project = with_list(2);
+    work(&project, &[1], "echo fine > src/1.js");
+    project.write("src/2.js", "half");
+    project.person("cancel");
+    project.write("src/later.js", "fine");
+    assert_eq!([changed(&project, "--step 2"), changed(&project, "")], ["src/2.js", "src/1.js src/2.js"]);
+    let history = project.person("export history").stdout;
+    project.pipeline(&["--db", "../other.db", "import", "-"]).input(history).ok();
+}
+
+#[test]
+fn tasks_that_had_failed_and_pass_on_one_change_of_a_test_are_all_marked() {
+    let project = with_list(2);
+    work(&project, &[1], "echo BUG > tests/1.js");
+    project.write("tasks.md", project.read("tasks.md").replace("[x]", "[ ]"));
+    project.agent("s", "step defer 1 --reason later");
+    work(&project, &[2], "echo fine > src/2.js");
+    work(&project, &[1], "echo fine > tests/1.js");
+    assert_eq!(project.lines("SELECT tests_only FROM step_totals"), ["1", "1"]);
 }

@@ -53,6 +53,7 @@ fn an_approval_names_its_person_and_holds_only_for_its_files() {
 
     project.write("app.js", "changed since\n");
     assert_has(&refused(&project, "exec deploy -- true"), "no longer holds, as files have changed since: app.js");
+    assert_has(&project.person("status").stdout, "Waiting for you");
     project.stop("A").allowed();
     assert_eq!(project.statuses(), ["paused"]);
     project.person("approve");
@@ -78,6 +79,7 @@ fn a_rejection_fails_the_step_and_the_agent_hears_why() {
     assert_has(reply["hookSpecificOutput"]["additionalContext"].as_str().unwrap(), "(no way back)");
     assert_eq!(project.lines(RULINGS), ["step_rejected terminal dev@example.com no way back"]);
     assert_eq!(project.statuses(), ["failed"]);
+    assert_eq!(project.lines("SELECT evidence FROM steps WHERE step = 'sign-off'"), ["rejected"]);
     assert_has(&refused(&project, "exec deploy -- true"), "was rejected");
 }
 

@@ -121,13 +121,13 @@ fn it_says_exactly_what_is_known_of_flaky_checks() {
 #[test]
 fn each_attempt_and_run_shows_its_evidence() {
     let mut run = begin("release", &["write", "build", "test", "sign-off", "launch"], days_ago(1));
-    let kinds = [Evidence::Claimed, Evidence::Executed, Evidence::Checked, Evidence::Approved, Evidence::Approved];
+    let kinds = [Evidence::Claimed, Evidence::Executed, Evidence::Checked, Evidence::Approved, Evidence::Rejected];
     for (step, evidence) in kinds.into_iter().enumerate() {
         attempt(&mut run, step, 5, if step == 4 { error(None, "not today") } else { Notes::default() });
         let made = &mut run.steps[step].attempts[0];
         made.evidence = Some(evidence);
         made.tests_only = evidence == Evidence::Checked;
-        made.decided_by = (evidence == Evidence::Approved).then(|| "lead@example.com".to_owned());
+        made.decided_by = evidence.is_ruling().then(|| "lead@example.com".to_owned());
     }
     let html = page(&History::of(&[run]), "");
     for kind in ["claimed", "executed", "checked", "approved"] {
