@@ -80,3 +80,18 @@ fn every_link_leads_somewhere_and_the_readme_lists_every_page() {
         }
     }
 }
+
+#[test]
+fn every_column_of_every_view_is_documented() {
+    let page = include_str!("../../docs/views.md");
+    let project = Sandbox::new();
+    let views = project.lines("SELECT name FROM sqlite_schema WHERE type = 'view'");
+    assert!(views.len() >= 7);
+    for view in views {
+        assert!(page.lines().any(|line| line == format!("### {view}")), "{view}");
+        let header = project.pipeline(&["sql", "--format", "csv", &format!("SELECT * FROM {view}")]).ok().stdout;
+        for column in header.trim().split(',') {
+            assert!(page.contains(&format!("`{column}`")), "{view}.{column}");
+        }
+    }
+}
