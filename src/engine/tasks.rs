@@ -7,7 +7,8 @@ use super::claims::{self, Claim, Judgement};
 use super::start::{self, Start, Started};
 use super::transition::{Action, Notes};
 use super::{
-    Context, Result, State, deferral, gates, lifecycle, ownership, snapshots, success, task_clock, task_identity, ticks,
+    Context, Result, State, deferral, gates, lifecycle, overview, ownership, snapshots, success, task_clock,
+    task_identity, ticks,
 };
 use crate::error::Error;
 use crate::model::event::{EventKind, Source, Stamp};
@@ -87,7 +88,10 @@ pub fn start(state: &mut State, path: &Path, start: &Start, cx: &Context) -> Res
     } else if cx.session().is_some() && live.is_open(cx.now()) {
         remarks.push(ticks::instruction(live, list, &positions, cx));
     } else if live.is_open(cx.now()) {
-        remarks.push(format!("To have an agent work through it, ask it to run `{}`.", live.adoption_command()));
+        remarks.push(format!(
+            "To have an agent work through it, type `/run-tasks {}` in Claude Code.",
+            overview::list_name(live, cx)
+        ));
     }
     Ok(Started { live: live.clone(), adopted: adopted.is_some(), failures, remarks })
 }

@@ -25,8 +25,8 @@ fn note(requirement: &Requirement) -> Option<String> {
 }
 
 pub fn text(proof: &Proof, screen: Screen) -> String {
-    let headings = ["what", "result", "by", "when", "run", "command", "note"];
-    let mut table = TerminalTable::new(&headings).optional(&["command", "when", "run"]);
+    let headings = ["WHAT", "RESULT", "BY", "WHEN", "RUN", "COMMAND", "NOTE"];
+    let mut table = TerminalTable::new(&headings).optional(&["COMMAND", "WHEN", "RUN"]);
     for requirement in &proof.requirements {
         table.row(&[
             Cell::Text(&requirement.name()),

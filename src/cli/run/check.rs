@@ -64,7 +64,7 @@ impl Check {
         };
 
         let mut table =
-            TerminalTable::new(&["check", "type", "result", "duration", "note"]).optional(&["type", "note"]);
+            TerminalTable::new(&["CHECK", "TYPE", "RESULT", "DURATION", "NOTE"]).optional(&["TYPE", "NOTE"]);
         for result in &verdict.results {
             // A check that runs no command says what it found, such as the coverage, as its output.
             let found = result
