@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{Query, Tracker, history};
-use crate::engine::changes::{self, Extent};
+use crate::engine::changes::{self, PatchPlan};
 use crate::engine::task_names;
 use crate::error::{Error, Result};
 use crate::model::live::{LiveRun, Location};
@@ -41,7 +41,7 @@ impl Tracker {
                 .hint("run `pipeline diff` where the run was recorded"));
         }
         let present = if changes::reaches_present(&live, position) { self.present_of(&live)? } else { None };
-        let Extent { spans, mut gaps, remarks } = changes::extent(&live, position, present);
+        let PatchPlan { spans, mut gaps, remarks } = changes::plan(&live, position, present);
         if spans.is_empty() && !gaps.is_empty() {
             return Err(refusal(gaps.join("\n")).hint("`pipeline show` has what was recorded of it"));
         }

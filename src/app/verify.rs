@@ -70,7 +70,7 @@ impl Tracker {
         self.open()?;
         let known = self.store.as_ref().map(Store::snapshot_extents).transpose()?.unwrap_or_default();
         let root = self.root_name();
-        let extents: Vec<_> = known.into_iter().filter(|extent| extent.root == root).collect();
+        let extents: Vec<_> = known.into_iter().filter(|extent| extent.root == root && !extent.sparse).collect();
         let files = CommittedFiles::read(commit, &self.exclusions(&self.place(), settings, []))?;
 
         // Leaving out a file that the commit lacks makes no difference, so most extents share one variant.
@@ -95,6 +95,11 @@ impl Tracker {
             ));
         }
         let (snapshot, extent) = self.store.as_ref()?.last_success(pipeline).ok()??;
+        if extent.sparse {
+            return Some(
+                "The last success here was in a sparse checkout, so its checks saw only part of the code.".to_owned(),
+            );
+        }
         let directory = history::snapshot_directory(&self.history);
         if content.snapshots.get(&extent)? == &snapshot || !directory.exists() {
             return None;

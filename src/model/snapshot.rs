@@ -64,6 +64,9 @@ pub struct Extent {
     /// Task lists, and files that the checks write.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub left_out: BTreeSet<String>,
+    /// A sparse checkout lacked some of the project's files. The snapshot names them, but no check saw them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub sparse: bool,
 }
 
 impl Extent {
@@ -75,7 +78,7 @@ impl Extent {
         // Task lists come before whatever the checks write.
         left_out.sort_by_key(|path| (!path.ends_with(".md"), path.len()));
         left_out.truncate(Self::MOST_LEFT_OUT);
-        Self { root: with_slashes(root), left_out: left_out.into_iter().collect() }
+        Self { root: with_slashes(root), left_out: left_out.into_iter().collect(), sparse: false }
     }
 
     pub fn is_whole(&self) -> bool {

@@ -1,11 +1,11 @@
 //! Giving each attempt its share of a run's changes, for `status` and `diff`. No decision depends on them.
 
-mod extent;
+mod plan;
 
 use std::collections::HashSet;
 use std::path::Path;
 
-pub use extent::{Extent, extent, present_of_named, reaches_present};
+pub use plan::{PatchPlan, plan, present_of_named, reaches_present};
 
 use super::{Context, Result, snapshots};
 use crate::model::live::{LiveRun, Location};

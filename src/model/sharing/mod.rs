@@ -289,9 +289,9 @@ impl Filter<'_> {
 
 /// A snapshot goes as its id alone. `verify` needs the scope exactly, but only as far as a commit can hold it.
 fn tree_state(TreeState { snapshot, head_commit, dirty, scope }: TreeState) -> TreeState {
-    let Extent { root, mut left_out } = scope;
+    let Extent { root, mut left_out, sparse } = scope;
     left_out.retain(|path| paths::is_in_repository(path));
-    TreeState { snapshot, head_commit, dirty, scope: Extent { root, left_out } }
+    TreeState { snapshot, head_commit, dirty, scope: Extent { root, left_out, sparse } }
 }
 
 #[cfg(test)]

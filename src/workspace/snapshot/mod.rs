@@ -108,12 +108,13 @@ impl SnapshotStore {
         let cached = self.latest.take().filter(|(earlier, _)| Some(*earlier) == key);
         let id = cached.map_or_else(|| self.write(tree, &staged), |(_, id)| Ok(id))?;
         self.latest.set(key.map(|key| (key, id.clone())));
+        let sparse = staged.absent.iter().any(|path| path.starts_with(&scope.root));
         Ok(Snapshot {
             id,
             head_commit: staged.head_commit,
             uncommitted: staged.uncommitted,
             untracked: staged.untracked,
-            scope,
+            scope: Extent { sparse, ..scope },
         })
     }
 

@@ -30,6 +30,8 @@ pub(super) struct Staged {
     pub head_commit: Option<ObjectId>,
     pub uncommitted: BTreeSet<PathBuf>,
     pub untracked: BTreeSet<PathBuf>,
+    /// Not on disk, by the rules of a sparse checkout.
+    pub absent: Vec<PathBuf>,
     pub stored_bytes: u64,
     /// What the index still lacks. `apply` adds it.
     edits: Edits,
@@ -72,6 +74,7 @@ pub(super) fn stage(store: &SnapshotStore, tree: WorkTree, exclusions: &Exclusio
         head_commit: None,
         uncommitted: BTreeSet::new(),
         untracked: BTreeSet::new(),
+        absent: Vec::new(),
         stored_bytes: 0,
         edits: Edits::new(SHA1_DIGITS),
         base: blake3::hash(b""),
@@ -92,6 +95,8 @@ pub(super) fn stage(store: &SnapshotStore, tree: WorkTree, exclusions: &Exclusio
         edits.is_sparse |= entry.skips_work_tree();
         if is_left_out(entry.path) {
             edits.remove(entry.path);
+        } else if entry.skips_work_tree() && fs::symlink_metadata(tree.top.join(entry.path)).is_err() {
+            staged.absent.push(prefix.join(entry.path));
         } else if entry.is_submodule() {
             directories.insert(entry.path);
         }
@@ -132,6 +137,7 @@ pub(super) fn stage(store: &SnapshotStore, tree: WorkTree, exclusions: &Exclusio
         }
         staged.uncommitted.extend(nested.uncommitted);
         staged.untracked.extend(nested.untracked);
+        staged.absent.extend(nested.absent);
         staged.stored_bytes += nested.stored_bytes;
     }
     Ok(Staged { head_commit: status.head_commit, edits, base: blake3::hash(&listing), ..staged })

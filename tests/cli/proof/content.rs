@@ -94,3 +94,15 @@ fn any_files_have_the_same_id_in_a_snapshot_and_in_a_commit() {
         project.person("verify");
     }
 }
+
+#[test]
+fn a_pass_in_a_sparse_checkout_says_nothing_of_the_files_that_were_not_there() {
+    let project = repository("checks: [{type: tests_pass, command: '! grep -r broken --include=*.js .'}]");
+    project.write("lib/old.js", "broken\n");
+    commit(&project);
+    project.git(&["sparse-checkout", "set", ".claude"]);
+    project.person("check --record");
+    assert_has(&unverified(&project, &[]).stdout, "sparse checkout");
+    let history = project.pipeline(&["push", "--dry-run", "."]).ok().stdout;
+    assert_has(&history, r#""scope":{"sparse":true}"#);
+}

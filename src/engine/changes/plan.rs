@@ -11,7 +11,7 @@ use crate::model::text::listed;
 const NEVER_TAKEN: &str = "no snapshot was taken: only runs with checks, tasks, needs or approvals have them";
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Extent {
+pub struct PatchPlan {
     pub spans: Vec<Span>,
     /// Work that is in none of the spans.
     pub gaps: Vec<String>,
@@ -34,44 +34,41 @@ pub fn present_of_named(state: &mut State, cx: &Context) -> Result<Option<Object
 }
 
 /// `present` is given where `reaches_present` holds.
-pub fn extent(live: &LiveRun, position: Option<usize>, present: Option<ObjectId>) -> Extent {
+pub fn plan(live: &LiveRun, position: Option<usize>, present: Option<ObjectId>) -> PatchPlan {
     let is_open = present.is_some();
-    let mut extent = match position {
+    let mut plan = match position {
         Some(position) => of_step(live, position, present),
         None => of_run(live, present),
     };
-    extent
-        .remarks
-        .extend(is_open.then(|| "the work is under way, so this goes up to the files as they are now".into()));
+    plan.remarks.extend(is_open.then(|| "the work is under way, so this goes up to the files as they are now".into()));
     if live.state.checks.moved_onto.is_some() && position.is_none() {
-        extent.remarks.push("the run moved to another work tree, so this also has what the two differed in".into());
+        plan.remarks.push("the run moved to another work tree, so this also has what the two differed in".into());
     }
-    extent
+    plan
 }
 
-fn of_run(live: &LiveRun, present: Option<ObjectId>) -> Extent {
+fn of_run(live: &LiveRun, present: Option<ObjectId>) -> PatchPlan {
     let run = &live.run;
-    let mut extent = Extent::default();
+    let mut plan = PatchPlan::default();
     let lacks_end = |step: &&Step| {
         step.status == StepStatus::InProgress && step.attempts.last().is_some_and(|attempt| attempt.tree.is_none())
     };
     let unended = run.steps.iter().find(lacks_end).filter(|_| present.is_none());
     match (run.began_on.clone(), present.or(run.ended_on.clone())) {
-        (Some(from), Some(to)) => extent.spans = spans::joined([Span { from, to }]),
-        (Some(_), None) => extent.gaps.push("no snapshot was taken after its start".into()),
-        (None, None) => extent.gaps.push(NEVER_TAKEN.into()),
-        (None, Some(_)) => extent.gaps.push("no snapshot was taken at its start".into()),
+        (Some(from), Some(to)) => plan.spans = spans::joined([Span { from, to }]),
+        (Some(_), None) => plan.gaps.push("no snapshot was taken after its start".into()),
+        (None, None) => plan.gaps.push(NEVER_TAKEN.into()),
+        (None, Some(_)) => plan.gaps.push("no snapshot was taken at its start".into()),
     }
     if let Some(step) = unended {
         let name = listed([step.name.clone()], 1);
-        extent
-            .remarks
+        plan.remarks
             .push(format!("this ends with the last attempt that ended; any later work on \"{name}\" is not in it"));
     }
-    extent
+    plan
 }
 
-fn of_step(live: &LiveRun, position: usize, present: Option<ObjectId>) -> Extent {
+fn of_step(live: &LiveRun, position: usize, present: Option<ObjectId>) -> PatchPlan {
     let run = &live.run;
     let span_of = |attempt: &Attempt| match attempt.status {
         StepStatus::InProgress if attempt.tree.is_none() => {
@@ -80,19 +77,19 @@ fn of_step(live: &LiveRun, position: usize, present: Option<ObjectId>) -> Extent
         }
         _ => attempt.span(),
     };
-    let mut extent = Extent::default();
+    let mut plan = PatchPlan::default();
     let mut known = Vec::new();
     for attempt in &run.steps[position].attempts {
         let Some(number) = attempt.number else { continue };
         match span_of(attempt) {
             Some(span) => known.push(span),
-            None if run.began_on.is_none() && run.ended_on.is_none() => extent.gaps = vec![NEVER_TAKEN.into()],
-            None if attempt.tree.is_none() => extent.gaps.push(format!("no snapshot was taken after attempt {number}")),
-            None => extent.gaps.push(format!("no snapshot was taken before attempt {number}")),
+            None if run.began_on.is_none() && run.ended_on.is_none() => plan.gaps = vec![NEVER_TAKEN.into()],
+            None if attempt.tree.is_none() => plan.gaps.push(format!("no snapshot was taken after attempt {number}")),
+            None => plan.gaps.push(format!("no snapshot was taken before attempt {number}")),
         }
     }
-    if known.is_empty() && extent.gaps.is_empty() {
-        extent.gaps.push("no work was done on it in this run".into());
+    if known.is_empty() && plan.gaps.is_empty() {
+        plan.gaps.push("no work was done on it in this run".into());
     }
     // Starting at another task's failure, the patch could be taken back only by bringing that failure back.
     let shared = run.sharing_changes_with(position).filter(|_| run.kind == RunKind::Tasks);
@@ -104,7 +101,7 @@ fn of_step(live: &LiveRun, position: usize, present: Option<ObjectId>) -> Extent
     }
     let others = listed(run.sharing_changes_with(position).map(|other| format!("\"{}\"", run.steps[other].name)), 5);
     if !others.is_empty() {
-        extent.remarks.push(format!("it was done together with {others}, and their changes cannot be told apart"));
+        plan.remarks.push(format!("it was done together with {others}, and their changes cannot be told apart"));
     }
-    Extent { spans: spans::joined(known), ..extent }
+    PatchPlan { spans: spans::joined(known), ..plan }
 }
