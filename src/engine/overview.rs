@@ -2,7 +2,7 @@
 
 use super::approvals::{self, Upcoming};
 use super::gates::{self, Guard};
-use super::order::Lapse;
+use super::order::{self, Lapse};
 use super::{Context, Result, State, deferral, evidence, hand_written, skills, snapshots, tasks};
 use crate::model::live::{LiveRun, Location, Mode, RunState, Tick};
 use crate::model::run::{Run, RunKind, RunStatus, StepStatus};
@@ -104,7 +104,8 @@ fn outdated(live: &mut LiveRun, state: &State, cx: &Context) -> Result<Option<St
         return Ok(Some("the project's checks have changed since it succeeded".to_owned()));
     }
     if let Some(&position) = approvals::outdated(live, cx)?.first() {
-        return Ok(Some(format!("files have changed since \"{}\" was approved", live.run.steps[position].name)));
+        let how = order::changes_since_end(live, position, cx)?.unwrap_or_default();
+        return Ok(Some(format!("\"{}\" was approved, but {how}", live.run.steps[position].name)));
     }
     let Some(checked) = live.state.checks.succeeded_on.clone() else { return Ok(None) };
     let changes = match snapshots::present(live, cx)? {

@@ -45,7 +45,9 @@ pub fn checks(project: &Project, variable: impl Fn(&str) -> Option<OsString>) ->
         missing.extend(programs.into_iter().filter(|program| !exists(program)));
     }
     if missing.is_empty() {
-        return vec![Diagnosis::ok(format!("{} in the settings", count(settings.all_checks().count(), "check")))];
+        let ungated = if settings.checks.is_empty() { ", but none in `checks`, so no plain turn is gated" } else { "" };
+        let number = count(settings.all_checks().count(), "check");
+        return vec![Diagnosis::ok(format!("{number} in the settings{ungated}"))];
     }
     let warn = |program| {
         let message = format!("a check runs `{program}`, which was not found");

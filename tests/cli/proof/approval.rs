@@ -108,7 +108,8 @@ fn a_success_is_not_ready_if_files_changed_after_its_approval() {
     let answer = project.stop("A");
     assert_has(answer.allowed(), "approved before the last changes: sign-off");
     assert!(!answer.allowed().contains("Ready"));
-    project.pipeline(&["status", "--check"]).exits(1);
+    let status = project.pipeline(&["status", "--check"]).exits(1);
+    assert_has(&(status.stdout + &status.stderr), "app.js");
 }
 
 #[test]
