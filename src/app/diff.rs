@@ -1,5 +1,6 @@
 //! What a run or a step changed, as a patch.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use super::{Query, Tracker, history};
@@ -99,7 +100,9 @@ impl Tracker {
         let place = if live.location == Location::Gone { self.place() } else { live.place.clone() };
         let project = self.project_at(&place);
         let trees = live.run.steps.iter().flat_map(|step| &step.attempts).flat_map(|attempt| &attempt.tree);
-        let left_out = trees.flat_map(|tree| &tree.scope.left_out).chain(&live.state.checks.left_out);
+        // Every attempt repeats them, and each is looked up on disk.
+        let left_out: BTreeSet<_> =
+            trees.flat_map(|tree| &tree.scope.left_out).chain(&live.state.checks.left_out).collect();
         // Broken settings may be the very change that somebody wants to see.
         let settings = settings::load(&project).unwrap_or_default();
         let exclusions = self.exclusions(&place, &settings, left_out);
