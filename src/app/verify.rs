@@ -97,7 +97,7 @@ impl Tracker {
         let (snapshot, extent) = self.store.as_ref()?.last_success(pipeline).ok()??;
         if extent.sparse {
             return Some(
-                "The last success here was in a sparse checkout, so its checks saw only part of the code.".to_owned(),
+                "The last success here was in a sparse checkout or lacked a submodule, so it saw only part of the code.".to_owned(),
             );
         }
         let directory = history::snapshot_directory(&self.history);

@@ -64,7 +64,7 @@ pub struct Extent {
     /// Task lists, and files that the checks write.
     #[serde(skip_serializing_if = "BTreeSet::is_empty")]
     pub left_out: BTreeSet<String>,
-    /// A sparse checkout lacked some of the project's files. The snapshot names them, but no check saw them.
+    /// Some of the project's files or submodules were not checked out. The snapshot names them, but no check saw them.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub sparse: bool,
 }

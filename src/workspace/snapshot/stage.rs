@@ -30,7 +30,7 @@ pub(super) struct Staged {
     pub head_commit: Option<ObjectId>,
     pub uncommitted: BTreeSet<PathBuf>,
     pub untracked: BTreeSet<PathBuf>,
-    /// Not on disk, by the rules of a sparse checkout.
+    /// Not on disk: left out by a sparse checkout, or a submodule that is not checked out.
     pub absent: Vec<PathBuf>,
     pub stored_bytes: u64,
     /// What the index still lacks. `apply` adds it.
@@ -98,6 +98,8 @@ pub(super) fn stage(store: &SnapshotStore, tree: WorkTree, exclusions: &Exclusio
         } else if entry.skips_work_tree() && fs::symlink_metadata(tree.top.join(entry.path)).is_err() {
             staged.absent.push(prefix.join(entry.path));
         } else if entry.is_submodule() {
+            let is_checked_out = GitDirs::of(&tree.top.join(entry.path)).is_some();
+            staged.absent.extend((!is_checked_out).then(|| prefix.join(entry.path)));
             directories.insert(entry.path);
         }
     }

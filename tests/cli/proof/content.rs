@@ -60,6 +60,8 @@ fn a_submodule_counts_with_its_files() {
 
     shell(&project, "git submodule -q deinit -f vendor/lib");
     assert_has(&unverified(&project, &[]).stdout, "git submodule update");
+    project.person("check --record");
+    assert_has(&unverified(&project, &[]).stdout, "git submodule update");
 }
 
 #[test]
