@@ -38,7 +38,7 @@ fn settings(steps: &[(&str, &str)]) -> String {
 }
 
 /// A repository in which these settings and a sound `app.js` are committed.
-fn repository(settings: &str) -> Sandbox {
+pub fn repository(settings: &str) -> Sandbox {
     let project = Sandbox::new();
     project.configure(settings);
     project.write("app.js", "sound\n");
@@ -54,13 +54,13 @@ fn started(steps: &[(&str, &str)]) -> Sandbox {
     project
 }
 
-fn commit(project: &Sandbox) {
+pub fn commit(project: &Sandbox) {
     project.git(&["add", "-A"]);
     project.git(&["commit", "-qm", "work"]);
 }
 
 #[track_caller]
-fn shell(project: &Sandbox, script: &str) -> String {
+pub fn shell(project: &Sandbox, script: &str) -> String {
     project.program("sh", &["-ec", script]).ok().stdout.trim().to_owned()
 }
 

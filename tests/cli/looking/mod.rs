@@ -7,6 +7,7 @@ mod screens;
 
 use serde_json::json;
 
+use crate::evidence::{commit, shell};
 use crate::run::Answer;
 use crate::support::Sandbox;
 
@@ -23,22 +24,12 @@ fn project(settings: &str) -> Sandbox {
     project
 }
 
-fn commit(project: &Sandbox) {
-    project.git(&["add", "-A"]);
-    project.git(&["commit", "-qm", "work"]);
-}
-
 /// Session `s` has started a list of this many tasks.
 fn with_list(tasks: usize) -> Sandbox {
     let project = project(CHECKS);
     project.write_tasks(tasks);
     project.agent("s", "start --tasks tasks.md");
     project
-}
-
-#[track_caller]
-fn shell(project: &Sandbox, script: &str) -> String {
-    project.program("sh", &["-ec", script]).ok().stdout.trim().to_owned()
 }
 
 fn tick(project: &Sandbox, number: usize) {

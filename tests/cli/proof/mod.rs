@@ -6,6 +6,7 @@ mod needs;
 mod pipelines;
 mod verify;
 
+use crate::evidence::{commit, repository, shell};
 use crate::support::{Finished, Sandbox};
 
 const CHECKS: &str = "checks:\n  - {type: tests_pass, name: unit, command: '! grep -H broken app.js'}\n";
@@ -16,26 +17,6 @@ const RELEASE: &str = "pipelines:
       - {name: sign-off, approval: true, needs: [test]}
       - {name: deploy, needs: sign-off}
 ";
-
-/// A repository in which these settings and a sound `app.js` are committed.
-fn repository(settings: &str) -> Sandbox {
-    let project = Sandbox::new();
-    project.configure(settings);
-    project.write("app.js", "sound\n");
-    project.write(".gitignore", ".claude/pipeline-state.json\n");
-    commit(&project);
-    project
-}
-
-fn commit(project: &Sandbox) {
-    project.git(&["add", "-A"]);
-    project.git(&["commit", "-qm", "work"]);
-}
-
-#[track_caller]
-fn shell(project: &Sandbox, script: &str) {
-    project.program("sh", &["-ec", script]).ok();
-}
 
 /// A command that must exit 1, as session A's agent runs it.
 #[track_caller]
